@@ -1,0 +1,1 @@
+"""Benchmark ML models on Android phones."""

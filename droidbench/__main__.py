@@ -1,0 +1,3 @@
+from droidbench.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""From records to summaries, comparisons and warnings. Nothing here does I/O."""

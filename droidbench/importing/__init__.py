@@ -1,0 +1,1 @@
+"""Turn logs from elsewhere into records."""

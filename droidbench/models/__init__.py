@@ -1,0 +1,1 @@
+"""Read a model's inputs, precision and kernels."""

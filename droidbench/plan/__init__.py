@@ -1,0 +1,1 @@
+"""What to measure: axes become configurations, and configurations an order of launches."""

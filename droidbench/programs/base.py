@@ -1,0 +1,79 @@
+"""What a benchmark program is, to the session that launches it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from droidbench.record.base import Shape
+from droidbench.record.launch import Measurement
+from droidbench.record.model import ModelFormat, ModelInfo
+from droidbench.record.plan import Configuration
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobInput:
+    name: str
+    dtype: str  # NumPy's name
+    shape: Shape
+    file: str | None = None  # raw little-endian data, for a program that takes it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One launch. Paths are the device's, and absolute. The process starts in `scratch`, which is empty."""
+
+    configuration: Configuration
+    info: ModelInfo  # of the model as the user gave it; the paths in here are the host's
+    binary: str
+    model: str  # the file to load, alone in its folder but for its weights; a folder, if the model is one
+    params: str | None = None  # a raw Paddle model's weights file
+    scratch: str
+    libraries: tuple[str, ...] = ()  # each is on LD_LIBRARY_PATH already
+    inputs: tuple[JobInput, ...] = ()
+    arm: bool = True  # the device's CPU is ARM, not x86
+    warmup: int
+    repeats: int
+    threads: int | None = None  # those asked for, cut down to the number of `cores`
+    cores: tuple[int, ...] = ()  # those that the power mode chooses; none for no-bind
+    kernel_cache: str | None = None  # an existing folder for this model and precision alone, which outlives the launch
+    save_outputs: bool = False  # write whole output tensors into `scratch`
+    profile: bool = False
+    duration_s: float | None = None  # measure for this long, in place of `repeats`
+    rate_hz: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    argv: tuple[str, ...]  # words: the device quotes each
+    env: Mapping[str, str] = field(default_factory=dict)
+    collect: tuple[str, ...] = ()  # patterns for the files in `scratch` that `read` needs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    stdout: str = ""
+    stderr: str = ""
+    exit_status: int | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict)  # those collected, by name
+
+
+class Program(ABC):
+    name: str
+    runtime: str | None = None  # None: the model's
+    formats: frozenset[ModelFormat]  # with "opaque" alone, the model is any file or folder, unread
+    # What it can be asked for; anything else is refused. Of: backend, threads, power_mode, precision, batch,
+    # input_shape, input, warmup, options, duration, rate, profile, outputs.
+    features: frozenset[str]
+    binds_cores: bool = True  # False: the session applies the power mode, with taskset
+    default_warmup: int | None = 10  # None: fixed by the program, and not known
+
+    def check(self, configuration: Configuration, info: ModelInfo) -> None:  # noqa: B027
+        """Raise UsageError for a value that this program cannot take, or Unsupported for one that its runtime lacks."""
+
+    @abstractmethod
+    def invocation(self, job: Job) -> Invocation:
+        """Build the command line."""
+
+    @abstractmethod
+    def read(self, output: Output, job: Job) -> Measurement:
+        """Read a complete result, whatever the exit status. For anything less, raise Failed with cause and cure."""

@@ -1,0 +1,1 @@
+"""Get binaries and models: downloads, compilers, builds and conversion."""

@@ -1,0 +1,32 @@
+"""What a model file says about itself."""
+
+from typing import Literal
+
+from droidbench.record.base import Frozen, Shape
+
+# "paddle" is a raw Paddle model, and "nb" a converted one. "opaque" is a file or folder that is pushed unread.
+ModelFormat = Literal["paddle", "nb", "onnx", "tflite", "pipeline", "opaque"]
+
+
+class TensorInfo(Frozen, frozen=True, kw_only=True):
+    name: str
+    dtype: str | None = None  # NumPy's name
+    shape: Shape | None = None  # -1 is a free dimension; None is an unknown rank
+
+
+class ModelInfo(Frozen, frozen=True, kw_only=True):
+    name: str
+    format: ModelFormat
+    path: str  # absolute: the graph's file, or the folder of an opaque model
+    params: str | None = None  # a raw Paddle model's single weights file, where it has one
+    files: tuple[str, ...] = ()  # absolute: every file that the model is made of, `path` included
+    runtime: str | None = None
+    inputs: tuple[TensorInfo, ...] = ()  # in the order in which the runtime takes them
+    outputs: tuple[TensorInfo, ...] = ()
+    operators: dict[str, int] = {}  # how many of each type the graph has
+    precision: str | None = None  # fp32, fp16 or int8
+    # The rest is known for a .nb alone.
+    backend: str | None = None  # cpu or opencl
+    target: str | None = None  # the CPU that its kernels are for: arm or x86; None if it has no CPU kernel
+    cpu_op_share: float | None = None  # of its operators, those that run on the CPU
+    converter_version: str | None = None

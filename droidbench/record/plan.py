@@ -1,0 +1,82 @@
+"""What was asked for. A plan is complete: the same plan gives the same launches in the same order."""
+
+from typing import Literal
+
+from droidbench.record.base import Frozen, PowerMode, Shape
+
+Kind = Literal["run", "profile", "pipeline", "import", "timing"]
+
+
+class ModelSpec(Frozen, frozen=True, kw_only=True):
+    path: str  # a file, a folder, or a name in the manifest
+    name: str | None = None
+    params: str | None = None  # a weights file that was named apart
+    input_shapes: tuple[str, ...] = ()  # as typed, one for each shape of the sweep
+    inputs: tuple[str, ...] = ()  # [NAME=]FILE.npy
+
+
+class Plan(Frozen, frozen=True, kw_only=True):
+    """An empty axis means its default, which may depend on the model or the program."""
+
+    kind: Kind = "run"
+    models: tuple[ModelSpec, ...] = ()
+    devices: tuple[str, ...] = ()
+    adb_servers: tuple[str, ...] = ()
+    abi: str | None = None
+
+    backends: tuple[str, ...] = ()
+    threads: tuple[int, ...] = ()
+    opencl_threads: tuple[int, ...] = ()
+    batches: tuple[int, ...] = ()
+    power_modes: tuple[PowerMode, ...] = ()
+    precisions: tuple[str, ...] = ()
+    exclusions: tuple[dict[str, tuple[str, ...]], ...] = ()
+    options: dict[str, str] = {}
+    env: dict[str, str] = {}
+
+    program: str | None = None
+    binary: str | None = None
+    libs: tuple[str, ...] = ()
+    command: str | None = None
+    round_pattern: str | None = None
+
+    warmup: int | None = None
+    repeats: int = 20
+    launches: int = 8
+    duration_s: float | None = None
+    rate_hz: float | None = None
+    seed: int = 0
+    quick: bool = False
+    max_time_s: float | None = None
+    timeout_s: float | None = None
+    target_ci: float | None = None  # a fraction, as are margin and fail_slower
+    margin: float = 0.03
+    compare_models: bool = False
+    baseline: str | None = None
+    baseline_libs: tuple[str, ...] = ()
+    fail_slower: float | None = None
+
+    cooldown_s: float = 60
+    max_temp_c: float | None = None
+    fixed_performance: bool = False
+    lock_clocks: bool = False
+    save_outputs: bool = False
+
+
+class Configuration(Frozen, frozen=True, kw_only=True):
+    """One thing to time. None is unknown, or an axis that the program lacks."""
+
+    model: str | None = None  # a name, unique among the run's models
+    input_shapes: tuple[Shape, ...] | None = None
+    runtime: str | None = None
+    program: str | None = None
+    abi: str | None = None
+    backend: str | None = None  # cpu or opencl; in an imported log, whatever it names, in lower case
+    threads: int | None = None
+    power_mode: PowerMode | None = None
+    precision: str | None = None
+    batch: int | None = None
+    options: dict[str, str] = {}
+    warmup: int | None = None
+    repeats: int | None = None
+    baseline: bool = False  # the old side of --baseline or --baseline-lib

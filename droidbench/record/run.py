@@ -1,0 +1,59 @@
+"""A whole run: run.json, and the launches beside it."""
+
+from droidbench.record.base import Failure, Frozen, Notice
+from droidbench.record.device import DeviceFacts
+from droidbench.record.launch import Launch, Purpose
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration, Plan
+
+FORMAT = 1
+
+
+class Artifact(Frozen, frozen=True, kw_only=True):
+    """A file that a result depends on."""
+
+    role: str  # model, converted, input, binary, library or log
+    name: str
+    sha256: str
+    size: int
+    version: str | None = None
+
+
+class Case(Frozen, frozen=True, kw_only=True):
+    """A configuration on a device. Each gives one result."""
+
+    id: str  # unique in the run, and safe as a file name
+    device_id: str | None = None
+    configuration: Configuration = Configuration()
+    artifacts: tuple[Artifact, ...] = ()
+    skipped: str | None = None  # why it is impossible here
+    failure: Failure | None = None  # of getting it ready, or of its device
+    notices: tuple[Notice, ...] = ()
+
+
+class Header(Frozen, frozen=True, kw_only=True):
+    """run.json."""
+
+    format: int = FORMAT
+    droidbench: str
+    created: str  # ISO 8601, with the offset
+    command: tuple[str, ...] = ()  # the words that reproduce the run
+    host: str | None = None
+    plan: Plan = Plan()
+    devices: tuple[DeviceFacts, ...] = ()
+    models: tuple[ModelInfo, ...] = ()
+    cases: tuple[Case, ...] = ()
+    notices: tuple[Notice, ...] = ()  # of the run as a whole
+
+
+class Record(Frozen, frozen=True, kw_only=True):
+    header: Header
+    launches: tuple[Launch, ...] = ()  # in the order in which they ended
+
+    def counted(self, purpose: Purpose = "timed") -> dict[str, list[Launch]]:
+        """Each case's launches in block order, less those that a later attempt at the block replaced."""
+        latest = {(launch.case, launch.block): launch for launch in self.launches if launch.purpose == purpose}
+        by_case: dict[str, list[Launch]] = {case.id: [] for case in self.header.cases}
+        for key in sorted(latest):
+            by_case.setdefault(key[0], []).append(latest[key])
+        return by_case

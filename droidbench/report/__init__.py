@@ -1,0 +1,1 @@
+"""Show a run: terminal, CSV, Markdown, plots and HTML."""

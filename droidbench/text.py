@@ -1,0 +1,23 @@
+"""Text from outside: files as people save them, and strings on their way to a terminal."""
+
+import codecs
+import re
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def decode(data: bytes) -> str:
+    """Decode UTF-8, UTF-16 or GBK, with every line ending made a line feed."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("gb18030", errors="replace")
+    return re.sub(r"\r+\n?", "\n", text)
+
+
+def printable(text: str) -> str:
+    """Replace the characters that would steer a terminal."""
+    return _CONTROL.sub("\ufffd", text)
