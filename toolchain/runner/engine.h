@@ -1,0 +1,50 @@
+/* One runtime, as the runner sees it. A build links one file of engines/.
+ * Several models may be open at once. No call returns an error: see fail(). */
+#ifndef DROIDBENCH_ENGINE_H
+#define DROIDBENCH_ENGINE_H
+
+#include "settings.h"
+#include "tensor.h"
+
+typedef struct Model Model;
+
+/* What took effect. The core fills it with "unknown" before it asks. */
+typedef struct {
+    const char *backend;    /* NULL: unknown */
+    const char *precision;  /* NULL: whatever the model's file holds */
+    const char *power_mode; /* of a runtime that applies the mode itself */
+    int threads;            /* the size of its pool, the caller included; 0: unknown */
+    bool count_busy;        /* it has no pool to ask about: report the threads that were seen working */
+    double cpu_op_share;    /* negative: unknown */
+    bool hides_copies;      /* inputs and outputs cross to the device inside engine_run */
+} Effect;
+
+extern const char engine_name[];
+extern const bool engine_binds_cores; /* it applies the power mode itself, so the core must not */
+
+/* Load the runtime, and return its version or NULL. The core calls this once, before any model is opened. */
+const char *engine_start(const Settings *settings);
+void engine_stop(void);
+
+/* Load a model for inputs of these types and shapes, which then never change; their `data` is not read.
+ * Every input of the model must be given: by name, or by position where `name` is NULL or empty. */
+Model *engine_open(const char *path, const Tensor *inputs, size_t count);
+
+/* Copy in the data of inputs[index], as engine_open was given them. It stays until the next upload. */
+void engine_upload(Model *model, size_t index, const void *data);
+
+/* One inference. It returns when the device has finished. */
+void engine_run(Model *model);
+
+/* Copy out all outputs, in the model's order. They are the model's, and valid until its next download. */
+const Tensor *engine_download(Model *model, size_t *count);
+
+void engine_effect(Model *model, Effect *effect);
+
+/* With --profile, the core calls these after each run and at the end. `measured` is false for a warm-up round. */
+void engine_profile_round(Model *model, bool measured);
+void engine_profile_end(Model *model);
+
+void engine_close(Model *model);
+
+#endif

@@ -1,0 +1,46 @@
+/* The command line, which docs/protocol.md describes. */
+#ifndef DROIDBENCH_SETTINGS_H
+#define DROIDBENCH_SETTINGS_H
+
+#include "tensor.h"
+
+enum { MAX_INPUTS = 1024, MAX_OPTIONS = 64, MAX_CORES = 1024 };
+
+typedef struct {
+    const char *key;
+    const char *value;
+} Option;
+
+typedef struct {
+    const char *model;    /* exactly one of these two is set */
+    const char *pipeline; /* a folder */
+    const char *library;  /* the runtime's, for an engine that loads it; NULL for its usual name */
+    bool opencl;
+    const char *precision; /* "fp32", "fp16", or NULL for the model's */
+    int threads;
+    int power_mode; /* Paddle Lite's number */
+    int cores[MAX_CORES];
+    size_t core_count;
+    int64_t warmup;
+    int64_t repeats;
+    double duration_s; /* 0: run `repeats` rounds */
+    double rate_hz;    /* 0: run them back to back */
+    const char *kernel_cache;
+    bool save_outputs;
+    bool profile;
+    Tensor inputs[MAX_INPUTS]; /* without data */
+    const char *input_files[MAX_INPUTS];
+    size_t input_count;
+    Option options[MAX_OPTIONS];
+    size_t option_count;
+} Settings;
+
+void parse_settings(int argc, char **argv, Settings *settings);
+
+/* What follows `prefix` in an option's key, or NULL. */
+const char *option_under(const Option *option, const char *prefix);
+/* The position of the option's value among `choices`, which ends with NULL. Another value is a usage error. */
+int option_choice(const Option *option, const char *const *choices);
+int64_t whole_number(const char *name, const char *text, int64_t lowest, int64_t highest);
+
+#endif

@@ -1,0 +1,48 @@
+/* What the core's loop runs in each round: one model (single.c), or a pipeline (pipeline/).
+ *
+ * A build compiles every .c file in pipeline/, with this folder on the include path. They include "libc.h" in place
+ * of system headers; it says which functions there are, and how to add one. */
+#ifndef DROIDBENCH_WORKLOAD_H
+#define DROIDBENCH_WORKLOAD_H
+
+#include "engine.h"
+#include "support.h"
+
+typedef struct {
+    const char *name;
+    const char *source; /* FILE:LINE, or NULL */
+    int level;          /* the outermost is 1 */
+    bool unknown;       /* it cannot be timed apart, and is reported as null */
+    int64_t total_ns;   /* the workload adds to it; the core zeroes it after warm-up, and reports the mean of a round */
+} Stage;
+
+/* Make this the first member of the implementation's own struct. */
+typedef struct Workload Workload;
+struct Workload {
+    /* Run one round and return its latency. `*clock_ns` is the time now, on entry and again on return, so that one
+     * reading of the clock serves two spans. After the first round, it neither prints nor allocates. */
+    int64_t (*round)(Workload *self, int64_t *clock_ns);
+    /* The last round's results. The core counts their NaNs, describes them and, if asked, saves them. */
+    const Tensor *(*outputs)(Workload *self, size_t *count);
+    /* Close the models, and free the workload itself. */
+    void (*close)(Workload *self);
+
+    Stage *stages; /* in order of execution, each parent before its children */
+    size_t stage_count;
+    Model **models; /* the open ones, which the core asks what took effect; there may be none */
+    size_t model_count;
+};
+
+/* Add the time since `*clock_ns` to the stage, move the clock on, and return that time. */
+static inline int64_t stage_lap(Stage *stage, int64_t *clock_ns) {
+    int64_t now = now_ns(), elapsed = now - *clock_ns;
+    stage->total_ns += elapsed;
+    *clock_ns = now;
+    return elapsed;
+}
+
+/* The engine has been started. The time that these take is reported as init. */
+Workload *single_open(const Settings *settings);
+Workload *pipeline_open(const Settings *settings); /* its folder is settings->pipeline */
+
+#endif
