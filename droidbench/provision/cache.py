@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 import shutil
+import stat
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,12 +13,14 @@ import platformdirs
 
 from droidbench.errors import UsageError
 
-# All that droidbench makes in the cache lies under one of these, so that `clean` can tell it from a user's files.
+# All that droidbench makes in the cache is an `entry` of one of these, or such a name with a suffix.
 SECTIONS = ("downloads", "unpacked", "environments", "converted", "runners", "builds", "generated", "inputs", "hashes")
+_ENTRY = re.compile(r"(?P<entry>(?P<stem>.+-[0-9a-f]{12})(?P<seal>[0-9a-f]{6}))(\..*)?", re.DOTALL)
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get("DROIDBENCH_CACHE") or platformdirs.user_cache_dir("droidbench")).expanduser().resolve()
+    chosen = os.environ.get("DROIDBENCH_CACHE") or platformdirs.user_cache_dir("droidbench")
+    return Path(os.path.expanduser(chosen)).resolve()  # noqa: PTH111 (leaves an unknown ~name be)
 
 
 def section(name: str) -> Path:
@@ -33,21 +37,65 @@ def section(name: str) -> Path:
 
 def entry(section_name: str, name: str, inputs: object) -> Path:
     """Where `cached` keeps what these inputs make. It exists only once it is whole."""
-    return section(section_name) / f"{name}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}"
+    plain = re.sub(r"[^A-Za-z0-9_.+-]", "_", name)[:48] or "_"
+    stem = f"{plain}-{_digest(repr(inputs))[:12]}"
+    return section(section_name) / f"{stem}{_digest(stem)[:6]}"
+
+
+def owner(path: Path) -> Path | None:
+    """The entry that a path in a section belongs to, if droidbench named it.
+
+    An entry's name ends in a checksum of the rest. That tells it from a user's file in the same folder, with no list
+    that a crash could leave out of date.
+    """
+    found = _ENTRY.fullmatch(path.name)
+    return path.with_name(found["entry"]) if found and _digest(found["stem"]).startswith(found["seal"]) else None
+
+
+def lock(final: Path) -> filelock.BaseFileLock:
+    """Held while an entry is made or removed."""
+    return filelock.FileLock(f"{final}.lock")
 
 
 def cached(section_name: str, name: str, inputs: object, make: Callable[[Path], None]) -> Path:
     """Return a folder that `make` has filled, once for these inputs. A second process waits for the first."""
     final = entry(section_name, name, inputs)
     if not final.exists():
-        with filelock.FileLock(f"{final}.lock"):
+        with lock(final):
             if not final.exists():
-                partial = Path(f"{final}.partial")
-                shutil.rmtree(partial, ignore_errors=True)
-                partial.mkdir()
-                try:
-                    make(partial)
-                    partial.rename(final)
-                finally:
-                    shutil.rmtree(partial, ignore_errors=True)
+                fill(final, make)
     return final
+
+
+def fill(final: Path, make: Callable[[Path], None]) -> None:
+    """Make an entry, or replace it once the new one is whole. The caller holds its lock."""
+    partial = Path(f"{final}.partial")
+    remove(partial)
+    partial.mkdir()
+    try:
+        make(partial)
+        remove(final)
+        partial.rename(final)
+    finally:
+        remove(partial)
+
+
+def remove(path: Path) -> None:
+    """Remove a file, a link or a tree, if it is there. Links are never followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    if owner(path) == path:
+        # An interrupted removal must not leave what looks like a whole entry.
+        remove(doomed := Path(f"{path}.old"))
+        path = path.rename(doomed)
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():  # git makes its objects read-only, which stops their removal on Windows
+        for each in (path, *path.rglob("*")):
+            if not each.is_symlink():
+                each.chmod(stat.S_IRWXU)
+        shutil.rmtree(path)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
