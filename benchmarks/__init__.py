@@ -1,0 +1,1 @@
+"""What droidbench costs, as ratios taken in one run. `make bench` runs them all."""
