@@ -1,0 +1,93 @@
+"""A flame chart: each stage as wide as its mean time, under its parent, in order of execution."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from droidbench.analysis.stages import Span, parents, spans
+from droidbench.record.launch import Stage
+from droidbench.report.style import GRID, INK, MUTED, PALETTE, PAPER, WIDTH_IN, new_figure, plain, styled
+
+_MAX_LEVELS = 24  # deeper ones would make the picture taller than a screen
+_ROW_IN, _LABEL_PT = 0.3, 7.5
+# Across the axes: DejaVu Sans averages 0.6 of its size a letter, and the margins take a tenth of the figure.
+_LETTERS_ACROSS = WIDTH_IN * 0.9 * 72 / (_LABEL_PT * 0.6)
+*_COLOURS, _REST = PALETTE
+_DARK = (PALETTE[0], PALETTE[2], PALETTE[5])  # these take white text
+
+
+def _ms(time_ms: float) -> str:
+    return f"{time_ms:,.0f} ms" if time_ms >= 1000 else f"{time_ms:.3g} ms"
+
+
+def _letters(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def _label(span: Span, room: float) -> str:
+    """The name and the time if they fit; then the name; then its beginning; then nothing."""
+    name = plain(span.stage.name)
+    if span.stage.mean_ms is not None and _letters(whole := f"{name}  {_ms(span.stage.mean_ms)}") <= room:
+        return whole
+    if _letters(name) <= room:
+        return name
+    while name and _letters(name) + 2 > room:
+        name = name[:-1]
+    return f"{name}…" if _letters(name) >= 4 else ""
+
+
+def _draw(axes: Axes, placed: Sequence[Span], fills: Sequence[str], total_ms: float) -> None:
+    boxes, edges = [], []
+    for span, fill in zip(placed, fills, strict=True):
+        left, right, level = span.start_ms, span.start_ms + span.width_ms, span.stage.level
+        boxes.append([(left, level - 0.46), (right, level - 0.46), (right, level + 0.46), (left, level + 0.46)])
+        room = span.width_ms / total_ms * _LETTERS_ACROSS
+        edges.append(0.6 if room > 0.5 else 0)  # an edge would hide a sliver
+        if room > 3 and (label := _label(span, room - 1)):
+            colour = INK if fill == GRID else "#ffffff" if fill in _DARK else "#000000"
+            axes.text((left + right) / 2, level, label, ha="center", va="center", size=_LABEL_PT, color=colour)
+    axes.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors=PAPER, linewidths=edges))
+
+
+def figure(stages: Sequence[Stage], title: str) -> Figure:
+    """Groups are pale. The costliest operations have a colour each, and the legend sums them by name."""
+    stages = [stage for stage in stages if stage.level <= _MAX_LEVELS]
+    placed, groups = spans(stages), set(parents(stages))
+    total_ms = max((span.start_ms + span.width_ms for span in placed), default=0)
+    costs: dict[str, float] = {}
+    calls: Counter[str] = Counter()
+    for index, span in enumerate(placed):
+        if index not in groups and span.width_ms:
+            costs[span.stage.name] = costs.get(span.stage.name, 0) + span.width_ms
+            calls[span.stage.name] += 1
+    colours = dict(zip(sorted(costs, key=lambda name: -costs[name]), _COLOURS, strict=False))
+    legend = {
+        fill: f"{plain(name, 24)}{f' x{calls[name]}' * (calls[name] > 1)}: {_ms(costs[name])}, {costs[name] / total_ms:.0%}"
+        for name, fill in colours.items()
+    }
+    if rest_ms := sum(cost for name, cost in costs.items() if name not in colours):
+        legend[_REST] = f"other operations: {_ms(rest_ms)}, {rest_ms / total_ms:.0%}"
+
+    depth = max((stage.level for stage in stages), default=1)
+    with styled():
+        drawing = new_figure(0.95 + depth * _ROW_IN + 0.19 * ((len(legend) + 1) // 2))
+        axes = drawing.subplots()
+        axes.set_title(plain(title, 70))
+        axes.set(xlim=(0, total_ms or 1), ylim=(depth + 0.5, 0.5), yticks=range(1, depth + 1))
+        axes.set(xlabel="mean time in a round (ms)", ylabel="level")
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        if not total_ms:
+            axes.text(0.5, 0.5, "no stage has a time", transform=axes.transAxes, ha="center", color=MUTED)
+            return drawing
+        fills = [GRID if i in groups else colours.get(span.stage.name, _REST) for i, span in enumerate(placed)]
+        _draw(axes, placed, fills, total_ms)
+        handles = [Patch(color=fill, label=text) for fill, text in legend.items()]
+        # Labels are given apart, or matplotlib drops those that begin with an underscore.
+        drawing.legend(handles, list(legend.values()), loc="outside lower center", ncols=2, fontsize=8, handlelength=1)
+    return drawing
