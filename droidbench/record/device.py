@@ -54,11 +54,11 @@ class DeviceFacts(Frozen, frozen=True, kw_only=True):
 class Conditions(Frozen, frozen=True, kw_only=True):
     """A device's state at one moment."""
 
-    at_s: float | None = None  # since the launch's process started; negative before it
+    at_s: float | None = None  # since the launch's process started
     temperature_c: float | None = None  # the hottest CPU or GPU sensor; failing that, skin or battery
     thermal_status: int | None = None  # Android's: 0 none, 1 light, ... 6 shutdown
     clocks_khz: tuple[int | None, ...] = ()  # per cluster, in the order of DeviceFacts.clusters
     caps_khz: tuple[int | None, ...] = ()  # the highest clock now allowed, likewise
     battery: Battery = Battery()
     screen_on: bool | None = None
-    cpu_busy: float | None = None  # share of all cores that others used while nothing of ours ran
+    cpu_busy: float | None = None  # in a launch's `after`: the share of all cores that others used during it
