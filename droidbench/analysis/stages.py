@@ -77,15 +77,23 @@ def locations(stages: Iterable[Stage]) -> list[tuple[str, str | None]]:
 
 
 def spans(stages: Sequence[Stage]) -> list[Span]:
-    """Put siblings side by side in order of execution. A stage with no time of its own is as wide as its children."""
+    """Put siblings side by side in order of execution.
+
+    A stage with no time of its own is as wide as its children. Children that ran at once, and so add up to more than
+    their parent, are narrowed to fit under it.
+    """
     parent_of = parents(stages)
-    widths = [max(stage.mean_ms or 0.0, 0.0) for stage in stages]
+    widths, below = [0.0] * len(stages), [0.0] * len(stages)
     for index in reversed(range(len(stages))):
-        if (parent := parent_of[index]) is not None and stages[parent].mean_ms is None:
-            widths[parent] += widths[index]
+        time_ms = stages[index].mean_ms
+        widths[index] = below[index] if time_ms is None else max(time_ms, 0.0)
+        if (parent := parent_of[index]) is not None:
+            below[parent] += widths[index]
     next_start: dict[int | None, float] = {None: 0.0}
-    placed = []
+    placed: list[Span] = []
     for index, (stage, parent, width) in enumerate(zip(stages, parent_of, widths, strict=True)):
+        if parent is not None and below[parent] > placed[parent].width_ms:
+            width *= placed[parent].width_ms / below[parent]
         next_start[index] = start = next_start[parent]
         next_start[parent] += width
         placed.append(Span(stage=stage, start_ms=start, width_ms=width))

@@ -54,25 +54,25 @@ def _draw(axes: Axes, placed: Sequence[Span], fills: Sequence[str], total_ms: fl
     axes.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors=PAPER, linewidths=edges))
 
 
+def _legend(operations: Sequence[Stage], total_ms: float) -> tuple[dict[str, str], dict[str, str]]:
+    """A colour for each of the costliest names, and the legend's text for each colour."""
+    costs: dict[str, float] = {}
+    for stage in operations:
+        costs[stage.name] = costs.get(stage.name, 0) + (stage.mean_ms or 0)
+    calls = Counter(stage.name for stage in operations)
+    colours = dict(zip(sorted(filter(costs.get, costs), key=lambda name: -costs[name]), _COLOURS, strict=False))
+    entries = [(fill, plain(n, 24) + f" x{calls[n]}" * (calls[n] > 1), costs[n]) for n, fill in colours.items()]
+    if rest_ms := sum(cost for name, cost in costs.items() if name not in colours):
+        entries.append((_REST, "other operations", rest_ms))
+    return colours, {fill: f"{name}: {_ms(cost)}, {cost / total_ms:.0%}" for fill, name, cost in entries}
+
+
 def figure(stages: Sequence[Stage], title: str) -> Figure:
     """Groups are pale. The costliest operations have a colour each, and the legend sums them by name."""
     stages = [stage for stage in stages if stage.level <= _MAX_LEVELS]
     placed, groups = spans(stages), set(parents(stages))
     total_ms = max((span.start_ms + span.width_ms for span in placed), default=0)
-    costs: dict[str, float] = {}
-    calls: Counter[str] = Counter()
-    for index, span in enumerate(placed):
-        if index not in groups and span.width_ms:
-            costs[span.stage.name] = costs.get(span.stage.name, 0) + span.width_ms
-            calls[span.stage.name] += 1
-    colours = dict(zip(sorted(costs, key=lambda name: -costs[name]), _COLOURS, strict=False))
-    legend = {
-        fill: f"{plain(name, 24)}{f' x{calls[name]}' * (calls[name] > 1)}: {_ms(costs[name])}, {costs[name] / total_ms:.0%}"
-        for name, fill in colours.items()
-    }
-    if rest_ms := sum(cost for name, cost in costs.items() if name not in colours):
-        legend[_REST] = f"other operations: {_ms(rest_ms)}, {rest_ms / total_ms:.0%}"
-
+    colours, legend = _legend([s for i, s in enumerate(stages) if i not in groups and total_ms], total_ms)
     depth = max((stage.level for stage in stages), default=1)
     with styled():
         drawing = new_figure(0.95 + depth * _ROW_IN + 0.19 * ((len(legend) + 1) // 2))
@@ -87,7 +87,8 @@ def figure(stages: Sequence[Stage], title: str) -> Figure:
             return drawing
         fills = [GRID if i in groups else colours.get(span.stage.name, _REST) for i, span in enumerate(placed)]
         _draw(axes, placed, fills, total_ms)
-        handles = [Patch(color=fill, label=text) for fill, text in legend.items()]
-        # Labels are given apart, or matplotlib drops those that begin with an underscore.
-        drawing.legend(handles, list(legend.values()), loc="outside lower center", ncols=2, fontsize=8, handlelength=1)
+        if legend:
+            handles = [Patch(color=fill) for fill in legend]
+            labels = [f" {text}" for text in legend.values()]  # matplotlib drops one that begins with an underscore
+            drawing.legend(handles, labels, loc="outside lower center", ncols=2, fontsize=8, handlelength=1)
     return drawing
