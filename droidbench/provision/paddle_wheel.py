@@ -1,0 +1,87 @@
+"""The helper environment that holds the paddlelite wheel, which ends at Python 3.10 and aborts on any error."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from droidbench.errors import Unavailable
+from droidbench.progress import Reporter
+from droidbench.provision import cache, downloads, manifest, pythons
+from droidbench.provision.manifest import CONVERTER_PREFIX, Entry
+
+DEFAULT_VERSION = "2.13rc0"  # the only one with wheels for Pythons that people still have
+_ON_THE_PHONE = "Give a .nb, or use --program benchmark_bin, which converts on the phone."
+
+
+def python(reporter: Reporter, version: str | None = None, source: str | None = None) -> Path:
+    """The environment's Python, made on first use. `source` is a folder that holds the wheels."""
+    entry = _entry(version)
+    final = _place(entry)
+    if not _executable(final).exists():  # also when the Python that it was made from is gone
+        with cache.lock(final):
+            if not _executable(final).exists():
+                cache.fill(final, lambda folder: _make(entry, folder, reporter, source))
+    return _executable(final)
+
+
+def is_installed(version: str | None = None) -> bool:
+    return _executable(_place(_entry(version))).exists()
+
+
+def describe() -> str | None:
+    """What converts models, or would on first use; None if no wheel or no Python for it is found."""
+    if is_installed():
+        return f"paddlelite {DEFAULT_VERSION}, in {_place(_entry(None))}"
+    found = pythons.find(list(_entry(None).numpy)) if has_wheel() else None
+    return f"paddlelite {DEFAULT_VERSION}, to be installed on first use with {found[0]}" if found else None
+
+
+def has_wheel() -> bool:
+    return manifest.host()[1] == "x86_64"
+
+
+def _entry(version: str | None) -> Entry:
+    entry = manifest.entries().get(CONVERTER_PREFIX + (version or DEFAULT_VERSION))
+    if not entry:
+        raise Unavailable(f"No converter of version {version} is known.", "See `droidbench toolchain list`.")
+    return entry
+
+
+def _place(entry: Entry) -> Path:
+    return cache.entry("environments", entry.name, (entry.path, entry.url, entry.numpy))
+
+
+def _executable(folder: Path) -> Path:
+    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def _make(entry: Entry, folder: Path, reporter: Reporter, source: str | None) -> None:
+    if not has_wheel() and not entry.replaced:
+        raise Unavailable(f"Paddle Lite has no wheel for this computer ({' '.join(manifest.host())}).", _ON_THE_PHONE)
+    versions = list(entry.numpy)
+    if entry.replaced:
+        versions = [each for each in versions if f"-cp{each.replace('.', '')}-" in (entry.file_name or "")] or versions
+    found = pythons.find(versions)
+    if not found and entry.name != CONVERTER_PREFIX + DEFAULT_VERSION:
+        raise Unavailable(
+            f"paddlelite {entry.version} needs Python {versions[0]}, and none was found.",
+            f"Install it, for example by `conda create -n py python={versions[0]}`.",
+        )
+    base, version = found or (pythons.download(versions[0], reporter), versions[0])
+    numpy = Entry(name="numpy", wheel="numpy", version=entry.numpy[version], python=version, files=entry.files)
+    wheels = [downloads.fetch_entry(each, reporter, source) for each in (replace(entry, python=version), numpy)]
+    reporter.say(f"Installing {entry.name} in the cache, with Python {version}.")
+    helper = _executable(folder)
+    _check(pythons.uv("venv", "--no-project", "--offline", f"--python={base}", folder), base)
+    install = ("pip", "install", "--offline", "--no-index", "--no-deps", "--link-mode=copy", f"--python={helper}")
+    _check(pythons.uv(*install, *wheels), base)
+    argv = [str(helper), "-I", "-c", "import numpy, paddlelite.lite"]
+    _check(subprocess.run(argv, capture_output=True, encoding="utf-8", errors="replace"), base)
+
+
+def _check(done: subprocess.CompletedProcess[str], base: Path) -> None:
+    if done.returncode:
+        last = done.stderr.strip().rpartition("\n")[2].strip().rstrip(".") or f"status {done.returncode}"
+        raise Unavailable(f"The paddlelite wheel does not work with {base}: {last}.", _ON_THE_PHONE)
