@@ -36,6 +36,7 @@ class Stage(Frozen, frozen=True, kw_only=True):
     level: int = 1  # the outermost is 1
     mean_ms: float | None = None
     source: str | None = None  # where it is defined, as FILE:LINE
+    layer_ms: float | None = None  # from a summary by level, which names no parents: their total for this level
 
 
 class OutputTensor(Frozen, frozen=True, kw_only=True):

@@ -1,0 +1,51 @@
+"""aiot_benchmark: a small program around Paddle Lite's full API that prints every round."""
+
+import posixpath
+
+from msgspec.structs import replace
+
+from droidbench.errors import Unsupported, UsageError
+from droidbench.programs import paddle_profile, rounds, stock
+from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.failures import printed
+from droidbench.programs.log import Log
+from droidbench.record.base import PADDLE_LITE, POWER_MODES
+from droidbench.record.launch import Measurement
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration
+
+
+class AiotBenchmark(Program):
+    name = "aiot_benchmark"
+    runtime = PADDLE_LITE
+    formats = frozenset({"paddle"})  # it converts a folder as it starts, and cannot load a .nb
+    features = frozenset({"backend", "threads", "power_mode", "batch", "input_shape", "warmup"})
+
+    def check(self, configuration: Configuration, info: ModelInfo) -> None:
+        if len(configuration.input_shapes or info.inputs) > 1:
+            raise UsageError(f"aiot_benchmark feeds one input, and {info.name} has more.", "Use --program runner.")
+        for tensor in info.inputs:
+            if tensor.dtype not in (None, "float32"):
+                raise Unsupported(
+                    f"aiot_benchmark cannot feed {tensor.dtype} to the input {tensor.name}.", "Use --program runner."
+                )
+
+    def invocation(self, job: Job) -> Invocation:
+        return Invocation(
+            argv=(
+                job.binary,
+                f"--graph={posixpath.dirname(job.model)}",
+                "--graph_is_dir=true",
+                f"--nums_warmnup={job.warmup}",  # spelt so
+                f"--nums_run={job.repeats}",
+                f"--num_threads={stock.threads(job)}",
+                f"--cpu_power_mode={POWER_MODES.index(job.configuration.power_mode or 'high')}",
+                f"--backend={'opencl' if job.configuration.backend == 'opencl' else 'arm'}",  # it knows no x86
+                f"--input_shape={stock.shapes_word(stock.shapes(job))}",
+            )
+        )
+
+    def read(self, output: Output, job: Job) -> Measurement:
+        text = printed(output)
+        measurement = stock.whole_result(rounds.settled(rounds.read(Log(text)), job.repeats), output, job.repeats)
+        return replace(measurement, ops=paddle_profile.read_ops(text), profiled=paddle_profile.has_tables(text))

@@ -1,0 +1,217 @@
+"""benchmark_model: TensorFlow Lite's, and LiteRT's successor of the same name."""
+
+import re
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from droidbench.errors import Unsupported, UsageError
+from droidbench.programs import litert_profile, stock
+from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.failures import failed, printed
+from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, count_in, scaled
+from droidbench.record.base import LITERT
+from droidbench.record.launch import Aggregate, Effective, Measurement
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration
+
+_US = 0.001
+_A_DAY_S = 86400
+# Flags that would change a result and leave its label as it was.
+_NOT_OPTIONS = re.compile(
+    r"graph|num_threads|num_runs|warmup_\w+|m(in|ax)_secs|use_(gpu|cpu|npu|nnapi|hexagon|profiler)|gpu_backend"
+    r"|gpu_precision_loss_allowed|allow_fp16|input_layer(_shape)?|enable_op_profiling|external_delegate_path"
+)
+_LINES = {
+    "start": r"STARTING!",
+    "threads": rf"Num threads: \[(-?{COUNT})\]",
+    "graph": r"Graph: \[(.*)\]",
+    "loaded": r"Load(?:ed model|ing model from:) (.+)",
+    "init": rf"Initialized session in ({NUMBER}) ?ms",
+    "summary": r"(?:Average i|I)nference timings in us: (.*)",
+    "footprint": r"Memory footprint delta from the start of the tool \(MB\): (.*)",
+    "peak": rf"(?:Overall peak memory footprint \(MB\) via periodic monitoring|Peak memory):\s*({NUMBER})",
+    "failed": r"Benchmarking failed",
+    # LiteRT's summary, which is in milliseconds
+    "init_ms": rf"Model initialization:\s*({NUMBER}) ms",
+    "first_ms": rf"(?:Warmup \(first\)|First inference):\s*({NUMBER}) ms",
+    "warmup_ms": rf"Warmup \(avg\):\s*({NUMBER}) ms \(({COUNT}) runs",
+    "avg_ms": rf"Inference \(avg\):\s*({NUMBER}) ms \(({COUNT}) runs",
+    **{f"{name}_ms": rf"Inference \({name}\):\s*({NUMBER}) ms" for name in ("min", "max", "median")},
+}
+_PAIR = re.compile(rf"(?:^|(?<=[ ,]))([A-Za-z][\w ()]{{0,20}}?)(?:=|: )({NUMBER})")
+_REPLACING = re.compile(rf"Replacing ({COUNT})(?: out of ({COUNT}))? node\(s\) with delegate \((?:TfLite)?(\w+)\)")
+_APPLIED = re.compile(r"(?:Explicitly a|A)pplied (\w+) delegate|Created TensorFlow Lite (XNNPACK) delegate")
+
+
+class BenchmarkModel(Program):
+    name = "benchmark_model"
+    runtime = LITERT
+    formats = frozenset({"tflite"})
+    features = frozenset(
+        {"backend", "threads", "power_mode", "precision", "batch", "input_shape", "warmup", "options", "profile"}
+    )
+    binds_cores = False
+
+    def check(self, configuration: Configuration, info: ModelInfo) -> None:
+        for key in configuration.options:
+            if not re.fullmatch(r"\w+", key) or _NOT_OPTIONS.fullmatch(key):
+                raise UsageError(
+                    f"{key!r} cannot be an option of benchmark_model.",
+                    "Use droidbench's flag for it, or give the whole command line with --command.",
+                )
+        if configuration.backend != "opencl" and configuration.precision == "fp16" != info.precision:
+            raise Unsupported("benchmark_model has no sure way to ask for fp16 on the CPU.", "Use --backend opencl.")
+
+    def invocation(self, job: Job) -> Invocation:
+        flags = {
+            "graph": job.model,
+            "num_threads": stock.threads(job),
+            "warmup_runs": job.warmup,
+            "num_runs": job.repeats,
+            # The counts are only minimums until the times that stretch and cut them are out of the way.
+            "warmup_min_secs": 0,
+            "min_secs": 0,
+            "max_secs": _A_DAY_S,
+        }
+        if job.configuration.backend == "opencl":
+            half = "false" if job.configuration.precision == "fp32" else "true"
+            # TensorFlow Lite's program reads the first precision flag, and LiteRT's the second.
+            flags |= {"use_gpu": "true", "gpu_backend": "cl", "gpu_precision_loss_allowed": half, "allow_fp16": half}
+        if _resizes(job):
+            flags["input_layer"] = ",".join(tensor.name for tensor in job.info.inputs)
+            flags["input_layer_shape"] = stock.shapes_word(stock.shapes(job))
+        if job.profile:
+            flags |= {"enable_op_profiling": "true", "use_profiler": "true"}  # likewise
+        flags |= job.configuration.options
+        return Invocation(argv=(job.binary, *(f"--{name}={value}" for name, value in flags.items())))
+
+    def read(self, output: Output, job: Job) -> Measurement:
+        log = Log(printed(output))
+        findings = read(log)
+        measurement = stock.whole_result(findings, output, job.repeats)
+        if output.exit_status in (1, 255):  # the summary is printed even when inferences fail
+            raise failed(output, "benchmark_model printed its times, and then said that it had failed.")
+        ignored = " ".join(line for line in log.lines if line.startswith("Unconsumed cmdline flags"))
+        for name in (*job.configuration.options, *(("input_layer_shape",) if _resizes(job) else ())):
+            if f"--{name}=" in ignored:
+                raise stock.no_result(
+                    output, f"This benchmark_model ignores --{name}.", "Leave it out, or use --program runner."
+                )
+        ops = next((table.measurement.ops for table in litert_profile.read(log) if table.measurement), ())
+        if job.profile and not ops:
+            raise failed(output, "benchmark_model printed no operator table.")
+        backend, effective = findings[0].configuration.backend, measurement.effective
+        if backend != "gpu":  # which names no API
+            effective = replace(effective, backend="cpu" if backend == "xnnpack" else backend)
+        return replace(measurement, ops=ops, profiled=bool(ops), effective=effective)
+
+
+def _resizes(job: Job) -> bool:
+    """A free dimension is stored as 1, so the flags are left out for that: LiteRT's older builds lack them."""
+    stored = tuple(tuple(max(size, 1) for size in tensor.shape or ()) for tensor in job.info.inputs)
+    return bool(stored) and stock.shapes(job) not in ((), stored)
+
+
+def read(log: Log) -> list[Finding]:
+    # Lines that may repeat within a process are gathered afterwards, from between its neighbours.
+    found = blocks(
+        log,
+        _LINES,
+        opening=("start", "threads", "graph", "loaded", "init"),
+        closing=("init", "summary", "avg_ms", "failed"),
+    )
+    found = [block for block in found if set(block.found) - {"threads", "graph", "loaded", "peak", "footprint"}]
+    starts = [0, *(before.end + 1 for before in found)]
+    ends = [after.line for after in found[1:]] + [len(log.lines)]
+    findings = []
+    for block, start, end in zip(found, starts, ends, strict=False):
+        closed = "summary" in block or "avg_ms" in block
+        findings.append(_finding(log, block, _progress(log.lines[start : block.end if closed else end])))
+    return findings
+
+
+@dataclass
+class _Progress:
+    phases: list[dict[str, float]] = field(default_factory=list)  # the warm-up's statistics, then the measured ones
+    delegates: list[str] = field(default_factory=list)
+    cpu_op_share: float | None = None
+
+
+def _pairs(text: str) -> dict[str, str]:
+    return {name.lower(): value for name, value in _PAIR.findall(text)}
+
+
+def _progress(lines: list[str]) -> _Progress:
+    progress, api = _Progress(), "gpu"
+    for line in lines:
+        if line.startswith("count="):
+            pairs = _pairs(line)
+            progress.phases.append({name: scaled(pairs[name], 1 if name == "count" else _US) for name in pairs})
+        elif replaced := _REPLACING.match(line):
+            name = re.sub(r"delegate\w*", "", replaced[3].lower()).replace("litert_cl", "opencl")
+            progress.delegates.append(name)
+            if name in ("gpu", "opencl") and int(replaced[2] or 0) and progress.cpu_op_share is None:
+                progress.cpu_op_share = max(0.0, 1 - int(replaced[1]) / int(replaced[2]))
+        elif applied := _APPLIED.match(line):
+            progress.delegates.append((applied[1] or applied[2]).lower())
+        elif "model graph will not be executed by the delegate" in line:
+            progress.delegates.append("xnnpack" if "xnnpack" in progress.delegates else "cpu")
+        elif named := re.match(r"Initialized (OpenCL|OpenGL)-based API", line):
+            api = named[1].lower()
+    progress.delegates = [api if name == "gpu" else name for name in progress.delegates]
+    return progress
+
+
+def _finding(log: Log, block: Block, progress: _Progress) -> Finding:
+    summary = {name: scaled(value, _US) for name, value in _pairs(block.text("summary") or "").items()}
+    mean_ms = summary.get("inference (avg)", summary.get("no stats", summary.get("inference")))
+    phases = progress.phases
+    timed = phases[-1] if phases else {}
+    warm = phases[-2] if len(phases) > 1 else {}
+    timed_ms = timed.get("avg", timed.get("curr"))
+    if mean_ms is None:
+        mean_ms = block.number("avg_ms")
+        if mean_ms is not None and timed.get("count") == block.count("avg_ms", 2):
+            mean_ms = timed_ms  # the same figure, before it was rounded to 0.01 ms
+    elif timed_ms is not None and abs(mean_ms - timed_ms) > 1e-4 * timed_ms and block.end == len(log.raw) - 1:
+        mean_ms = None  # the log stops inside the number
+    steady = timed.get("curr")  # when all the inferences took the same time, nothing else is printed
+    warmup = block.count("warmup_ms", 2) if "count" not in warm else int(warm["count"])
+    repeats = block.count("avg_ms", 2) if "count" not in timed else int(timed["count"])
+    first_ms = summary.get("first inference", warm.get("first", warm.get("curr", block.number("first_ms"))))
+    measurement = Measurement(
+        init_ms=block.number("init") or summary.get("init") or block.number("init_ms"),
+        first_ms=None if warmup == 0 else first_ms,
+        aggregate=Aggregate(
+            mean_ms=mean_ms,
+            min_ms=timed.get("min", steady) or block.number("min_ms"),
+            max_ms=timed.get("max", steady) or block.number("max_ms"),
+            median_ms=timed.get("median") or block.number("median_ms"),
+        ),
+        warmup=warmup,
+        repeats=repeats,
+        peak_rss_mb=block.number("peak"),
+        effective=Effective(cpu_op_share=progress.cpu_op_share),
+        details={f"memory.{name}_delta_mb": size for name, size in _pairs(block.text("footprint") or "").items()},
+    )
+    lacking = None
+    if "failed" in block:
+        lacking = "benchmark_model says that it failed."
+    elif mean_ms is None:
+        lacking = "benchmark_model's log is cut short: it lacks the summary of the measured inferences."
+    return Finding(
+        line=block.line,
+        end=block.end,
+        configuration=Configuration(
+            model=block.text("graph") or block.text("loaded"),
+            runtime=LITERT,
+            program=BenchmarkModel.name,
+            backend=litert_profile.main_delegate(progress.delegates),
+            threads=count_in(block.text("threads")),  # -1 leaves it to the runtime
+            warmup=None if lacking else warmup,
+            repeats=None if lacking else repeats,
+        ),
+        measurement=None if lacking else measurement,
+        lacking=lacking,
+    )

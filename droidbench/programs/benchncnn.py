@@ -1,0 +1,113 @@
+"""ncnn's benchncnn."""
+
+import posixpath
+import re
+
+from droidbench.errors import Unsupported, UsageError
+from droidbench.programs import stock
+from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.failures import printed
+from droidbench.programs.log import COUNT, NUMBER, Finding, Log, check_count
+from droidbench.record.base import PowerMode, Shape
+from droidbench.record.launch import Aggregate, Measurement
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration
+
+_POWERSAVE: dict[PowerMode, int] = {"full": 0, "no-bind": 0, "low": 1, "high": 2}
+_POWER_MODES: dict[int | None, PowerMode] = {0: "full", 1: "low", 2: "high"}
+_SETTING = re.compile(rf"(loop_count|num_threads|powersave|gpu_device|cooling_down)\s*=\s*(-?{COUNT})$")
+_ROW = re.compile(rf"(\S.*?)(?<=\S)\s++min =\s*({NUMBER})\s+max =\s*({NUMBER})\s+avg =\s*({NUMBER})(?! ?ms)")
+_ROW_START = re.compile(r"(\S+)\s+min =")
+
+
+class BenchNcnn(Program):
+    name = "benchncnn"
+    runtime = "ncnn"
+    formats = frozenset({"opaque"})
+    features = frozenset({"backend", "threads", "power_mode", "input_shape"})
+    default_warmup = None  # 8 in the versions that are known, and never printed
+
+    def check(self, configuration: Configuration, info: ModelInfo) -> None:
+        if not info.path.endswith(".param"):
+            raise UsageError(f"benchncnn times a .param file, and {info.name} is not one.", "It needs no weights.")
+        if configuration.backend == "opencl":
+            raise Unsupported("ncnn has no OpenCL backend.", "For Vulkan, give its command line with --command.")
+        if configuration.power_mode not in (None, *_POWERSAVE):
+            raise UsageError(
+                f"benchncnn has no power mode {configuration.power_mode}.", f"Choose from {', '.join(_POWERSAVE)}."
+            )
+        if not configuration.input_shapes:
+            raise UsageError("benchncnn needs the inputs' shapes.", "Give them as --input-shape 1,3,224,224.")
+        for shape in configuration.input_shapes:
+            if not 1 <= len(shape) <= 5 or (len(shape) > 3 and shape[0] != 1):
+                raise UsageError(
+                    f"ncnn has no batches, so it cannot take the shape {stock.shapes_word([shape])}.",
+                    "Give up to three dimensions, or up to five of which the first is 1.",
+                )
+
+    def invocation(self, job: Job) -> Invocation:
+        powersave = _POWERSAVE[job.configuration.power_mode or "high"]
+        shapes = ",".join(_mat(shape) for shape in stock.shapes(job))
+        # -1: on the CPU. 0: no sleep of its own, since droidbench waits for the phone to cool.
+        positions = (job.repeats, stock.threads(job), powersave, -1, 0)
+        return Invocation(argv=(job.binary, *map(str, positions), f"param={job.model}", f"shape={shapes}"))
+
+    def read(self, output: Output, job: Job) -> Measurement:
+        findings = read(Log(printed(output)))
+        names = [finding.configuration.model for finding in findings if finding.configuration.model]
+        if names and posixpath.basename(job.model) not in map(posixpath.basename, names):
+            raise stock.no_result(
+                output, "This benchncnn ignores param=, and timed its own list of models.", "Use a newer build."
+            )
+        return stock.whole_result(findings, output, job.repeats)
+
+
+def _mat(shape: Shape) -> str:
+    """ncnn's order is width, height, depth, channels, with no batch."""
+    return f"[{stock.shapes_word([(shape[1:] if len(shape) > 3 else shape)[::-1]])}]"
+
+
+def read(log: Log) -> list[Finding]:
+    findings: list[Finding] = []
+    settings: dict[str, int] = {}
+    opened = None  # where a header that has no row yet began
+    for number, line in enumerate(log.lines):
+        if setting := _SETTING.match(line):
+            if setting[1] == "loop_count":
+                findings += [] if opened is None else [_finding(opened, None, settings, None)]
+                settings, opened = {}, number
+            settings[setting[1]] = int(setting[2])
+        elif "avg" in line and (row := _ROW.match(line)) and not log.ends_within(number, row[4], row[3]):
+            aggregate = Aggregate(mean_ms=float(row[4]), min_ms=float(row[2]), max_ms=float(row[3]))
+            findings.append(_finding(number, row[1], settings, aggregate))
+            opened = None
+        elif "loop_count" in settings and "average" not in line and (row := _ROW_START.match(line)):
+            findings.append(_finding(number, row[1], settings, None))
+            opened = None
+        check_count(findings)
+    return findings + ([] if opened is None else [_finding(opened, None, settings, None)])
+
+
+def _finding(line: int, model: str | None, settings: dict[str, int], aggregate: Aggregate | None) -> Finding:
+    lacking = None
+    if not aggregate:
+        lacking = "benchncnn's line of times is cut short or missing."
+    elif not aggregate.mean_ms:
+        lacking = "benchncnn's times are all zero, as they are when it cannot load a model."
+    repeats = settings.get("loop_count")
+    details = {f"settings.{name}": str(value) for name, value in settings.items()}
+    return Finding(
+        line=line,
+        end=line,
+        configuration=Configuration(
+            model=model,
+            runtime="ncnn",
+            program=BenchNcnn.name,
+            backend=None if "gpu_device" not in settings else "cpu" if settings["gpu_device"] < 0 else "vulkan",
+            threads=settings.get("num_threads"),
+            power_mode=_POWER_MODES.get(settings.get("powersave")),
+            repeats=repeats,
+        ),
+        measurement=None if lacking else Measurement(aggregate=aggregate, repeats=repeats, details=details),
+        lacking=lacking,
+    )

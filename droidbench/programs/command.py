@@ -1,0 +1,92 @@
+"""Any program, by --command. Its output is read as `droidbench import` reads a log."""
+
+from msgspec.structs import replace
+
+from droidbench.errors import UsageError
+from droidbench.programs import formats, paddle_profile, rounds, stock
+from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.failures import failed, printed
+from droidbench.programs.log import Log
+from droidbench.programs.template import Template
+from droidbench.record.base import POWER_MODES
+from droidbench.record.launch import Measurement
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration
+
+# Each placeholder, and the axis that it lets a user set.
+PLACEHOLDERS = {
+    "binary": None,
+    "model": None,
+    "repeats": None,
+    "warmup": "warmup",
+    "threads": "threads",
+    "backend": "backend",
+    "paddle_backend": "backend",
+    "power_mode": "power_mode",
+    "power_mode_name": "power_mode",
+    "precision": "precision",
+    "batch": "batch",
+    "input_shape": "input_shape",
+}
+
+
+class Command(Program):
+    name = "command"
+    formats = frozenset({"opaque"})
+
+    def __init__(self, template: str, round_pattern: str | None = None) -> None:
+        self._template = Template(template, PLACEHOLDERS)
+        self._pattern = None if round_pattern is None else rounds.RoundPattern(round_pattern)
+        axes = {axis for name in self._template.names if (axis := PLACEHOLDERS[name])}
+        self.features = frozenset({*axes, "power_mode", "profile"})
+        self.binds_cores = "power_mode" in axes
+        self.default_warmup = 10 if "warmup" in axes else None
+        self.needs_binary = "binary" in self._template.names
+        self.takes_repeats = "repeats" in self._template.names
+
+    def check(self, configuration: Configuration, info: ModelInfo) -> None:
+        if "input_shape" in self.features and not configuration.input_shapes:
+            raise UsageError("--command has {input_shape}, and it does not read the model.", "Give --input-shape.")
+
+    def invocation(self, job: Job) -> Invocation:
+        asked, shapes = job.configuration, stock.shapes(job)
+        mode = asked.power_mode or "high"
+        values = {
+            "binary": job.binary,
+            "model": job.model,
+            "repeats": job.repeats,
+            "warmup": job.warmup,
+            "threads": stock.threads(job),
+            "backend": asked.backend or "cpu",
+            "paddle_backend": stock.paddle_backend(job),
+            "power_mode": POWER_MODES.index(mode),
+            "power_mode_name": mode,
+            "precision": asked.precision or ("fp16" if asked.backend == "opencl" else "fp32"),
+            "batch": asked.batch or 1,
+            "input_shape": stock.shapes_word(shapes),
+        }
+        return Invocation(argv=self._template.argv({name: str(value) for name, value in values.items()}))
+
+    def read(self, output: Output, job: Job) -> Measurement:
+        text = printed(output)
+        try:
+            findings = formats.read(Log(text), self._pattern, sheets_in=output.stdout)
+        except UsageError as error:  # it ends this configuration, and not the run
+            raise failed(output, str(error)) from None
+        if not findings and self._pattern:
+            raise failed(output, "No line that the program printed matches --round-pattern.")
+        asked = job.repeats if self.takes_repeats else None
+        measurement = stock.whole_result(rounds.settled(findings, asked) if asked else findings, output, asked)
+        done = len(measurement.rounds_ms)
+        # Single lines do not show whether more were to come, so there the exit status has to.
+        if output.exit_status and not measurement.aggregate and not (asked and done) and done < job.repeats:
+            raise failed(output, f"The program stopped after {done} rounds.")
+        if job.profile and not (measurement.ops or measurement.stages):
+            raise failed(output, "The program printed no operator table and no stages.")
+        if asked and "warmup" in self.features and not measurement.warmup_ms and done == job.warmup + asked:
+            warmup_ms, rounds_ms = measurement.rounds_ms[: job.warmup], measurement.rounds_ms[job.warmup :]
+            measurement = replace(measurement, warmup_ms=warmup_ms, rounds_ms=rounds_ms, repeats=asked)
+        if "warmup" in self.features and paddle_profile.has_tables(text):
+            measurement = replace(measurement, ops=paddle_profile.read_ops(text, job.warmup))
+        profiled = any(notice.code == "profiled" for notice in measurement.notices)
+        return replace(measurement, profiled=measurement.profiled or profiled)

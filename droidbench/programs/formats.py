@@ -1,0 +1,128 @@
+"""Find every result in a log, whichever programs wrote it."""
+
+import dataclasses
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from droidbench.programs import (
+    benchmark_bin,
+    benchmark_model,
+    benchncnn,
+    caffe_time,
+    latency_column,
+    litert_profile,
+    mnn,
+    onnxruntime_perf_test,
+    paddle_legacy,
+    paddle_profile,
+    paddlex,
+    rounds,
+    stage_lines,
+)
+from droidbench.programs.log import Finding, Log, check_count
+from droidbench.record.base import Notice
+from droidbench.record.launch import Measurement
+
+Reader = Callable[[Log], list[Finding]]
+
+# Each reader, and words in lower case of which a log of its format has at least one. They spare it the other logs.
+_TIMES: tuple[tuple[Reader, tuple[str, ...]], ...] = (
+    (benchmark_bin.read, (" info", "(unit")),
+    (paddle_legacy.read, ("average", "avg", "repeats=")),
+    (benchmark_model.read, ("starting!", "session in", "timings in us", "inference", "benchmarking failed")),
+    (benchncnn.read, ("avg", "loop_count")),
+    (mnn.read, ("[ - ]", "forward type")),
+    (onnxruntime_perf_test.read, ("time cost", "intra_op", ",", ";", "\t")),
+    (caffe_time.read, ("forward", "testing for")),
+    (rounds.read, ("round", "input name[")),
+)
+# What these find belongs to the times that the same process printed, where there are any.
+_PARTS: tuple[tuple[Reader, tuple[str, ...]], ...] = (
+    (paddle_profile.read, ("profiler summary", "operatortype")),
+    (litert_profile.read, ("node type",)),
+    (stage_lines.read, ("batch ",)),
+)
+_PROFILED = Notice("profiled", "Operators were profiled during these inferences, which slows them a little.")
+
+
+def read(
+    log: Log, pattern: rounds.RoundPattern | None = None, column: str | None = None, sheets_in: str | None = None
+) -> list[Finding]:
+    """The results, in the log's order. A table of numbers is looked for last, in `sheets_in` if that is given."""
+    lower = log.text.lower()
+
+    def each_of(readers: Sequence[tuple[Reader, tuple[str, ...]]]) -> list[list[Finding]]:
+        return [reader(log) for reader, words in readers if any(word in lower for word in words)]
+
+    if column is not None:
+        return latency_column.read(log, column)
+    times = pattern.read(log) if pattern else [finding for found in each_of(_TIMES) for finding in found]
+    if pattern and not times:
+        return []
+    findings = _in_order(times)
+    for parts in each_of(_PARTS):
+        findings = _attached(findings, parts, log)
+    check_count(findings)
+    if findings:
+        return findings
+    sheet = log if sheets_in is None else Log(sheets_in)
+    return paddlex.read(sheet) or latency_column.read(sheet)
+
+
+def _in_order(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.line)
+
+
+def _attached(findings: list[Finding], parts: list[Finding], log: Log) -> list[Finding]:
+    """Give each table of operators or stages to its process's result, or else make it a result of its own."""
+    if not parts:
+        return findings
+    runtime = parts[0].configuration.runtime
+    owners = [at for at, each in enumerate(findings) if not runtime or each.configuration.runtime in (runtime, None)]
+    starts = [findings[at].line for at in owners]
+    taken: dict[int, Finding] = {}
+    alone = []
+    for index, part in enumerate(parts):
+        # With as many of each, order decides: two streams may have been saved one after the other.
+        before = bisect_right(starts, part.line) - 1
+        near = owners[index : index + 1] if len(owners) == len(parts) else owners[max(before, 0) : before + 2]
+        near = [at for at in near if at not in taken and log.one_command(findings[at].line, part.line)]
+        if near:
+            taken[min(near, key=lambda at: _distance(findings[at], part))] = part
+        else:
+            alone.append(part)
+    joined = [_joined(finding, taken[at]) if at in taken else finding for at, finding in enumerate(findings)]
+    return _in_order([*joined, *alone])
+
+
+def _distance(one: Finding, other: Finding) -> int:
+    return max(one.line - other.end, other.line - one.end, 0)
+
+
+def _joined(whole: Finding, part: Finding) -> Finding:
+    measurement, extra = whole.measurement, part.measurement or Measurement()
+    if measurement:
+        # Paddle Lite's profiler prints from inside the timed call. LiteRT's only reads the clock there.
+        prints = part.configuration.runtime == benchmark_bin.BenchmarkBin.runtime
+        measurement = replace(
+            measurement,
+            ops=extra.ops or measurement.ops,
+            stages=measurement.stages or extra.stages,
+            details=measurement.details | extra.details,
+            profiled=measurement.profiled or prints,
+            notices=(*measurement.notices, *((_PROFILED,) if extra.ops and not prints else ())),
+        )
+    return dataclasses.replace(
+        whole,
+        line=min(whole.line, part.line),
+        end=max(whole.end, part.end),
+        configuration=replace(
+            whole.configuration,
+            runtime=whole.configuration.runtime or part.configuration.runtime,
+            backend=whole.configuration.backend or part.configuration.backend,
+        ),
+        measurement=measurement,
+        lacking=whole.lacking or part.lacking,
+    )

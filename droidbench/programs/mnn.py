@@ -1,0 +1,114 @@
+"""MNN's benchmark.out."""
+
+import posixpath
+import re
+
+from droidbench.errors import UsageError
+from droidbench.programs import stock
+from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.failures import printed
+from droidbench.programs.log import NUMBER, Finding, Log, check_count, count_in
+from droidbench.record.launch import Aggregate, Effective, Measurement
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration
+
+_CPU, _OPENCL = 0, 3  # MNNForwardType
+_HIGH, _LOW = 1, 2  # BackendConfig::PrecisionMode
+_WIDE_TUNING = "4"  # MNNGpuMode's default. On a GPU, the argument for threads is this mode
+
+_BACKEND = re.compile(r"Forward type:\s*\**([\w/]+)")
+_SETTING = re.compile(r"\b(\w{1,40}) ?= ?([\d.]{1,20})")
+_ROW = re.compile(
+    rf"\[ - \]\s*+(\S.*?)(?<=\S)\s*+max\s*=\s*({NUMBER}) ?ms\s+min\s*=\s*({NUMBER}) ?ms\s+avg\s*=\s*({NUMBER}) ?ms"
+)
+_ROW_START = re.compile(r"\[ - \]\s*(\S+)")
+_FELL_BACK = re.compile(r"Can't Find type=\d+ backend, use 0 instead")
+
+
+class Mnn(Program):
+    name = "mnn"
+    runtime = "mnn"
+    formats = frozenset({"opaque"})
+    features = frozenset({"backend", "threads", "power_mode", "precision", "warmup", "options"})
+    binds_cores = False
+
+    def check(self, configuration: Configuration, info: ModelInfo) -> None:
+        if not info.path.endswith(".mnn"):
+            raise UsageError(f"MNN's benchmark times .mnn files, and {info.name} is not one.", "Name each file.")
+        stock.check_options(self.name, configuration, {"gpu_mode": ()})
+        if count_in(mode := configuration.options.get("gpu_mode", _WIDE_TUNING)) is None:
+            raise UsageError(f"gpu_mode is {mode!r}.", "Give the sum of MNNGpuMode's values, such as 68.")
+
+    def invocation(self, job: Job) -> Invocation:
+        configuration = job.configuration
+        gpu = configuration.backend == "opencl"
+        half = configuration.precision == "fp16" or (gpu and configuration.precision != "fp32")
+        positions = (
+            posixpath.dirname(job.model),  # it times every file in a folder
+            job.repeats,
+            job.warmup,
+            _OPENCL if gpu else _CPU,
+            configuration.options.get("gpu_mode", _WIDE_TUNING) if gpu else stock.threads(job),
+            _LOW if half else _HIGH,
+        )
+        return Invocation(argv=(job.binary, *map(str, positions)))
+
+    def read(self, output: Output, job: Job) -> Measurement:
+        measurement = stock.whole_result(read(Log(printed(output))), output, job.repeats)
+        if measurement.repeats is not None and measurement.warmup is None:
+            raise stock.no_result(
+                output, "This MNN benchmark has no warm-up argument, so it misread the others.", "Use a newer build."
+            )
+        return measurement
+
+
+def read(log: Log) -> list[Finding]:
+    findings: list[Finding] = []
+    settings: dict[str, str] = {}
+    opened = None  # where a header that has no row yet began
+    for number, line in enumerate(log.lines):
+        if backend := _BACKEND.match(line):
+            findings += [] if opened is None else [_finding(opened, None, settings, None)]
+            settings, opened = {"backend": backend[1].lower(), **dict(_SETTING.findall(line))}, number
+        elif "Benchmarking... loop" in line:
+            settings |= _SETTING.findall(line)
+        elif _FELL_BACK.match(line):
+            settings["fell_back"] = "true"
+        elif start := _ROW_START.match(line):
+            row = _ROW.match(line)
+            aggregate = Aggregate(mean_ms=float(row[4]), min_ms=float(row[3]), max_ms=float(row[2])) if row else None
+            if row or opened is not None or number == len(log.lines) - 1 or "max =" in line:
+                findings.append(_finding(number, (row or start)[1], settings, aggregate))
+                opened = None
+        check_count(findings)
+    # Its warning goes to stderr or logcat, which may be kept after the rows.
+    if len(findings) == 1 and "fell_back" in settings and (only := findings[0]).measurement:
+        findings = [_finding(only.line, only.configuration.model, settings, only.measurement.aggregate)]
+    return findings + ([] if opened is None else [_finding(opened, None, settings, None)])
+
+
+def _finding(line: int, model: str | None, settings: dict[str, str], aggregate: Aggregate | None) -> Finding:
+    warmup, repeats = count_in(settings.get("warmup")), count_in(settings.get("loop"))
+    whole = aggregate and aggregate.mean_ms
+    measurement = Measurement(
+        aggregate=aggregate,
+        warmup=warmup,
+        repeats=repeats,
+        effective=Effective(backend="cpu" if "fell_back" in settings else None),
+        details={f"settings.{name}": value for name, value in settings.items()},
+    )
+    return Finding(
+        line=line,
+        end=line,
+        configuration=Configuration(
+            model=model,
+            runtime="mnn",
+            program=Mnn.name,
+            backend=None if settings.get("backend") == "n/a" else settings.get("backend"),
+            threads=count_in(settings.get("thread")),
+            warmup=warmup,
+            repeats=repeats,
+        ),
+        measurement=measurement if whole else None,
+        lacking=None if whole else "MNN's line of times is cut short, missing or all zero.",
+    )

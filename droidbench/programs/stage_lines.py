@@ -1,0 +1,39 @@
+"""A line for each stage of each batch, such as `batch forward is: 8.4`."""
+
+import re
+import statistics
+
+from droidbench.programs.log import Finding, Log, check_count
+from droidbench.programs.rounds import TIME, UNIT, time_ms
+from droidbench.record.launch import Measurement, Stage
+
+_LINE = re.compile(rf"\bbatch ([\w.-]{{1,60}}) is\s*+:\s*+(?:({TIME})\s*+({UNIT})?(?![\w.]))?")
+_NOT_STAGES = ("size", "num", "number", "count", "index", "id")
+
+
+def read(log: Log) -> list[Finding]:
+    """One finding, with each stage's mean. Nothing says that the stages cover a round, so none is made of them."""
+    times: dict[str, list[float]] = {}
+    lines: list[int] = []
+    torn = False
+    for number, line in enumerate(log.lines):
+        for found in _LINE.finditer(line) if "batch " in line else ():
+            if found[1].lower() in _NOT_STAGES:
+                continue
+            if found[2]:
+                times.setdefault(found[1], []).append(time_ms(found[2], found[3]))
+                lines[1:] = [number]
+                check_count(times)
+            torn = not found[2]
+    if not times:
+        return []
+    stages = tuple(Stage(name=name, mean_ms=statistics.fmean(each)) for name, each in times.items())
+    counts = {f"stages.{name}.count": str(len(each)) for name, each in times.items()}
+    return [
+        Finding(
+            line=lines[0],
+            end=lines[-1],
+            measurement=Measurement(stages=stages, details=counts),
+            lacking="The last stage line is cut short." if torn else None,
+        )
+    ]

@@ -1,0 +1,63 @@
+"""What the programs that others wrote have in common."""
+
+from collections.abc import Mapping, Sequence
+
+from droidbench.errors import Failed, UsageError
+from droidbench.programs.base import Job, Output
+from droidbench.programs.failures import failed, hint, printed
+from droidbench.programs.log import Finding
+from droidbench.record.base import Shape
+from droidbench.record.launch import Measurement
+from droidbench.record.plan import Configuration
+
+
+def threads(job: Job) -> int:
+    return job.threads or job.configuration.threads or 1
+
+
+def shapes(job: Job) -> tuple[Shape, ...]:
+    return tuple(tensor.shape for tensor in job.inputs) or job.configuration.input_shapes or ()
+
+
+def shapes_word(input_shapes: Sequence[Shape]) -> str:
+    """Write shapes as `1,3,224,224:1,5`. These programs have no way to write a scalar, so it is one element."""
+    return ":".join(",".join(map(str, shape or (1,))) for shape in input_shapes)
+
+
+def paddle_backend(job: Job) -> str:
+    return "opencl" if job.configuration.backend == "opencl" else "arm" if job.arm else "x86"
+
+
+def check_options(program: str, configuration: Configuration, known: Mapping[str, Sequence[str]]) -> None:
+    """Refuse an option that would do nothing. `known` gives each one's values; none means any."""
+    for key, value in configuration.options.items():
+        if key not in known:
+            raise UsageError(f"{program} has no option {key!r}.", f"Its options are: {', '.join(known)}.")
+        if known[key] and value not in known[key]:
+            raise UsageError(f"{program} cannot take {key}={value}.", f"Choose from {', '.join(known[key])}.")
+
+
+def whole_result(findings: Sequence[Finding], output: Output, repeats: int | None) -> Measurement:
+    """The one result of a launch, with at least `repeats` rounds behind it where the program says how many."""
+    if not findings:
+        raise failed(output)
+    for finding in findings:
+        if finding.lacking:
+            raise failed(output, finding.lacking)
+    if len(findings) > 1:
+        raise Failed(
+            "no_result",
+            f"The program printed {len(findings)} results, and a launch has one.",
+            "Have it time one model in one configuration. `droidbench import` reads a log that holds several.",
+            printed(output),
+        )
+    measurement = findings[0].measurement or Measurement()
+    done = len(measurement.rounds_ms) or measurement.repeats
+    if repeats and done is not None and done < repeats:
+        raise failed(output, f"The program gave {done} of {repeats} rounds.")
+    return measurement
+
+
+def no_result(output: Output, message: str, cure: str = "") -> Failed:
+    """The error for a result that is whole, but is not the one asked for."""
+    return Failed("no_result", message, cure or hint("no_result"), printed(output))

@@ -1,0 +1,28 @@
+"""The programs that --program names. Each is imported when it is asked for."""
+
+import difflib
+import importlib
+
+from droidbench.errors import UsageError
+from droidbench.programs.base import Program
+
+_CLASSES = {
+    "runner": "Runner",
+    "benchmark_bin": "BenchmarkBin",
+    "aiot_benchmark": "AiotBenchmark",
+    "benchmark_model": "BenchmarkModel",
+    "benchncnn": "BenchNcnn",
+    "mnn": "Mnn",
+    "onnxruntime_perf_test": "OnnxRuntimePerfTest",
+}
+NAMES = tuple(_CLASSES)
+
+
+def program(name: str) -> Program:
+    if name not in _CLASSES:
+        near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, NAMES, 1))
+        raise UsageError(
+            f"There is no program {name!r}.", f"{near}Choose from {', '.join(NAMES)}, or run any other with --command."
+        )
+    made: Program = getattr(importlib.import_module(f"droidbench.programs.{name}"), _CLASSES[name])()
+    return made

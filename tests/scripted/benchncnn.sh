@@ -1,0 +1,29 @@
+#!/bin/sh
+# ncnn's benchncnn. Faults: old (it ignores param=), unknown_layer (it prints zeros). It always exits with 0.
+echo "$*" >>"${SCRIPTED_CALLS:-/dev/null}"
+exec >&2
+threads=${2:-4} param='' shape=''
+printf 'loop_count = %d\nnum_threads = %d\npowersave = %d\n' "${1:-4}" "$threads" "${3:-2}"
+printf 'gpu_device = %d\ncooling_down = %d\n' "${4:--1}" "${5:-1}"
+for word; do
+    case $word in
+    param=*) param=${word#*=} ;;
+    shape=\[*\]) shape=${word#*=} ;;
+    esac
+done
+row() { printf '%20s  min = %7s  max = %7s  avg = %7s\n' "$@"; }
+ms=$((12 / threads))
+if [ -z "$param" ] || [ "${SCRIPTED_FAULT:-}" = old ]; then
+    row first_builtin 1.00 3.00 2.00
+    row second_builtin 4.00 6.00 5.00
+elif [ -z "$shape" ]; then
+    echo "input tensor shape empty!"
+elif [ ! -f "$param" ]; then
+    echo "fopen $param failed"
+    row "$param" 0.00 0.00 0.00
+elif [ "${SCRIPTED_FAULT:-}" = unknown_layer ]; then
+    echo "layer Mystery not exists or registered"
+    row "$param" 0.00 0.00 0.00
+else
+    row "$param" "$((ms - 1)).90" "$ms.30" "$ms.00"
+fi
