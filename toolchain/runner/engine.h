@@ -22,7 +22,8 @@ typedef struct {
 extern const char engine_name[];
 extern const bool engine_binds_cores; /* it applies the power mode itself, so the core must not */
 
-/* Load the runtime, and return its version or NULL. The core calls this once, before any model is opened. */
+/* Load the runtime. The core calls this once, before any model is opened, and reads the version that it returns
+ * (or NULL) only after: Paddle Lite tells its version through an open model. */
 const char *engine_start(const Settings *settings);
 void engine_stop(void);
 

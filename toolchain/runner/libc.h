@@ -1,7 +1,7 @@
 /* The C library, for every file of the runner. Include this, and no system header.
  *
  * A build without the NDK has no system headers, so android/bionic.h declares what may be called. To use another
- * function, add its declaration there: the stub libraries are made from whatever the objects leave undefined.
+ * function, add its declaration there.
  * That build has no compiler runtime either: no long double, 128-bit division, _Float16 or thread-local variables. */
 #ifndef DROIDBENCH_LIBC_H
 #define DROIDBENCH_LIBC_H

@@ -5,6 +5,7 @@
 #include "tensor.h"
 
 enum { MAX_INPUTS = 1024, MAX_OPTIONS = 64, MAX_CORES = 1024 };
+enum { NO_BIND = 3 };
 
 typedef struct {
     const char *key;
@@ -36,6 +37,7 @@ typedef struct {
 } Settings;
 
 void parse_settings(int argc, char **argv, Settings *settings);
+const char *power_mode_name(int mode);
 
 /* What follows `prefix` in an option's key, or NULL. */
 const char *option_under(const Option *option, const char *prefix);

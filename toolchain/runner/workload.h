@@ -31,6 +31,7 @@ struct Workload {
     size_t stage_count;
     Model **models; /* the open ones, which the core asks what took effect; there may be none */
     size_t model_count;
+    int64_t preparing_ns; /* time that opening spent on reading inputs, which is left out of init */
 };
 
 /* Add the time since `*clock_ns` to the stage, move the clock on, and return that time. */

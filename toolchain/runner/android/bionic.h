@@ -1,5 +1,6 @@
 /* What the runner uses of libc, libm and libdl on 64-bit Android, for builds without the NDK.
- * Declare functions only, never variables such as stderr, and only those that Android 6 has. */
+ * Declare functions only, never variables such as stderr, and only those that Android 6 has.
+ * The build makes its stub libraries from this file: each function belongs to the library named above it. */
 #ifndef DROIDBENCH_BIONIC_H
 #define DROIDBENCH_BIONIC_H
 
@@ -26,6 +27,8 @@ typedef struct cpu_set_t cpu_set_t;
 
 enum { CLOCK_MONOTONIC = 1, RTLD_NOW = 2, RTLD_LOCAL = 0, SEEK_SET = 0, SEEK_END = 2, EINTR = 4, ENOSPC = 28 };
 
+/* libc.so */
+_Noreturn void __libc_init(void *stack, void (*unused)(void), int (*main)(int, char **), const void *constructors);
 int *__errno(void);
 #define errno (*__errno())
 
@@ -86,10 +89,12 @@ int nanosleep(const struct timespec *time, struct timespec *left);
 int sched_setaffinity(pid_t thread, size_t size, const cpu_set_t *mask);
 int sched_getaffinity(pid_t thread, size_t size, cpu_set_t *mask);
 
+/* libdl.so */
 void *dlopen(const char *path, int flags);
 void *dlsym(void *library, const char *name);
 char *dlerror(void);
 
+/* libm.so */
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
 #define isnan(x) __builtin_isnan(x)

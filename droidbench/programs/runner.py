@@ -1,0 +1,141 @@
+"""droidbench's own runner: its command line, and what one launch of it gives."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from droidbench.errors import Unsupported, UsageError
+from droidbench.programs import onnxruntime_profile, paddle_profile, runner_lines, runner_options, stock
+from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.runner_protocol import Trace
+from droidbench.record.base import LITERT, ONNXRUNTIME, PADDLE_LITE
+from droidbench.record.launch import Measurement
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration
+
+DTYPES = (
+    *("float32", "float16", "float64", "bool"),
+    *("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
+)
+MAX_RANK = 8
+# What an engine loads by itself. For Paddle Lite that is the runner's core, which the wheel's script loads.
+_LIBRARIES = {
+    ONNXRUNTIME: r"(lib)?onnxruntime([.-][\w.-]+)?\.(so|dylib)[\d.]*",
+    LITERT: r"lib(LiteRt|litert-lm|LiteRtRuntimeCApi)([.-][\w.-]+)?\.(so|dylib)[\d.]*",
+    PADDLE_LITE: r"libdroidbench_runner\.so",
+}
+
+
+def runtime_library(runtime: str | None, libraries: Iterable[str]) -> str | None:
+    """The first of these paths that is the runtime's own library."""
+    pattern = _LIBRARIES.get(runtime or "")
+    return next((path for path in libraries if pattern and re.fullmatch(pattern, posixpath.basename(path))), None)
+
+
+class Runner(Program):
+    name = "runner"
+    formats = frozenset({"paddle", "nb", "onnx", "tflite", "pipeline"})
+    features = frozenset(
+        {"backend", "threads", "power_mode", "precision", "batch", "input_shape", "input", "warmup", "options"}
+        | {"duration", "rate", "profile", "outputs"}
+    )
+
+    def check(self, configuration: Configuration, info: ModelInfo) -> None:
+        runtime = configuration.runtime or info.runtime
+        runner_options.check(runtime, configuration.options)
+        if configuration.backend not in (None, "cpu", "opencl"):
+            raise UsageError(f"The runner has no backend {configuration.backend!r}.", "Choose cpu or opencl.")
+        if configuration.backend == "opencl" and runtime == ONNXRUNTIME:
+            raise Unsupported("ONNX Runtime has no OpenCL backend.", "Try --option provider=nnapi, or provider=qnn.")
+        _check_precision(configuration, info, runtime)
+        for tensor in info.inputs:
+            if tensor.dtype not in (None, *DTYPES) or len(tensor.shape or ()) > MAX_RANK:
+                raise Unsupported(
+                    f"The runner cannot feed the input {tensor.name}.",
+                    f"It takes numbers and booleans, in up to {MAX_RANK} dimensions.",
+                )
+
+    def invocation(self, job: Job) -> Invocation:
+        configuration = job.configuration
+        runtime = configuration.runtime or job.info.runtime
+        pipeline = job.info.format == "pipeline"
+        values = {
+            "--library": runtime_library(runtime, job.libraries),
+            "--pipeline" if pipeline else "--model": job.model,
+            "--backend": configuration.backend,
+            "--precision": configuration.precision if _sets_precision(configuration, job.info) else None,
+            "--threads": stock.threads(job),
+            "--power-mode": configuration.power_mode,
+            "--cores": ",".join(map(str, job.cores)) or None,
+            "--warmup": job.warmup,
+            "--repeats": None if job.duration_s else job.repeats,
+            "--duration": job.duration_s,
+            "--rate": job.rate_hz,
+            "--kernel-cache": job.kernel_cache,
+        }
+        argv = [job.binary]
+        argv += [word for flag, value in values.items() if value is not None for word in (flag, str(value))]
+        argv += [flag for flag, on in (("--save-outputs", job.save_outputs), ("--profile", job.profile)) if on]
+        for tensor in () if pipeline else job.inputs:
+            assert tensor.file, "the session writes a file for each input"
+            # A converted Paddle model keeps its inputs' order; ONNX Runtime and LiteRT are safer by name.
+            name = "" if runtime == PADDLE_LITE else tensor.name
+            argv += ["--input", name, tensor.dtype, ",".join(map(str, tensor.shape)), tensor.file]
+        argv += [word for option in configuration.options.items() for word in ("--option", *option)]
+        traces = (onnxruntime_profile.FILES,) if job.profile and runtime == ONNXRUNTIME else ()
+        return Invocation(argv=tuple(argv), collect=traces)
+
+    def read(self, output: Output, job: Job) -> Measurement:
+        result = runner_lines.one_process(output)
+        measurement = runner_lines.measurement(result)
+        if not job.duration_s and len(measurement.rounds_ms) != job.repeats:
+            raise stock.no_result(output, f"The runner gave {len(measurement.rounds_ms)} of {job.repeats} rounds.")
+        runtime = job.configuration.runtime or job.info.runtime
+        if runtime and result.runtime not in (None, runtime):
+            message = f"This runner is built for {result.runtime}, and the model is for {runtime}."
+            raise stock.no_result(output, message, "Give another --binary, or leave it out.")
+        if paddle_profile.has_tables(output.stderr):
+            ops = paddle_profile.read_ops(output.stderr, job.warmup) if job.profile else ()
+            measurement = replace(measurement, profiled=True, ops=ops)
+        if traces := [output.files.get(line.file, b"") for line in result.every(Trace)]:
+            ops = onnxruntime_profile.read_ops(traces, job.warmup, len(measurement.rounds_ms))
+            measurement = replace(measurement, ops=ops)
+        if job.profile and not measurement.ops:
+            cure = "Lower --repeats, and check the device's free space."
+            if runtime == PADDLE_LITE:
+                cure = "It needs a profiling build: droidbench toolchain build paddle-lite --profile"
+            raise stock.no_result(output, "The runtime gave no profile.", cure)
+        effective = measurement.effective
+        if effective.backend == "cpu" and not effective.precision:
+            effective = replace(effective, precision=_cpu_precision(job))
+        return replace(measurement, effective=effective)
+
+
+def _check_precision(configuration: Configuration, info: ModelInfo, runtime: str | None) -> None:
+    asked, held = configuration.precision, info.precision or "fp32"
+    if asked in (None, held) or (configuration.backend == "opencl" and asked in ("fp32", "fp16")):
+        return
+    # XNNPACK computes in either float type. Paddle Lite's converter chooses, so a .nb has chosen already.
+    chooses = runtime == LITERT or info.format == "paddle" or (runtime, info.format) == (PADDLE_LITE, "pipeline")
+    if not (chooses and "int8" not in (asked, held)) and info.precision:
+        raise Unsupported(
+            f"{info.name} holds {held}, and {runtime} cannot run it in {asked} on the CPU.",
+            f"Convert the model to {asked}, or leave --precision out.",
+        )
+
+
+def _sets_precision(configuration: Configuration, info: ModelInfo) -> bool:
+    """On the CPU, a model's own precision needs no setting."""
+    asked = configuration.precision
+    return asked in ("fp32", "fp16") and (configuration.backend == "opencl" or asked != info.precision)
+
+
+def _cpu_precision(job: Job) -> str | None:
+    """What the loaded file computes in, where the runtime was told nothing else."""
+    held = job.info.precision
+    if held == "fp16" and job.info.format != "nb":
+        return None  # a runtime widens whatever it has no fp16 kernel for
+    converted = job.info.runtime == PADDLE_LITE and job.info.format != "nb"
+    return "fp16" if converted and job.arm and job.configuration.precision == "fp16" else held

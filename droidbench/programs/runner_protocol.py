@@ -1,0 +1,106 @@
+"""The lines of docs/protocol.md, as types. A reader ignores fields that it does not know."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+VERSION = 1
+_Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_Amount = Annotated[float, Meta(ge=0, le=1e18)]
+_Shape = tuple[_Count, ...]
+
+
+class Envelope(Struct):
+    droidbench: int
+    type: str = ""
+
+
+class Start(Struct):
+    runtime: str | None = None
+    profiled: bool = False
+
+
+class Init(Struct):
+    ns: _Amount
+    runtime_version: str | None = None
+
+
+class Warmup(Struct):
+    ns: list[_Amount]
+
+
+class Rounds(Struct):
+    ns: list[_Amount]
+    start_ns: list[_Amount] | None = None
+
+
+class Effect(Struct):
+    backend: str | None = None
+    precision: str | None = None
+    power_mode: str | None = None
+    threads: _Count | None = None
+    cores: tuple[_Count, ...] | None = None
+    cpu_op_share: Annotated[float, Meta(ge=0, le=1)] | None = None
+
+
+class StageLine(Struct):
+    name: str
+    level: Annotated[int, Meta(ge=1, le=1000)] = 1
+    mean_ms: _Amount | None = None
+    source: str | None = None
+
+
+class OutputLine(Struct):
+    name: str
+    dtype: str
+    shape: _Shape
+    nan_count: _Count | None = None
+    file: Annotated[str, Meta(pattern=r"\A\w[\w.-]*\Z")] | None = None
+
+
+class OpLine(Struct):
+    name: str
+    op_type: str | None = None
+    kernel: str | None = None
+    backend: str | None = None
+    calls: _Amount | None = None
+    input_shapes: tuple[_Shape, ...] | None = None
+    mean_ms: _Amount | None = None
+
+
+class Trace(Struct):
+    file: str
+
+
+class Warning(Struct):
+    code: Annotated[str, Meta(pattern=r"\A[a-z_]{1,40}\Z")]
+    message: str
+
+
+class End(Struct):
+    warmup: _Count | None = None
+    repeats: _Count | None = None
+    peak_rss_mb: _Amount | None = None
+    deadlines: _Count | None = None
+    missed_deadlines: _Count | None = None
+
+
+class Error(Struct):
+    cause: str
+    message: str
+
+
+TYPES: dict[str, type[Struct]] = {
+    "start": Start,
+    "init": Init,
+    "warmup": Warmup,
+    "rounds": Rounds,
+    "effective": Effect,
+    "stage": StageLine,
+    "output": OutputLine,
+    "op": OpLine,
+    "trace": Trace,
+    "warning": Warning,
+    "end": End,
+    "error": Error,
+}

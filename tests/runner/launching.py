@@ -1,0 +1,73 @@
+"""Launch a runner through its Program, on this computer or on a test phone."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from droidbench.models.reading import read_model
+from droidbench.programs.base import Job, JobInput, Output
+from droidbench.programs.runner import Runner
+from droidbench.record.launch import Measurement
+from droidbench.record.plan import Configuration
+
+_AXES = ("backend", "precision", "options", "power_mode")
+_PHONE = "/data/local/tmp"
+
+
+@dataclass
+class Launched:
+    measurement: Measurement
+    arrays: list
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32)
+
+
+def launch(tool, model, inputs, folder, *, rack=None, env=None, **settings):
+    """`inputs` are arrays by name. `settings` are fields of the Job or of its Configuration."""
+    folder = Path(tempfile.mkdtemp(dir=rack.files() / "tmp" if rack else folder))
+    folder.chmod(0o777)
+    there = f"{_PHONE}/{folder.name}" if rack else str(folder)
+
+    def place(file):
+        if not rack:
+            return str(file)
+        assert rack.adb("push", Path(file).resolve(), f"{there}/{Path(file).name}").returncode == 0
+        return f"{there}/{Path(file).name}"
+
+    for index, array in enumerate(inputs.values()):
+        array.tofile(folder / f"input-{index}.bin")
+    axes = {axis: settings.pop(axis) for axis in _AXES if axis in settings}
+    job = Job(
+        configuration=Configuration(**{"backend": "cpu", **axes}),
+        info=settings.pop("info", None) or read_model(model),
+        binary=place(tool.path),
+        model=place(model),
+        scratch=there,
+        libraries=tuple(map(place, tool.libs)),
+        inputs=tuple(
+            JobInput(name=name, dtype=array.dtype.name, shape=array.shape, file=f"{there}/input-{index}.bin")
+            for index, (name, array) in enumerate(inputs.items())
+        ),
+        **{"warmup": 1, "repeats": 2, "save_outputs": True, "arm": False, **settings},
+    )
+    invocation = Runner().invocation(job)
+    argv, env = [*tool.interpreter, *invocation.argv], {**tool.env, **(env or {})}
+    if rack:
+        words = ["env", f"LD_LIBRARY_PATH={there}", *(f"{key}={value}" for key, value in env.items()), *argv]
+        done = rack.adb("shell", f"cd {there} && {shlex.join(words)}")
+    else:
+        env = {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(str(lib.parent) for lib in tool.libs), **env}
+        done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, errors="replace", timeout=120)
+    files = {file.name: file.read_bytes() for pattern in invocation.collect for file in folder.glob(pattern)}
+    output = Output(stdout=done.stdout, stderr=done.stderr, exit_status=done.returncode, files=files)
+    measurement = Runner().read(output, job)
+    assert done.returncode == 0, done.stderr
+    saved = [tensor for tensor in measurement.outputs if tensor.file]
+    return Launched(measurement, [np.fromfile(folder / each.file, each.dtype).reshape(each.shape) for each in saved])

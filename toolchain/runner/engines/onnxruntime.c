@@ -1,0 +1,269 @@
+/* ONNX Runtime, loaded with dlopen. */
+#include "engine.h"
+#include "lines.h"
+#include "onnxruntime_api.h"
+#include "process.h"
+#include "support.h"
+
+struct Model {
+    void *session;
+    int threads;
+    size_t input_count, output_count;
+    char **input_names, **output_names;
+    void **input_values, **output_values;
+    void **input_data;
+    size_t *input_bytes, *output_capacities;
+    Tensor *outputs;
+};
+
+const char engine_name[] = "onnxruntime";
+const bool engine_binds_cores = false;
+
+static const int ELEMENT_TYPES[DTYPE_COUNT] = {
+    [FLOAT32] = 1, [UINT8] = 2, [INT8] = 3,     [UINT16] = 4,   [INT16] = 5,   [INT32] = 6,
+    [INT64] = 7,   [BOOL8] = 9, [FLOAT16] = 10, [FLOAT64] = 11, [UINT32] = 12, [UINT64] = 13,
+};
+enum { CPU, XNNPACK, NNAPI, QNN };
+static const char *const PROVIDERS[] = {"cpu", "xnnpack", "nnapi", "qnn", NULL};
+static const char *const SWITCH[] = {"false", "true", NULL};
+
+#define DECLARE(position, result, name, parameters) result(*name) parameters;
+static struct {
+    ORT_FUNCTIONS(DECLARE)
+} ort;
+
+static const Settings *settings;
+static void *library, *env, *allocator;
+static int provider = CPU;
+
+static void check(void *status, const char *cause) {
+    if (!status) return;
+    const char *message = ort.GetErrorMessage(status);
+    if (strstr(message, "bad_alloc") || strstr(message, "Failed to allocate")) cause = "out_of_memory";
+    else if (strstr(message, "IR version") || strstr(message, "official support for domain")) cause = "model_version";
+    else if (ort.GetErrorCode(status) == ORT_NOT_IMPLEMENTED || strstr(message, "is not a registered function/op") ||
+             strstr(message, "No Op registered"))
+        cause = "unsupported_op";
+    fail(cause, "ONNX Runtime: %s", message);
+}
+
+const char *engine_start(const Settings *given) {
+    settings = given;
+    if (settings->opencl) fail("no_opencl", "ONNX Runtime has no OpenCL backend.");
+    for (size_t i = 0; i < settings->option_count; i++)
+        if (strcmp(settings->options[i].key, "provider") == 0) provider = option_choice(&settings->options[i], PROVIDERS);
+    setenv("ORT_DISABLE_TELEMETRY", "1", 1); /* the call below does not stop it from writing a device id */
+    library = dlopen(settings->library ? settings->library : "libonnxruntime.so", RTLD_NOW | RTLD_LOCAL);
+    if (!library) fail("missing_library", "Cannot load ONNX Runtime: %s", dlerror());
+    const OrtBase *(*get_base)(void) = dlsym(library, "OrtGetApiBase");
+    if (!get_base) fail("missing_library", "The library is not ONNX Runtime: it lacks OrtGetApiBase.");
+    const char *version = get_base()->GetVersionString();
+    void *const *table = get_base()->GetApi(ORT_API_VERSION);
+    if (!table) fail("missing_library", "ONNX Runtime %s is older than 1.%d.", version, ORT_API_VERSION);
+#define LOAD(position, result, name, parameters) ort.name = table[position];
+    ORT_FUNCTIONS(LOAD)
+    check(ort.CreateEnv(ORT_LOG_WARNING, "droidbench", &env), "crash");
+    check(ort.DisableTelemetryEvents(env), "crash");
+    check(ort.GetAllocatorWithDefaultOptions(&allocator), "crash");
+    return version;
+}
+
+void engine_stop(void) { ort.ReleaseEnv(env); }
+
+static void apply_option(void *options, const Option *option) {
+    static const char *const LEVELS[] = {"none", "basic", "extended", "all", NULL};
+    static const char *const MODES[] = {"sequential", "parallel", NULL};
+    static const int LEVEL_NUMBERS[] = {0, 1, 2, 99};
+    const char *key = option->key;
+    void *status = NULL;
+    if (strcmp(key, "graph_optimization") == 0)
+        status = ort.SetSessionGraphOptimizationLevel(options, LEVEL_NUMBERS[option_choice(option, LEVELS)]);
+    else if (strcmp(key, "execution_mode") == 0)
+        status = ort.SetSessionExecutionMode(options, option_choice(option, MODES));
+    else if (strcmp(key, "inter_op_threads") == 0)
+        status = ort.SetInterOpNumThreads(options, (int)whole_number(key, option->value, 1, 1024));
+    else if (strcmp(key, "memory_arena") == 0)
+        status = option_choice(option, SWITCH) ? NULL : ort.DisableCpuMemArena(options);
+    else if (strcmp(key, "memory_pattern") == 0)
+        status = option_choice(option, SWITCH) ? NULL : ort.DisableMemPattern(options);
+    else if (option_under(option, "session.") || option_under(option, "optimization.") || option_under(option, "mlas."))
+        status = ort.AddSessionConfigEntry(options, key, option->value);
+    else if (strcmp(key, "provider") != 0 && !option_under(option, "provider."))
+        fail("usage", "ONNX Runtime has no option '%s'.", key);
+    check(status, "usage");
+}
+
+static void add_provider(void *options) {
+    const char *keys[MAX_OPTIONS + 1], *values[MAX_OPTIONS + 1];
+    size_t count = 0;
+    uint32_t nnapi_flags = 0;
+    char threads[16];
+    snprintf(threads, sizeof threads, "%d", settings->threads);
+    if (provider == XNNPACK) keys[count] = "intra_op_num_threads", values[count++] = threads;
+    for (size_t i = 0; i < settings->option_count; i++) {
+        const Option *option = &settings->options[i];
+        const char *key = option_under(option, "provider.");
+        if (!key) continue;
+        if (provider == QNN) keys[count] = key, values[count++] = option->value;
+        else if (provider == NNAPI && strcmp(key, "flags") == 0)
+            nnapi_flags = (uint32_t)whole_number(option->key, option->value, 0, 255);
+        else fail("usage", "The provider %s has no option '%s'.", PROVIDERS[provider], key);
+    }
+    if (provider == NNAPI) {
+        void *(*append)(void *, uint32_t) = dlsym(library, "OrtSessionOptionsAppendExecutionProvider_Nnapi");
+        if (!append) fail("delegate_failed", "This build of ONNX Runtime has no NNAPI provider.");
+        check(append(options, nnapi_flags), "delegate_failed");
+    } else if (provider != CPU) {
+        const char *name = provider == QNN ? "QNN" : "XNNPACK";
+        check(ort.SessionOptionsAppendExecutionProvider(options, name, keys, values, count), "delegate_failed");
+    }
+}
+
+static void create_session(Model *model, const char *path) {
+    static Threads before;
+    static int opened;
+    void *options;
+    check(ort.CreateSessionOptions(&options), "crash");
+    /* XNNPACK brings its own pool, and two would fight for the cores. */
+    check(ort.SetIntraOpNumThreads(options, provider == XNNPACK ? 1 : settings->threads), "crash");
+    for (size_t i = 0; i < settings->option_count; i++) apply_option(options, &settings->options[i]);
+    char prefix[32]; /* the runtime adds the time, which two models may share */
+    snprintf(prefix, sizeof prefix, "profile-%d", opened++);
+    if (settings->profile) check(ort.EnableProfiling(options, prefix), "crash");
+    list_threads(&before);
+    add_provider(options);
+    check(ort.CreateSession(env, path, options, &model->session), "bad_model");
+    model->threads = before.count ? 1 + threads_started_since(&before) : 0;
+    ort.ReleaseSessionOptions(options);
+}
+
+static char *own_name(char *name) {
+    char *copy = copy_text(name);
+    check(ort.AllocatorFree(allocator, name), "crash");
+    return copy;
+}
+
+static void create_inputs(Model *model, const Tensor *inputs, size_t count) {
+    size_t needed;
+    check(ort.SessionGetInputCount(model->session, &needed), "bad_model");
+    if (count < needed) fail("bad_shape", "The model has %zu inputs, and was given %zu.", needed, count);
+    model->input_count = count;
+    model->input_names = allocate(count * sizeof(char *));
+    model->input_values = allocate(count * sizeof(void *));
+    model->input_data = allocate(count * sizeof(void *));
+    model->input_bytes = allocate(count * sizeof(size_t));
+    for (size_t i = 0; i < count; i++) {
+        const Tensor *input = &inputs[i];
+        char *name = NULL;
+        if (!input->name || !*input->name) check(ort.SessionGetInputName(model->session, i, allocator, &name), "bad_shape");
+        model->input_names[i] = name ? own_name(name) : copy_text(input->name);
+        model->input_bytes[i] = tensor_bytes(input);
+        check(ort.CreateTensorAsOrtValue(allocator, input->dims, (size_t)input->rank, ELEMENT_TYPES[input->dtype],
+                                         &model->input_values[i]),
+              "bad_shape");
+        check(ort.GetTensorMutableData(model->input_values[i], &model->input_data[i]), "bad_shape");
+    }
+}
+
+Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
+    Model *model = allocate(sizeof *model);
+    create_session(model, path);
+    create_inputs(model, inputs, count);
+    check(ort.SessionGetOutputCount(model->session, &model->output_count), "bad_model");
+    model->output_names = allocate(model->output_count * sizeof(char *));
+    model->output_values = allocate(model->output_count * sizeof(void *));
+    model->output_capacities = allocate(model->output_count * sizeof(size_t));
+    model->outputs = allocate(model->output_count * sizeof(Tensor));
+    for (size_t i = 0; i < model->output_count; i++) {
+        char *name;
+        check(ort.SessionGetOutputName(model->session, i, allocator, &name), "bad_model");
+        model->outputs[i].name = model->output_names[i] = own_name(name);
+    }
+    return model;
+}
+
+void engine_upload(Model *model, size_t index, const void *data) {
+    if (model->input_bytes[index]) memcpy(model->input_data[index], data, model->input_bytes[index]);
+}
+
+static void release_outputs(Model *model) {
+    for (size_t i = 0; i < model->output_count; i++) {
+        if (model->output_values[i]) ort.ReleaseValue(model->output_values[i]);
+        model->output_values[i] = NULL;
+    }
+}
+
+/* The runtime makes the outputs anew in each run, as it does for an app, since their shapes may depend on the data. */
+void engine_run(Model *model) {
+    release_outputs(model);
+    check(ort.Run(model->session, NULL, model->input_names, model->input_values, model->input_count,
+                  model->output_names, model->output_count, model->output_values),
+          "bad_shape");
+}
+
+static void describe(void *value, Tensor *tensor) {
+    int is_tensor = 0, type;
+    size_t rank;
+    void *info;
+    tensor->dtype = DTYPE_COUNT;
+    tensor->rank = 0;
+    if (value) check(ort.IsTensor(value, &is_tensor), "crash");
+    if (!is_tensor) return;
+    check(ort.GetTensorTypeAndShape(value, &info), "crash");
+    check(ort.GetTensorElementType(info, &type), "crash");
+    check(ort.GetDimensionsCount(info, &rank), "crash");
+    if (rank <= MAX_RANK) {
+        check(ort.GetDimensions(info, tensor->dims, rank), "crash");
+        tensor->rank = (int)rank;
+        tensor->dtype = dtype_numbered(ELEMENT_TYPES, type);
+    }
+    ort.ReleaseTensorTypeAndShapeInfo(info);
+}
+
+const Tensor *engine_download(Model *model, size_t *count) {
+    for (size_t i = 0; i < model->output_count; i++) {
+        void *data;
+        describe(model->output_values[i], &model->outputs[i]);
+        if (model->outputs[i].dtype == DTYPE_COUNT) continue;
+        check(ort.GetTensorMutableData(model->output_values[i], &data), "crash");
+        tensor_keep(&model->outputs[i], &model->output_capacities[i], data);
+    }
+    *count = model->output_count;
+    return model->outputs;
+}
+
+void engine_effect(Model *model, Effect *effect) {
+    /* A driver chooses its own processor, and its threads cannot be told from the pool. */
+    effect->hides_copies = provider == NNAPI || provider == QNN;
+    if (effect->hides_copies) return;
+    effect->backend = "cpu";
+    effect->threads = model->threads;
+}
+
+void engine_profile_round(Model *model, bool measured) { (void)model, (void)measured; }
+
+void engine_profile_end(Model *model) {
+    char *path;
+    check(ort.SessionEndProfiling(model->session, allocator, &path), "crash");
+    line_begin("trace");
+    line_text("file", path);
+    line_end();
+    check(ort.AllocatorFree(allocator, path), "crash");
+}
+
+void engine_close(Model *model) {
+    release_outputs(model);
+    for (size_t i = 0; i < model->input_count; i++) {
+        ort.ReleaseValue(model->input_values[i]);
+        free(model->input_names[i]);
+    }
+    for (size_t i = 0; i < model->output_count; i++) {
+        free(model->output_names[i]);
+        free(model->outputs[i].data);
+    }
+    ort.ReleaseSession(model->session);
+    void *blocks[] = {model->input_names,  model->input_values,  model->input_data,        model->input_bytes,
+                      model->output_names, model->output_values, model->output_capacities, model->outputs};
+    for (size_t i = 0; i < COUNT(blocks); i++) free(blocks[i]);
+    free(model);
+}

@@ -1,0 +1,116 @@
+/* The runner: load a model or a pipeline, time its rounds, and say what took effect. See docs/protocol.md. */
+#include "lines.h"
+#include "process.h"
+#include "rounds.h"
+
+static const char *agreed(const char *left, const char *right) {
+    return left && right && strcmp(left, right) == 0 ? left : NULL;
+}
+
+/* For several models: what they agree on, the largest pool, and the worst fallback. */
+static Effect joint_effect(const Workload *workload) {
+    Effect joint = {.cpu_op_share = -1};
+    for (size_t i = 0; i < workload->model_count; i++) {
+        Effect effect = {.cpu_op_share = -1};
+        engine_effect(workload->models[i], &effect);
+        if (i == 0) joint = effect;
+        joint.backend = agreed(joint.backend, effect.backend);
+        joint.precision = agreed(joint.precision, effect.precision);
+        if (effect.threads > joint.threads) joint.threads = effect.threads;
+        if (effect.cpu_op_share > joint.cpu_op_share) joint.cpu_op_share = effect.cpu_op_share;
+    }
+    return joint;
+}
+
+static void print_effect(const Workload *workload, const Workers *workers) {
+    Effect effect = joint_effect(workload);
+    int threads = effect.count_busy ? workers->threads : effect.threads;
+    line_begin("effective");
+    line_text("backend", effect.backend);
+    line_text("precision", effect.precision);
+    line_text("power_mode", effect.power_mode);
+    line_number("threads", threads > 0 ? threads : -1);
+    line_number("cpu_op_share", effect.cpu_op_share);
+    if (workers->core_count) line_integers("cores", workers->cores, workers->core_count);
+    line_end();
+}
+
+static void print_stages(const Workload *workload, int64_t repeats) {
+    for (size_t i = 0; i < workload->stage_count; i++) {
+        const Stage *stage = &workload->stages[i];
+        line_begin("stage");
+        line_text("name", stage->name);
+        line_integer("level", stage->level);
+        line_number("mean_ms", stage->unknown ? -1 : (double)stage->total_ns / (double)repeats / 1e6);
+        if (stage->source) line_text("source", stage->source);
+        line_end();
+    }
+}
+
+static void print_outputs(Workload *workload, bool save) {
+    size_t count = 0;
+    const Tensor *outputs = workload->outputs(workload, &count);
+    for (size_t i = 0; i < count; i++) {
+        const Tensor *output = &outputs[i];
+        bool flat = output->dtype != DTYPE_COUNT;
+        char file[48];
+        snprintf(file, sizeof file, "output-%zu.bin", i);
+        if (save && flat) write_file(file, output->data, tensor_bytes(output));
+        line_begin("output");
+        line_text("name", output->name ? output->name : "");
+        line_text("dtype", dtype_name(output->dtype));
+        line_integers("shape", output->dims, (size_t)output->rank);
+        if (flat) line_integer("nan_count", (int64_t)tensor_nan_count(output));
+        if (save && flat) line_text("file", file);
+        line_end();
+    }
+}
+
+int main(int argc, char **argv) {
+    static Settings settings;
+    static Threads threads;
+    static Workers workers;
+    int64_t origin_ns = now_ns();
+    lines_take_stdout();
+    parse_settings(argc, argv, &settings);
+    if (!engine_binds_cores) bind_to_cores(settings.cores, settings.core_count);
+
+    const char *version = engine_start(&settings);
+    line_begin("start");
+    line_text("runtime", engine_name);
+    line_flag("profiled", settings.profile);
+    line_end();
+
+    int64_t opening_ns = now_ns();
+    Workload *workload = settings.model ? single_open(&settings) : pipeline_open(&settings);
+    int64_t init_ns = now_ns() - opening_ns - workload->preparing_ns;
+    line_begin("init");
+    line_integer("ns", init_ns);
+    line_text("runtime_version", version);
+    line_end();
+
+    list_threads(&threads);
+    Tally tally = run_rounds(workload, &settings, origin_ns);
+    find_workers(&threads, &workers);
+    double peak_mb = peak_rss_mb();
+
+    print_effect(workload, &workers);
+    print_stages(workload, tally.repeats);
+    print_outputs(workload, settings.save_outputs);
+    for (size_t i = 0; settings.profile && i < workload->model_count; i++) engine_profile_end(workload->models[i]);
+
+    /* The result is whole before the runtime is taken down, which some GPU drivers do not survive. */
+    line_begin("end");
+    line_integer("warmup", settings.warmup);
+    line_integer("repeats", tally.repeats);
+    line_number("peak_rss_mb", peak_mb);
+    if (settings.rate_hz > 0) {
+        line_integer("deadlines", tally.deadlines);
+        line_integer("missed_deadlines", tally.missed);
+    }
+    line_end();
+
+    workload->close(workload); /* Paddle Lite writes its kernel cache and its profile here */
+    engine_stop();
+    return 0;
+}

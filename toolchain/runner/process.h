@@ -1,0 +1,34 @@
+/* What the operating system says about this process: its threads, their cores, and its memory. */
+#ifndef DROIDBENCH_PROCESS_H
+#define DROIDBENCH_PROCESS_H
+
+#include "settings.h"
+
+enum { MAX_TASKS = 2048 };
+
+typedef struct {
+    size_t count;
+    int ids[MAX_TASKS];
+    int64_t cpu_ns[MAX_TASKS];
+} Threads;
+
+typedef struct {
+    int threads;
+    int64_t cores[MAX_CORES]; /* where those threads may run */
+    size_t core_count;        /* 0: unknown */
+} Workers;
+
+/* Threads that start later inherit this. A refusal is no error: the report says which cores there really were. */
+void bind_to_cores(const int *cores, size_t count);
+
+void list_threads(Threads *threads);
+
+/* Around the one call in which a runtime makes its pool, this counts the pool without the runtime's helpers. */
+int threads_started_since(const Threads *before);
+
+/* The main thread, and those that have done a real share of the work since `before`. */
+void find_workers(const Threads *before, Workers *workers);
+
+double peak_rss_mb(void); /* negative: unknown */
+
+#endif

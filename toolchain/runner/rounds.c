@@ -1,0 +1,103 @@
+#include "rounds.h"
+
+#include "lines.h"
+
+/* Times are printed when this many have gathered, so an ordinary launch prints nothing until its last round. */
+enum { BATCH_ROUNDS = 1 << 14 };
+
+static struct {
+    int64_t latency_ns[BATCH_ROUNDS];
+    int64_t start_ns[BATCH_ROUNDS];
+    size_t count;
+    size_t warmup_count; /* the first so many are warm-up rounds */
+} batch;
+
+typedef struct {
+    Workload *workload;
+    const Settings *settings;
+    int64_t origin_ns;
+    int64_t clock_ns;
+} Loop;
+
+static void print_batch(const Settings *settings) {
+    size_t skip = batch.warmup_count;
+    if (skip) {
+        line_begin("warmup");
+        line_integers("ns", batch.latency_ns, skip);
+        line_end();
+    }
+    if (batch.count > skip) {
+        line_begin("rounds");
+        line_integers("ns", batch.latency_ns + skip, batch.count - skip);
+        if (settings->duration_s > 0 || settings->rate_hz > 0)
+            line_integers("start_ns", batch.start_ns + skip, batch.count - skip);
+        line_end();
+    }
+    batch.count = batch.warmup_count = 0;
+}
+
+/* Returns the time at which the round ended. */
+static inline int64_t one_round(Loop *loop, bool measured) {
+    Workload *workload = loop->workload;
+    batch.start_ns[batch.count] = loop->clock_ns - loop->origin_ns;
+    batch.latency_ns[batch.count++] = workload->round(workload, &loop->clock_ns);
+    batch.warmup_count += !measured;
+    int64_t end_ns = loop->clock_ns;
+    if (loop->settings->profile || batch.count == BATCH_ROUNDS) {
+        for (size_t i = 0; loop->settings->profile && i < workload->model_count; i++)
+            engine_profile_round(workload->models[i], measured);
+        if (batch.count == BATCH_ROUNDS) print_batch(loop->settings);
+        loop->clock_ns = now_ns();
+    }
+    return end_ns;
+}
+
+static void sleep_until(Loop *loop, int64_t time_ns) {
+    while (loop->clock_ns < time_ns) {
+        int64_t left_ns = time_ns - loop->clock_ns;
+        nanosleep(&(struct timespec){.tv_sec = (long)(left_ns / 1000000000), .tv_nsec = (long)(left_ns % 1000000000)},
+                  NULL);
+        loop->clock_ns = now_ns();
+    }
+}
+
+static Tally run_back_to_back(Loop *loop) {
+    Tally tally = {0};
+    bool timed = loop->settings->duration_s > 0;
+    int64_t end_ns = loop->clock_ns + (int64_t)(loop->settings->duration_s * 1e9);
+    do {
+        one_round(loop, true);
+        tally.repeats++;
+    } while (timed ? loop->clock_ns < end_ns : tally.repeats < loop->settings->repeats);
+    return tally;
+}
+
+/* Frames arrive as a camera's do. Each is due when the next arrives; after a late one, the newest is taken. */
+static Tally run_paced(Loop *loop) {
+    const Settings *settings = loop->settings;
+    double period_ns = 1e9 / settings->rate_hz;
+    bool timed = settings->duration_s > 0;
+    int64_t frames = timed ? (int64_t)(settings->duration_s * settings->rate_hz + 0.5) : INT64_MAX;
+    int64_t begin_ns = loop->clock_ns, frame = 0, met = 0, repeats = 0;
+    if (frames < 1) frames = 1;
+    for (;;) {
+        sleep_until(loop, begin_ns + (int64_t)((double)frame * period_ns));
+        met += one_round(loop, true) <= begin_ns + (int64_t)((double)(frame + 1) * period_ns);
+        repeats++;
+        int64_t newest = (int64_t)((double)(loop->clock_ns - begin_ns) / period_ns);
+        frame = newest > frame ? newest : frame + 1;
+        if (timed ? frame >= frames : repeats == settings->repeats) break;
+    }
+    int64_t deadlines = timed ? frames : frame;
+    return (Tally){.repeats = repeats, .deadlines = deadlines, .missed = deadlines - met};
+}
+
+Tally run_rounds(Workload *workload, const Settings *settings, int64_t origin_ns) {
+    memset(&batch, 0, sizeof batch); /* so that no page of it is first touched between rounds */
+    Loop loop = {.workload = workload, .settings = settings, .origin_ns = origin_ns, .clock_ns = now_ns()};
+    for (int64_t i = 0; i < settings->warmup; i++) one_round(&loop, false);
+    for (size_t i = 0; i < workload->stage_count; i++) workload->stages[i].total_ns = 0;
+    Tally tally = settings->rate_hz > 0 ? run_paced(&loop) : run_back_to_back(&loop);
+    print_batch(settings);
+    return tally;
+}

@@ -1,0 +1,16 @@
+/* The loop: warm-up rounds, then measured ones, back to back or paced. */
+#ifndef DROIDBENCH_ROUNDS_H
+#define DROIDBENCH_ROUNDS_H
+
+#include "workload.h"
+
+typedef struct {
+    int64_t repeats;
+    int64_t deadlines; /* with a rate: the frames that fell due */
+    int64_t missed;    /* those that were finished late, or never begun */
+} Tally;
+
+/* Run all rounds and print their times. Start times count from `origin_ns`. */
+Tally run_rounds(Workload *workload, const Settings *settings, int64_t origin_ns);
+
+#endif

@@ -1,0 +1,125 @@
+#include "settings.h"
+
+#include "support.h"
+
+enum { MAX_THREADS = 1024 };
+#define MAX_ROUNDS 1000000000
+#define MAX_DURATION_S (7 * 24 * 3600.0)
+
+static const char USAGE[] = "Give --model FILE or --pipeline FOLDER. docs/protocol.md lists the other arguments.";
+static const char *const BACKENDS[] = {"cpu", "opencl", NULL};
+static const char *const PRECISIONS[] = {"fp32", "fp16", NULL};
+static const char *const POWER_MODES[] = {"high", "low", "full", "no-bind", "rand-high", "rand-low", NULL};
+
+typedef struct {
+    char **next, **end;
+    const char *flag;
+} Words;
+
+static const char *take(Words *words) {
+    if (words->next == words->end) fail("usage", "%s lacks a value.", words->flag);
+    return *words->next++;
+}
+
+/* Read the digits at `*text`, and move it past them. */
+static bool digits(const char **text, int64_t highest, int64_t *number) {
+    const char *start = *text;
+    for (*number = 0; **text >= '0' && **text <= '9'; ++*text)
+        if ((*number = *number * 10 + (**text - '0')) > highest) return false;
+    return *text != start;
+}
+
+int64_t whole_number(const char *name, const char *text, int64_t lowest, int64_t highest) {
+    const char *at = text;
+    int64_t number;
+    if (!digits(&at, highest, &number) || *at || number < lowest)
+        fail("usage", "%s is '%s', not a whole number from %lld to %lld.", name, text, (long long)lowest,
+             (long long)highest);
+    return number;
+}
+
+static double real_number(const char *name, const char *text, double lowest, double highest) {
+    char *end;
+    double number = strtod(text, &end);
+    if (*end || !(number >= lowest && number <= highest))
+        fail("usage", "%s is '%s', not a number from %g to %g.", name, text, lowest, highest);
+    return number;
+}
+
+static size_t number_list(const char *name, const char *text, int64_t highest, int64_t *numbers, size_t limit) {
+    size_t count = 0;
+    for (const char *at = text; *at; count++) {
+        if (count == limit || (count && *at++ != ',') || !digits(&at, highest, &numbers[count]))
+            fail("usage", "%s has '%s', not a comma list of at most %zu numbers up to %lld.", name, text, limit,
+                 (long long)highest);
+    }
+    return count;
+}
+
+const char *option_under(const Option *option, const char *prefix) {
+    size_t length = strlen(prefix);
+    return strncmp(option->key, prefix, length) == 0 ? option->key + length : NULL;
+}
+
+int option_choice(const Option *option, const char *const *choices) {
+    for (int i = 0; choices[i]; i++)
+        if (strcmp(option->value, choices[i]) == 0) return i;
+    fail("usage", "%s cannot be '%s'.", option->key, option->value);
+}
+
+static int choice(Words *words, const char *const *choices) {
+    return option_choice(&(Option){words->flag, take(words)}, choices);
+}
+
+static void add_input(Words *words, Settings *settings) {
+    if (settings->input_count == MAX_INPUTS) fail("usage", "There are more than %d inputs.", MAX_INPUTS);
+    Tensor *input = &settings->inputs[settings->input_count];
+    input->name = take(words);
+    const char *dtype = take(words);
+    input->dtype = dtype_named(dtype);
+    if (input->dtype == DTYPE_COUNT) fail("usage", "The input '%s' cannot have the type '%s'.", input->name, dtype);
+    input->rank = (int)number_list(words->flag, take(words), INT32_MAX, input->dims, MAX_RANK);
+    settings->input_files[settings->input_count++] = take(words);
+}
+
+static void add_option(Words *words, Settings *settings) {
+    if (settings->option_count == MAX_OPTIONS) fail("usage", "There are more than %d options.", MAX_OPTIONS);
+    Option *option = &settings->options[settings->option_count++];
+    option->key = take(words);
+    option->value = take(words);
+}
+
+static void set_cores(Words *words, Settings *settings) {
+    int64_t cores[MAX_CORES];
+    settings->core_count = number_list(words->flag, take(words), MAX_CORES - 1, cores, MAX_CORES);
+    for (size_t i = 0; i < settings->core_count; i++) settings->cores[i] = (int)cores[i];
+}
+
+void parse_settings(int argc, char **argv, Settings *settings) {
+    *settings = (Settings){.threads = 1, .power_mode = NO_BIND, .warmup = 10, .repeats = 20};
+    for (Words words = {argv + 1, argv + argc, NULL}; words.next < words.end;) {
+        const char *flag = words.flag = *words.next++;
+#define IS(name) (strcmp(flag, name) == 0)
+        if (IS("--model")) settings->model = take(&words);
+        else if (IS("--pipeline")) settings->pipeline = take(&words);
+        else if (IS("--library")) settings->library = take(&words);
+        else if (IS("--backend")) settings->opencl = choice(&words, BACKENDS);
+        else if (IS("--precision")) settings->precision = PRECISIONS[choice(&words, PRECISIONS)];
+        else if (IS("--threads")) settings->threads = (int)whole_number(flag, take(&words), 1, MAX_THREADS);
+        else if (IS("--power-mode")) settings->power_mode = choice(&words, POWER_MODES);
+        else if (IS("--cores")) set_cores(&words, settings);
+        else if (IS("--warmup")) settings->warmup = whole_number(flag, take(&words), 0, MAX_ROUNDS);
+        else if (IS("--repeats")) settings->repeats = whole_number(flag, take(&words), 1, MAX_ROUNDS);
+        else if (IS("--duration")) settings->duration_s = real_number(flag, take(&words), 1e-6, MAX_DURATION_S);
+        else if (IS("--rate")) settings->rate_hz = real_number(flag, take(&words), 1e-3, 1e6);
+        else if (IS("--kernel-cache")) settings->kernel_cache = take(&words);
+        else if (IS("--save-outputs")) settings->save_outputs = true;
+        else if (IS("--profile")) settings->profile = true;
+        else if (IS("--input")) add_input(&words, settings);
+        else if (IS("--option")) add_option(&words, settings);
+        else fail("usage", "'%s' is not an argument of the runner. %s", flag, USAGE);
+    }
+    if (!settings->model == !settings->pipeline) fail("usage", "%s", USAGE);
+}
+
+const char *power_mode_name(int mode) { return mode >= 0 && mode < (int)COUNT(POWER_MODES) ? POWER_MODES[mode] : NULL; }
