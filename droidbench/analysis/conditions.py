@@ -1,0 +1,69 @@
+"""Warnings about the state that the device was in."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from droidbench.analysis.timing import median_of
+from droidbench.record.base import Notice
+from droidbench.record.device import Conditions, DeviceFacts
+from droidbench.record.launch import Launch
+
+LOW_BATTERY = 25  # percent; androidx's benchmark found phones that turn cores off below this, even on a charger
+BUSY = 0.2  # of all cores: more than one whole core of a phone's eight
+
+
+def readings(launches: Iterable[Launch]) -> list[Conditions]:
+    return [each for launch in launches for each in (launch.before, *launch.during, launch.after) if each]
+
+
+def device_state(device: DeviceFacts | None, launches: Sequence[Launch]) -> Iterator[Notice]:
+    """`launches` are all of the device's, so that its results share one warning."""
+    seen = readings(launches)
+    if device and device.emulator:
+        yield Notice("emulator", "This is an emulator: its times say nothing about a phone's.")
+    batteries = [each.battery for each in seen] + ([device.battery] if device else [])
+    level = min((battery.level for battery in batteries if battery.level is not None), default=None)
+    if level is not None and level < LOW_BATTERY:
+        message = f"The battery was down to {level}%. Below {LOW_BATTERY}% phones may slow down or turn cores off."
+        yield Notice("low_battery", f"{message} Charge it.")
+    if (busy := median_of(each.cpu_busy for each in seen)) is not None and busy > BUSY:
+        yield Notice("busy", f"Other processes used {busy:.0%} of the CPU. Close them, or wait for them to end.")
+    if any(each.screen_on is False for each in seen):
+        yield Notice(
+            "screen_off", "The screen was off, when some phones cap their clocks. Keep it on, as an app would."
+        )
+
+
+def heater(launches: Sequence[Launch]) -> str | None:
+    """The case that heated a device: the one whose launches raised its temperature most, or else the first throttled."""
+    first = next((launch for launch in launches if launch.throttled), None)
+    if first is None:
+        return None
+    rises: defaultdict[str, list[float]] = defaultdict(list)
+    for launch in launches:
+        start = launch.before.temperature_c if launch.before else None
+        later = [each.temperature_c for each in (*launch.during, launch.after) if each and each.temperature_c]
+        if start is not None and later:
+            rises[launch.case].append(max(later) - start)
+    means = {case: mean for case, values in rises.items() if (mean := statistics.fmean(values)) > 0}
+    return max(means, key=lambda case: means[case], default=first.case)
+
+
+def heat(
+    counted: Sequence[Launch], discarded: Sequence[Launch], heated_by: str | None, names: Mapping[str, str]
+) -> Iterator[Notice]:
+    throttled = [launch.throttled for launch in counted if launch.throttled]
+    blame = f" The phone was heated most by {names[heated_by]}." if heated_by in names and heated_by else ""
+    redone = ""
+    if discarded:
+        count = "1 launch was" if len(discarded) == 1 else f"{len(discarded)} launches were"
+        redone = f" {count} discarded and redone; the record keeps the data."
+    if throttled:
+        yield Notice(
+            "throttled",
+            f"{len(throttled)} of {len(counted)} launches ran throttled ({throttled[0].rstrip('.')}).{redone}{blame} "
+            "Cool the phone, or raise --cooldown.",
+        )
+    elif discarded and heated_by:
+        yield Notice("redone", f"The phone throttled during the run.{redone}{blame}")

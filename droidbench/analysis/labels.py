@@ -1,0 +1,64 @@
+"""Short names for configurations, which mention an axis only where it tells them apart."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+
+from droidbench.record.base import Shape
+from droidbench.record.device import DeviceFacts
+from droidbench.record.plan import Configuration
+
+
+def shapes_text(shapes: Sequence[Shape] | None) -> str:
+    return ":".join("x".join(map(str, shape)) or "scalar" for shape in shapes or ())
+
+
+def options_text(options: dict[str, str]) -> str:
+    return " ".join(f"{key}={value}" for key, value in sorted(options.items()))
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
+
+
+AXES: dict[str, Callable[[Configuration], str | None]] = {
+    "runtime": lambda c: c.runtime,
+    "program": lambda c: c.program,
+    "abi": lambda c: c.abi,
+    "backend": lambda c: c.backend,
+    "threads": lambda c: None if c.threads is None else count_of(c.threads, "thread"),
+    "power_mode": lambda c: c.power_mode,
+    "precision": lambda c: c.precision,
+    "batch": lambda c: None if c.batch is None else f"batch {c.batch}",
+    "options": lambda c: options_text(c.options),
+}
+
+
+def item_shapes(configuration: Configuration) -> tuple[Shape, ...] | None:
+    """The input shapes of one item of the batch."""
+    shapes, batch = configuration.input_shapes, configuration.batch
+    return shapes and tuple((1, *shape[1:]) if shape and shape[0] == batch else shape for shape in shapes)
+
+
+def telling_axes(configurations: Collection[Configuration]) -> list[str]:
+    """Backend and threads, which every reader looks for, and whatever else varies."""
+    varying = [axis for axis, text in AXES.items() if len({text(each) for each in configurations}) > 1]
+    return [axis for axis in AXES if axis in varying or axis in ("backend", "threads")]
+
+
+def settings(configuration: Configuration, axes: Sequence[str]) -> str:
+    return ", ".join(text for axis in axes if (text := AXES[axis](configuration)))
+
+
+def model_text(configuration: Configuration, with_shape: bool) -> str:
+    name = configuration.model or ""
+    words = [name, shapes_text(item_shapes(configuration)) if with_shape else ""]
+    if configuration.baseline and "baseline" not in name:
+        words.append("(baseline)")
+    return " ".join(filter(None, words))
+
+
+def device_names(devices: Sequence[DeviceFacts]) -> dict[str | None, str]:
+    """A phone goes by its model, and by its serial too where two are alike."""
+    models = {each.id: "this computer" if each.id == "local" else each.phone_model or each.id for each in devices}
+    counts = Counter(models.values())
+    return {id_: name if counts[name] == 1 else f"{name} ({id_})" for id_, name in models.items()}

@@ -1,0 +1,92 @@
+"""One case's launches, reduced to its result."""
+
+from collections.abc import Iterator, Sequence
+
+from droidbench.analysis import loads, proof
+from droidbench.analysis.averaging import mean_ops, mean_stages
+from droidbench.analysis.intervals import half_width, latency_interval
+from droidbench.analysis.result import Result, Status
+from droidbench.analysis.timing import measurements, timing
+from droidbench.record.base import Failure, Notice
+from droidbench.record.launch import Launch
+from droidbench.record.plan import Plan
+from droidbench.record.run import Case, Header
+
+_NOT_LAUNCHED = Failure(
+    "no_result", "The run ended before this was launched.", "Finish it: droidbench run --resume RUN"
+)
+
+
+def _latest(launches: Sequence[Launch]) -> list[Launch]:
+    """As Record.counted, for every purpose: the timed launches come first, in block order."""
+    latest = {(launch.purpose != "timed", launch.purpose, launch.block): launch for launch in launches}
+    return [latest[key] for key in sorted(latest)]
+
+
+def _shortfall(plan: Plan, result: Result) -> Iterator[Notice]:
+    done, cure = len(result.launches), "Finish it: droidbench run --resume RUN"
+    if plan.kind == "profile" and not result.ops:
+        yield Notice("incomplete", f"The run ended with no operator times for this. {cure}")
+    elif plan.kind in ("run", "pipeline") and not plan.quick and done < plan.launches:
+        yield Notice("incomplete", f"The run ended after {done} of {plan.launches} launches. {cure}")
+    elif plan.target_ci and result.ci95_ms and (width := half_width(result.ci95_ms)) > plan.target_ci:
+        message = f"After {done} launches the interval is ±{width:.1%}, not the ±{plan.target_ci:.1%} asked for."
+        yield Notice("target_missed", message)
+
+
+def doubts(result: Result) -> Iterator[Notice]:
+    """What a sound result's own launches give cause to warn of."""
+    plan, asked = result.header.plan, result.configuration
+    yield from proof.substitutions(asked, result.effective, result.check)
+    if plan.kind not in ("import", "timing"):
+        yield from proof.unchecked(asked, result.check)
+    yield from proof.cold_rounds(result.launches)
+    yield from proof.coarse_timer(result.launches, result.timing.latency_ms, plan.margin)
+    yield from _shortfall(plan, result)
+
+
+def result_of(header: Header, case: Case, launches: Sequence[Launch]) -> Result:
+    """`launches` are all of the case's, in the record's order."""
+    asked, latest = case.configuration, _latest(launches)
+    done = [launch for launch in latest if launch.measurement and not launch.failure]
+    timed = [launch for launch in done if launch.purpose == "timed"]
+    kept = set(map(id, latest))
+    discarded = [each for each in launches if each.purpose == "timed" and each.measurement and id(each) not in kept]
+    every, clean = measurements(done), measurements(timed)
+    profiles = measurements(launch for launch in done if launch.purpose == "profile")
+
+    failed = next((launch for launch in latest if launch.failure), None)
+    failure = failed.failure if failed else case.failure or (None if done else _NOT_LAUNCHED)
+    # A wrong output stays wrong when its launch is redone for heat, and only a case's first launch is checked.
+    faults = proof.faults(asked, [*done, *discarded])
+    status: Status = "skipped" if case.skipped else "failed" if failure else "invalid" if faults else "ok"
+    notices = [Notice("skipped", case.skipped)] if case.skipped else faults
+    times = timing(timed, [launch for launch in done if launch.purpose == "cold"])
+    counts = [len(each.rounds_ms) or each.repeats for each in clean]
+    return Result(
+        id=case.id,
+        case=case,
+        header=header,
+        device=next((device for device in header.devices if device.id == case.device_id), None),
+        model=next((model for model in header.models if model.name == asked.model), None),
+        label=case.id,
+        name=case.id,
+        status=status,
+        reason=" ".join(notice.message for notice in notices) if status in ("skipped", "invalid") else None,
+        failure=None if case.skipped else failure,
+        log=failed.log if failed else None,
+        warnings=(*notices, *case.notices, *(notice for each in every for notice in each.notices)),
+        launches=tuple(timed),
+        discarded=tuple(discarded),
+        timing=times,
+        ci95_ms=latency_interval(times.launch_ms),
+        warmup=proof.first_known([*(each.warmup for each in clean), asked.warmup]),
+        repeats=min(filter(None, counts), default=asked.repeats),
+        effective=proof.effective(done),
+        runtime_version=proof.first_known(each.runtime_version for each in every),
+        check=proof.output_check(launches),
+        ops=mean_ops([each.ops for each in profiles if each.ops] or [each.ops for each in clean]),
+        stages=mean_stages([each.stages for each in clean]) or mean_stages([each.stages for each in profiles]),
+        load=loads.load(timed),
+        energy=loads.energy(timed),
+    )

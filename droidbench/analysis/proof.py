@@ -1,0 +1,121 @@
+"""Whether what ran is what was asked for, and whether it computed the right thing."""
+
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from droidbench.analysis.timing import measurements
+from droidbench.record.base import Notice
+from droidbench.record.launch import Effective, Launch, Measurement, OutputCheck
+from droidbench.record.plan import Configuration
+
+T = TypeVar("T")
+_SEVERITY = ("wrong", "doubtful", "match", "unchecked")
+_UNCHECKED = OutputCheck(verdict="unchecked", message="There was no reference to compare the output with.")
+# A first round at 1.5 times the rest is rarely an ordinary spike; nor is a whole opening stretch at 1.15 times.
+_COLD_ROUND, _COLD_STRETCH = 1.5, 1.15
+
+
+def first_known(values: Iterable[T | None]) -> T | None:
+    return next((value for value in values if value is not None), None)
+
+
+def effective(launches: Sequence[Launch]) -> Effective:
+    """What took effect. Where launches disagree on threads or on the CPU's share, the worse value stands."""
+    every = [each.effective for each in measurements(launches)]
+    return Effective(
+        backend=first_known(each.backend for each in every),
+        threads=min((each.threads for each in every if each.threads is not None), default=None),
+        cores=first_known(each.cores for each in every),
+        precision=first_known(each.precision for each in every),
+        cpu_op_share=max((each.cpu_op_share for each in every if each.cpu_op_share is not None), default=None),
+    )
+
+
+def output_check(launches: Iterable[Launch]) -> OutputCheck:
+    checks = [launch.check for launch in launches if launch.check]
+    return min(checks, key=lambda check: _SEVERITY.index(check.verdict), default=_UNCHECKED)
+
+
+def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
+    """Why a result's time must not be used. Any of these makes it invalid."""
+    every, found = measurements(launches), []
+    if (check := output_check(launches)).verdict == "wrong":
+        found.append(Notice("wrong_output", check.message))
+    if tensor := first_known(tensor for each in every for tensor in each.outputs if tensor.nan_count):
+        message = f"Output {tensor.name} holds {tensor.nan_count} NaN. Try --precision fp32, or real data with --input."
+        found.append(Notice("nan_output", message))
+    ran = first_known(each.effective.backend for each in every if each.effective.backend != asked.backend)
+    if asked.backend not in (None, "cpu") and any((each.effective.cpu_op_share or 0) >= 1 for each in every):
+        ran = "cpu"
+    if ran and asked.backend:
+        message = f"{asked.backend} was asked for, but it all ran on {ran}. The launch's log may say why."
+        found.append(Notice("backend_fallback", message))
+    timed = measurements(launch for launch in launches if launch.purpose == "timed")
+    if any(each.profiled and (each.rounds_ms or each.aggregate) for each in timed):
+        message = "A profiler ran inside the timed rounds, which slows them. Time a build that has no profiling."
+        found.append(Notice("profiled", message))
+    return found
+
+
+def substitutions(asked: Configuration, ran: Effective, check: OutputCheck) -> Iterator[Notice]:
+    """Where a sound result differs from its label."""
+    cores = f" on {len(ran.cores)} core{'s' * (len(ran.cores) != 1)}" if ran.cores else ""
+    if asked.threads and asked.threads > 0 and ran.threads and ran.threads < asked.threads:
+        yield Notice(
+            "threads_clamped",
+            f"{asked.threads} threads were asked for, and {ran.threads} ran{cores}. "
+            "The power mode or the runtime allows no more.",
+        )
+    elif asked.threads and asked.threads > 0 and ran.threads and ran.threads > asked.threads:
+        yield Notice("threads_differ", f"{ran.threads} threads ran{cores}, not the {asked.threads} asked for.")
+    if asked.precision and ran.precision and ran.precision != asked.precision:
+        yield Notice("precision_differs", f"It computed in {ran.precision}, not {asked.precision}.")
+    if asked.backend != "cpu" and ran.cpu_op_share and ran.cpu_op_share < 1:
+        yield Notice("partial_fallback", f"{max(ran.cpu_op_share, 0.01):.0%} of the operators ran on the CPU.")
+    if check.verdict == "doubtful":
+        yield Notice("output_differs", check.message)
+
+
+def unchecked(asked: Configuration, check: OutputCheck) -> Iterator[Notice]:
+    """The CPU at the model's own precision is the reference, so only the others call for a warning."""
+    if check.verdict == "unchecked" and (asked.backend not in (None, "cpu") or asked.precision == "fp16"):
+        yield Notice("unchecked", f"The output is unchecked. {check.message}")
+
+
+def _cold_start(measurement: Measurement) -> tuple[float, float] | None:
+    """The first measured round and the steady time, if the launch had not warmed up."""
+    rounds = measurement.rounds_ms[:400]
+    if len(rounds) >= 3:
+        later = rounds[len(rounds) // 2 :]
+        steady, opening = statistics.median(later), rounds[: min(len(rounds) // 4, 10)]
+        spike = rounds[0] > max(_COLD_ROUND * steady, *later)
+        stretch = len(opening) >= 3 and statistics.median(opening) > max(_COLD_STRETCH * steady, *later)
+        return (rounds[0], steady) if steady > 0 and (spike or stretch) else None
+    stated = measurement.aggregate
+    if measurement.warmup == 0 and stated and stated.min_ms and measurement.first_ms:
+        return (measurement.first_ms, stated.min_ms) if measurement.first_ms > _COLD_ROUND * stated.min_ms else None
+    return None
+
+
+def cold_rounds(timed: Sequence[Launch]) -> Iterator[Notice]:
+    every = measurements(timed)
+    starts = [start for each in every if (start := _cold_start(each))]
+    # Among several launches, one round at ten times the rest is enough: it wrecks the mean and the tail.
+    if starts and (2 * len(starts) > len(every) or any(first > 10 * steady for first, steady in starts)):
+        first, steady = max(starts)
+        where = f" in {len(starts)} of {len(every)} launches" if len(every) > 1 else ""
+        yield Notice(
+            "cold_rounds",
+            f"Warm-up was too short{where}: the first measured round took {first:.4g} ms, and later ones "
+            f"{steady:.4g} ms. No round was dropped, so the mean and the tail are inflated. Raise --warmup.",
+        )
+
+
+def coarse_timer(timed: Sequence[Launch], latency_ms: float | None, margin: float) -> Iterator[Notice]:
+    rounds = [ms for each in measurements(timed) for ms in each.rounds_ms[:50]]
+    if latency_ms is not None and latency_ms <= 0:
+        yield Notice("coarse_timer", "The program's timer read zero, so the time cannot be compared with another.")
+    elif latency_ms and len(rounds) >= 5 and all(ms % 1 == 0 for ms in rounds) and latency_ms * margin < 1:
+        message = f"The program times whole milliseconds, which hides differences under {1 / latency_ms:.0%}."
+        yield Notice("coarse_timer", message)

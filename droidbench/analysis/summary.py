@@ -1,0 +1,98 @@
+"""A record's summary: every status, warning and verdict is derived here, so a run's folder is all that it takes."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from droidbench.analysis import conditions, grouping, outcome
+from droidbench.analysis.result import Result, Summary
+from droidbench.record.base import Notice
+from droidbench.record.launch import Launch
+from droidbench.record.run import Header, Record
+
+__all__ = ["Summary", "join", "summarise"]
+
+
+def _warned(result: Result, derived: Iterable[Notice]) -> Result:
+    """Add warnings, one of each kind: where the session has given its own, it knew more."""
+    given = {notice.code for notice in result.warnings}
+    notices = (*result.warnings, *(notice for notice in derived if notice.code not in given))
+    return replace(result, warnings=tuple(dict.fromkeys(notices)))
+
+
+def _results(record: Record) -> list[Result]:
+    header = record.header
+    places = {case.id: case.device_id for case in header.cases}
+    of_case: defaultdict[str, list[Launch]] = defaultdict(list)
+    of_device: defaultdict[str | None, list[Launch]] = defaultdict(list)
+    for launch in record.launches:
+        of_case[launch.case].append(launch)
+        of_device[places.get(launch.case)].append(launch)
+    results = grouping.named(
+        [outcome.result_of(header, case, of_case[case.id]) for case in header.cases], header.devices
+    )
+    names, devices = {result.id: result.name for result in results}, {device.id: device for device in header.devices}
+    states = {id_: list(conditions.device_state(devices.get(id_ or ""), each)) for id_, each in of_device.items()}
+    heaters = {id_: conditions.heater(each) for id_, each in of_device.items()}
+
+    def doubts(result: Result) -> Iterator[Notice]:
+        if result.status == "ok":
+            yield from outcome.doubts(result)
+        if result.launches or result.ops:
+            yield from conditions.heat(result.launches, result.discarded, heaters[result.case.device_id], names)
+            yield from states[result.case.device_id]
+        if result.status != "skipped":
+            yield from header.notices
+
+    return [_warned(result, doubts(result)) for result in results]
+
+
+def _builds_differ(results: Sequence[Result]) -> str | None:
+    if len(versions := sorted({each.runtime_version for each in results if each.runtime_version})) > 1:
+        return f"versions {' and '.join(versions)}"
+    builds: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
+    for result in results:
+        libraries = [artifact for artifact in result.case.artifacts if artifact.role == "library"]
+        for name in {library.name for library in libraries}:
+            builds[name].add(frozenset(library.sha256 for library in libraries if library.name == name))
+    return next((f"different builds of {name}" for name in sorted(builds) if len(builds[name]) > 1), None)
+
+
+def _with_runtimes_checked(results: Sequence[Result]) -> list[Result]:
+    peers: defaultdict[Hashable, list[Result]] = defaultdict(list)
+    for result in results:
+        asked = result.configuration
+        if result.status == "ok" and asked.runtime and not asked.baseline:
+            peers[result.case.device_id, asked.runtime, asked.abi].append(result)
+    warnings = {}
+    for same in peers.values():
+        if what := _builds_differ(same):
+            message = f"These results come from {what}, so a difference between them may be the runtime's."
+            warnings.update({result.id: [Notice("runtime_differs", message)] for result in same})
+    return [_warned(result, warnings[result.id]) if result.id in warnings else result for result in results]
+
+
+def _summary(headers: Sequence[Header], results: Sequence[Result], margin: float, compare_models: bool) -> Summary:
+    devices = tuple({device.id: device for header in headers for device in header.devices}.values())
+    rankings = grouping.ranked(_with_runtimes_checked(results), devices, margin, compare_models)
+    judged = {result.id: result for ranking in rankings for result in ranking.results}
+    in_order = tuple(judged[result.id] for result in results)
+    return Summary(headers=tuple(headers), devices=devices, results=in_order, rankings=tuple(rankings))
+
+
+def summarise(record: Record) -> Summary:
+    plan = record.header.plan
+    return _summary([record.header], _results(record), plan.margin, plan.compare_models)
+
+
+def join(records: Mapping[str, Record], *, margin: float | None = None, compare_models: bool = False) -> Summary:
+    """Summarise runs, by name, as one. Blocks are paired only within a run."""
+    headers = [record.header for record in records.values()]
+    results = [result for record in records.values() for result in _results(record)] if len(records) == 1 else []
+    if len(records) > 1:
+        for number, (name, record) in enumerate(records.items(), 1):
+            results += [replace(result, id=f"{number}-{result.id}", run=name) for result in _results(record)]
+        devices = {device.id: device for header in headers for device in header.devices}
+        results = grouping.named(results, list(devices.values()))
+    margin = headers[0].plan.margin if margin is None else margin
+    return _summary(headers, results, margin, compare_models or all(each.plan.compare_models for each in headers))

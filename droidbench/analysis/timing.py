@@ -1,0 +1,115 @@
+"""A configuration's times, from its launches."""
+
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from droidbench.record.launch import Aggregate, Launch, Measurement
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    latency_ms: float | None = None
+    estimator: Literal["median", "mean"] | None = None
+    launch_ms: dict[int, float]  # each launch's median or mean, by block
+    spread: Aggregate  # over the measured rounds of all launches
+    init_ms: float | None = None
+    first_ms: float | None = None
+    cold_init_ms: float | None = None  # with an empty OpenCL kernel cache
+    cold_first_ms: float | None = None
+    peak_rss_mb: float | None = None
+
+
+def measurements(launches: Iterable[Launch]) -> list[Measurement]:
+    return [launch.measurement for launch in launches if launch.measurement]
+
+
+def median_of(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.median(known) if known else None
+
+
+def _first_ms(measurement: Measurement) -> float | None:
+    return measurement.first_ms if measurement.first_ms is not None else next(iter(measurement.warmup_ms), None)
+
+
+def _median_ms(measurement: Measurement) -> float | None:
+    if measurement.rounds_ms:
+        return statistics.median(measurement.rounds_ms)
+    stated = measurement.aggregate
+    return stated.median_ms if stated and stated.mean_ms is None else None
+
+
+def _mean_ms(measurement: Measurement) -> float | None:
+    if measurement.rounds_ms:
+        return statistics.fmean(measurement.rounds_ms)
+    return measurement.aggregate.mean_ms if measurement.aggregate else None
+
+
+def _of_rounds(rounds_ms: Floats) -> Aggregate:
+    low, median, p90, p99, high = np.percentile(rounds_ms, (0, 50, 90, 99, 100)).tolist()
+    mean = float(rounds_ms.mean())
+    return Aggregate(mean_ms=mean, min_ms=low, max_ms=high, median_ms=median, p90_ms=p90, p99_ms=p99)
+
+
+def _spread(timed: Sequence[Measurement]) -> Aggregate:
+    if not timed:
+        return Aggregate()
+    if all(each.rounds_ms for each in timed):
+        return _of_rounds(np.concatenate([each.rounds_ms for each in timed]))
+    parts = [
+        _of_rounds(np.array(each.rounds_ms)) if each.rounds_ms else each.aggregate or Aggregate() for each in timed
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    # Percentiles of several summaries cannot be put together, and an extreme needs every launch's.
+    lows = [part.min_ms for part in parts if part.min_ms is not None]
+    highs = [part.max_ms for part in parts if part.max_ms is not None]
+    means = [part.mean_ms for part in parts if part.mean_ms is not None]
+    counts = [len(each.rounds_ms) or each.repeats or 0 for each in timed]
+    return Aggregate(
+        min_ms=min(lows) if len(lows) == len(parts) else None,
+        max_ms=max(highs) if len(highs) == len(parts) else None,
+        mean_ms=statistics.fmean(means, counts if all(counts) else None) if len(means) == len(parts) else None,
+    )
+
+
+def _geometric_mean(values: Sequence[float]) -> float:
+    if min(values) <= 0 or min(values) == max(values):
+        return statistics.median(values)  # a timer that reads zero has no logarithm, and equal values stay exact
+    return math.exp(statistics.fmean(map(math.log, values)))
+
+
+def by_block(launches: Sequence[Launch]) -> tuple[Literal["median", "mean"] | None, dict[int, float]]:
+    """Reduce each launch to one number: its median, or its mean unless all launches have a median above zero."""
+    measured = {launch.block: launch.measurement for launch in launches if launch.measurement}
+    medians = {block: ms for block, each in measured.items() if (ms := _median_ms(each)) is not None}
+    means = {block: ms for block, each in measured.items() if (ms := _mean_ms(each)) is not None}
+    if medians and len(medians) >= len(means) and (all(medians.values()) or not means):
+        return "median", medians
+    return "mean" if means else None, means
+
+
+def timing(timed: Sequence[Launch], cold: Sequence[Launch]) -> Timing:
+    estimator, launch_ms = by_block(timed)
+    every = measurements(timed)
+    warm = measurements(launch for launch in timed if launch.kernel_cache != "cold") or every
+    colds = measurements([*cold, *(launch for launch in timed if launch.kernel_cache == "cold")])
+    return Timing(
+        latency_ms=_geometric_mean(list(launch_ms.values())) if launch_ms else None,
+        estimator=estimator,
+        launch_ms=launch_ms,
+        spread=_spread([each for each in every if each.rounds_ms or each.aggregate]),
+        init_ms=median_of(each.init_ms for each in warm),
+        first_ms=median_of(map(_first_ms, warm)),
+        cold_init_ms=median_of(each.init_ms for each in colds),
+        cold_first_ms=median_of(map(_first_ms, colds)),
+        peak_rss_mb=max((each.peak_rss_mb for each in every if each.peak_rss_mb is not None), default=None),
+    )

@@ -1,0 +1,27 @@
+"""How a command that has a run ends."""
+
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from droidbench.cli.console import print_json, say
+
+if TYPE_CHECKING:
+    from droidbench.results import Run
+
+
+def print_run(run: "Run", as_json: bool) -> None:
+    if as_json:
+        print_json(run.to_dict())
+        return
+    from droidbench.report import terminal
+    from droidbench.report.folder import PAGE
+
+    terminal.print_summary(terminal.new_console(), run.analysis)
+    say(f"\nReport: {run.folder / PAGE}" if (run.folder / PAGE).exists() else f"\nRun: {run.folder}")
+
+
+def finish(run: "Run", as_json: bool) -> NoReturn:
+    """Print the results, with the gate if the run has a baseline, and exit with the run's status."""
+    print_run(run, as_json)
+    raise typer.Exit(run.exit_status)

@@ -1,0 +1,26 @@
+"""droidbench show"""
+
+from typing import Annotated
+
+import typer
+
+from droidbench.cli.console import Json, new_app
+from droidbench.cli.outcome import finish
+
+app = new_app()
+
+
+@app.command()
+def show(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, or `last`.")] = "last",
+    as_json: Json = False,
+) -> None:
+    """Print a run's results, and exit as the run did. No phone is needed.
+
+    \b
+    Example:
+      droidbench show last --json
+    """
+    from droidbench.results import load
+
+    finish(load(run), as_json)

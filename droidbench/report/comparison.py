@@ -1,0 +1,115 @@
+"""A comparison with a base: its sentence, its table, what else changed, and its JSON."""
+
+from collections import defaultdict
+
+from droidbench.analysis.gate import Comparison, Pair
+from droidbench.analysis.labels import count_of
+from droidbench.report import words
+from droidbench.report.table import Cell, Column, Table, Tone, figures, table
+
+DRIFT = (
+    "These are separate runs, so drift between them is in no interval. "
+    "To interleave old and new, use: droidbench run NEW --baseline OLD"
+)
+_TONES: dict[str | None, Tone] = {
+    "faster": "good",
+    "equivalent": "good",
+    "pass": "good",
+    "slower": "bad",
+    "regression": "bad",
+    "inconclusive": "warn",
+    "undecided": "warn",
+}
+
+
+def sentence(comparison: Comparison) -> str:
+    pairs = comparison.pairs
+    if not pairs:
+        return "Nothing matched: no configuration is on both sides. To compare different models, add --compare-models."
+    total = count_of(len(pairs), "configuration")
+    broken = f" Failed or invalid on the new side: {len(comparison.broken)}." if comparison.broken else ""
+    if comparison.fail_slower is None:
+        verdicts = [pair.verdict for pair in pairs]
+        counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in sorted(set(verdicts))]
+        return f"Of {total}: {', '.join(counts)}.{broken}"
+    limit = f"{comparison.fail_slower * 100:g}%"
+    if regressions := comparison.decided("regression"):
+        return f"Regression: more than {limit} slower in {len(regressions)} of {total}.{broken}"
+    if comparison.broken:
+        return f"The gate is not passed.{broken}"
+    if undecided := comparison.decided("undecided"):
+        advice = " More launches would narrow the intervals." * any(
+            pair.new.usable and pair.base.usable for pair in undecided
+        )
+        return (
+            f"Undecided: a slowdown over {limit} is neither shown nor ruled out in {len(undecided)} of {total}.{advice}"
+        )
+    return f"Passed: at most {limit} slower in {len(pairs)} of {total}."
+
+
+def tone(comparison: Comparison) -> Tone:
+    return {0: "good", 4: "warn"}.get(comparison.exit_status, "bad")  # type: ignore[return-value]
+
+
+def pairs(comparison: Comparison) -> Table:
+    columns: list[Column[Pair]] = [
+        Column("configuration", lambda pair: pair.new.name),
+        figures("base ms", lambda pair: pair.base.timing.latency_ms if pair.base.usable else None, spare=1),
+        figures("new ms", lambda pair: pair.new.timing.latency_ms if pair.new.usable else None, spare=1),
+        figures("ratio", lambda pair: pair.ratio, "{:.3f}".format),
+        Column("95% CI", lambda pair: pair.ci95 and "{:.3f}-{:.3f}".format(*pair.ci95), numeric=True),
+        Column("verdict", lambda pair: Cell(pair.reason or pair.verdict, tone=_TONES[pair.verdict])),
+        Column("gate", lambda pair: Cell(pair.decision or "", tone=_TONES.get(pair.decision))),
+    ]
+    note = "Old and new were interleaved, and are paired by block." if comparison.paired else DRIFT
+    return table("New against base", comparison.pairs, columns, f"The ratio is new over base. {note}")
+
+
+def remarks(comparison: Comparison) -> dict[str, list[str]]:
+    """Lists by their titles. An item names its configurations unless it holds for all."""
+    differences: defaultdict[str, list[str]] = defaultdict(list)
+    warnings: defaultdict[str, list[str]] = defaultdict(list)
+    for pair in comparison.pairs:
+        for text in pair.differences:
+            differences[text].append(pair.new.name)
+        for side, result in (("base", pair.base), ("new", pair.new)):
+            for code in dict.fromkeys(notice.code for notice in result.warnings):
+                warnings[f"{side}: {code}"].append(pair.new.name)
+
+    def items(concerned: dict[str, list[str]]) -> list[str]:
+        count = len(comparison.pairs)
+        return [text if len(names) == count else f"{text} ({words.listed(names)})" for text, names in concerned.items()]
+
+    lists = {
+        "What else differs": items(differences),
+        "Warnings": [] if comparison.paired else items(warnings),  # a run shows its own
+        "Only in the base": [result.name for result in comparison.only_base],
+        "Only in the new": [result.name for result in comparison.only_new],
+    }
+    return {title: texts for title, texts in lists.items() if texts}
+
+
+def document(comparison: Comparison) -> dict[str, object]:
+    sides = (("base", comparison.only_base), ("new", comparison.only_new))
+    return {
+        "pairs": [
+            {
+                "base": pair.base.id,
+                "new": pair.new.id,
+                "ratio": pair.ratio,
+                "ci95": pair.ci95,
+                "verdict": pair.verdict,
+                "name": pair.new.name,
+                "base_ms": pair.base.timing.latency_ms,
+                "new_ms": pair.new.timing.latency_ms,
+                "gate": pair.decision,
+                "reason": pair.reason,
+                "differences": pair.differences,
+            }
+            for pair in comparison.pairs
+        ],
+        "unmatched": [{"side": side, "id": each.id, "name": each.name} for side, results in sides for each in results],
+        "paired": comparison.paired,
+        "fail_slower": comparison.fail_slower,
+        "conclusion": sentence(comparison),
+    }

@@ -1,0 +1,48 @@
+"""Write everything that is derived from a record. All of it can be written again from the record alone."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from droidbench.analysis.result import Result, Summary
+from droidbench.analysis.summary import summarise
+from droidbench.errors import DroidbenchError
+from droidbench.record.run import Record
+from droidbench.report import stage_tables, tidy
+from droidbench.report.csv_file import write_csv
+from droidbench.report.trace import trace
+
+PAGE = "report.html"
+
+
+def file_name(result: Result) -> str:
+    """An id is safe as it stands, unless someone has edited run.json."""
+    return re.sub(r"[^\w.+@=,-]|^\.|\.$", "_", result.id) or "_"
+
+
+def _write_data(summary: Summary, folder: Path) -> None:
+    write_csv(folder / "summary.csv", *tidy.summary_rows(summary))
+    tidy.write_rounds(summary, folder / "rounds.csv")
+    if any(result.ops for result in summary.results):
+        write_csv(folder / "ops.csv", tidy.OPS, tidy.op_rows(summary))
+    if any(result.ops or result.stages for result in summary.results):
+        (folder / "trace.json").write_bytes(msgspec.json.encode(trace(summary)))
+    for result in summary.results:
+        if result.stages:
+            stage_tables.write(result.stages, folder / "stages" / file_name(result))
+
+
+def write_summary(summary: Summary, folder: Path, *, plots: bool = True) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _write_data(summary, folder)
+    except OSError as error:
+        raise DroidbenchError(
+            f"Cannot write the report in {folder}: {error.strerror}.",
+            "The record is safe. Mend that, or give another folder: droidbench report RUN --out FOLDER",
+        ) from None
+
+
+def write_derived(record: Record, folder: Path, *, plots: bool = True) -> None:
+    write_summary(summarise(record), folder, plots=plots)

@@ -1,0 +1,110 @@
+"""Tidy rows, one observation to a row, which the CSV files and the pandas frames share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
+from pathlib import Path
+
+from droidbench.analysis import operators
+from droidbench.analysis.labels import options_text, shapes_text
+from droidbench.analysis.result import Result, Summary
+from droidbench.report import document
+from droidbench.report.csv_file import csv_text
+
+Row = dict[str, object]
+KEYS = ("id", "device_id", "model", "backend", "threads", "power_mode", "precision", "batch")
+ROUNDS = (*KEYS, "launch", "phase", "round", "latency_ms", "start_s")
+OPS = (*KEYS, "order", "name", "type", "kernel", "op_backend", "input_shapes", "calls", "mean_ms", "host_ms", "share")
+STAGES = (*KEYS, "order", "name", "level", "mean_ms", "source")
+
+
+def _keys(result: Result) -> list[object]:
+    known = document.identity(result)
+    return [known[key] for key in KEYS]
+
+
+def _summary_row(result: Result) -> Row:
+    asked, ran, versus, load, energy = result.configuration, result.effective, result.versus, result.load, result.energy
+    low_ms, high_ms = result.ci95_ms or (None, None)
+    return {
+        **document.identity(result),
+        "input_shapes": shapes_text(asked.input_shapes) or None,
+        "options": options_text(asked.options) or None,
+        "latency_ms": result.timing.latency_ms,
+        "estimator": result.timing.estimator,
+        "ci95_low_ms": low_ms,
+        "ci95_high_ms": high_ms,
+        "verdict": versus and versus.verdict,
+        "ratio": versus and versus.ratio,
+        "ratio_low": versus and versus.ci95[0],
+        "ratio_high": versus and versus.ci95[1],
+        **document.times(result),
+        "effective_backend": ran.backend,
+        "effective_threads": ran.threads,
+        "effective_cores": " ".join(map(str, ran.cores or ())) or None,
+        "effective_precision": ran.precision,
+        "cpu_op_share": ran.cpu_op_share,
+        "output_check": result.check.verdict,
+        "opening_ms": load and load.opening_ms,
+        "sustained_ms": load and load.sustained_ms,
+        "throttled_after_s": load and load.throttled_after_s,
+        "missed_share": load and load.missed_share,
+        "energy_mj": energy and energy.per_inference_mj,
+        "warnings": " ".join(dict.fromkeys(notice.code for notice in result.warnings)) or None,
+        "failure": result.failure and result.failure.cause,
+        "reason": result.failure.message if result.failure else result.reason,
+        "name": result.name,
+    }
+
+
+def summary_rows(summary: Summary) -> tuple[Sequence[str], list[Sequence[object]]]:
+    """The columns' names, and the rows."""
+    rows = [_summary_row(result) for result in summary.results]
+    return list(rows[0]) if rows else KEYS, [list(row.values()) for row in rows]
+
+
+def op_rows(summary: Summary) -> Iterator[Sequence[object]]:
+    for result in summary.results:
+        keys, whole_ms = _keys(result), operators.total_ms(result.ops)
+        for order, op in enumerate(result.ops, 1):
+            what = (op.name, op.type, op.kernel, op.backend, shapes_text(op.input_shapes) or None)
+            yield *keys, order, *what, op.calls, op.mean_ms, op.host_ms, operators.share(op.mean_ms, whole_ms)
+
+
+def stage_rows(summary: Summary) -> Iterator[Sequence[object]]:
+    for result in summary.results:
+        keys = _keys(result)
+        for order, stage in enumerate(result.stages, 1):
+            yield *keys, order, stage.name, stage.level, stage.mean_ms, stage.source
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One phase of one launch. Rounds go by the stretch, as there may be millions."""
+
+    keys: Sequence[object]  # the columns of ROUNDS up to the phase
+    rounds_ms: Sequence[float]
+    starts_s: Sequence[float]  # empty, or one for each round
+
+
+def stretches(summary: Summary) -> Iterator[Stretch]:
+    for result in summary.results:
+        keys = _keys(result)
+        for launches, warmup, measured in (
+            (result.launches, "warmup", "measured"),
+            (result.discarded, "discarded-warmup", "discarded"),
+        ):
+            for launch in launches:
+                if each := launch.measurement:
+                    starts_s = each.starts_s if len(each.starts_s) == len(each.rounds_ms) else ()
+                    yield Stretch([*keys, launch.block, warmup], each.warmup_ms, ())
+                    yield Stretch([*keys, launch.block, measured], each.rounds_ms, starts_s)
+
+
+def write_rounds(summary: Summary, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(csv_text([ROUNDS]))
+        for stretch in stretches(summary):
+            keys = csv_text([stretch.keys]).removesuffix("\n")
+            rounds = enumerate(zip(stretch.rounds_ms, chain(stretch.starts_s, repeat("")), strict=False))
+            file.writelines(f"{keys},{index},{time_ms},{start_s}\n" for index, (time_ms, start_s) in rounds)

@@ -1,0 +1,181 @@
+"""Numbers and verdicts in words, the same in every format."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from droidbench.analysis.intervals import MIN_LAUNCHES, Interval
+from droidbench.analysis.labels import count_of
+from droidbench.analysis.operators import total_ms
+from droidbench.analysis.result import Ranking, Result, Summary
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return ""
+    size = abs(value)
+    if size >= 1e9 or 0 < size < 1e-5:
+        return f"{value:.3g}"
+    if 0 < size < 1:
+        return f"{value:.{2 - math.floor(math.log10(size))}f}"
+    return f"{value:,.0f}" if size >= 1000 else f"{value:.2f}"
+
+
+def percent(fraction: float | None) -> str:
+    return "" if fraction is None else f"{fraction:.1%}"
+
+
+def seconds(time_s: float | None) -> str:
+    if time_s is None:
+        return ""
+    return f"{time_s:.3g} s" if time_s < 100 else f"{round(time_s) // 60} min {round(time_s) % 60} s"
+
+
+def excess(ratio: float) -> str:
+    """How far a ratio lies above 1."""
+    if ratio >= 2:
+        return f"{ratio:.1f}x" if ratio < 1000 else f"{ratio:.3g}x"
+    return f"{ratio - 1:.0%}" if ratio >= 1.1 else f"{ratio - 1:.1%}"
+
+
+def interval(bounds: Interval | None) -> str:
+    return f"{number(bounds[0])} to {number(bounds[1])}" if bounds else ""
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """Names hold commas of their own, so semicolons part them."""
+    rest = f"; and {len(names) - most} more" if len(names) > most else ""
+    return "; ".join(names[:most]) + rest
+
+
+def standing(result: Result) -> str:
+    """A result's verdict, or why it has none."""
+    versus = result.versus
+    if result.status != "ok":
+        return f"failed: {result.failure.cause}" if result.failure else result.status
+    if not versus:
+        return ""
+    if versus.verdict == "inconclusive":
+        return f"at most {excess(versus.at_most)} slower"
+    return f"{excess(versus.ratio)} slower" if versus.verdict == "slower" else versus.verdict
+
+
+def _latency(result: Result, per_item: bool) -> str:
+    return f"{number(result.per_item_ms)} ms per item" if per_item else f"{number(result.timing.latency_ms)} ms"
+
+
+def _rivals(ranking: Ranking) -> list[str]:
+    sentences = []
+    if same := ranking.called("equivalent"):
+        names = listed([result.label for result in same])
+        sentences.append(f"Equivalent, within {ranking.margin * 100:g}%: {names}.")
+    if open_ := [(result.label, result.versus) for result in ranking.called("inconclusive") if result.versus]:
+        names = listed([f"{label} (at most {excess(versus.at_most)} slower)" for label, versus in open_])
+        needs = [versus.more_launches for _, versus in open_ if versus.more_launches]
+        advice = " More launches are unlikely to settle it; a quieter phone or a wider --margin may."
+        if needs:
+            which = "it" if len(open_) == 1 else "them" if len(needs) == len(open_) else f"{len(needs)} of them"
+            advice = f" About {count_of(max(needs), 'more launch')} of each would settle {which}."
+        sentences.append(f"Undecided: {names}.{advice}")
+    if slower := sorted((each.versus.ratio, each.label) for each in ranking.called("slower") if each.versus):
+        least, most = excess(slower[0][0]), excess(slower[-1][0])
+        subject = f"{slower[0][1]} is" if len(slower) == 1 else f"{len(slower)} others are"
+        sentences.append(f"{subject} {least if least == most else f'{least} to {most}'} slower.")
+    return sentences
+
+
+def _untimed(ranking: Ranking) -> str:
+    for result in ranking.results:
+        if result.status == "ok" and (sum_ms := total_ms(result.ops)):
+            return f"{count_of(len(result.ops), 'layer')} take {number(sum_ms)} ms under the profiler."
+        if result.status == "ok" and (sum_ms := sum(each.mean_ms or 0 for each in result.stages if each.level == 1)):
+            return f"The stages take {number(sum_ms)} ms in all."
+    return "There is no usable latency."
+
+
+def verdict(ranking: Ranking) -> tuple[str, str]:
+    """The answer in a sentence, and the rest of it."""
+    usable = [result for result in ranking.results if result.usable]
+    states = [result.status for result in ranking.results]
+    out = [f"{states.count(state)} {state}" for state in ("invalid", "failed", "skipped") if state in states]
+    left_out = [f"Left out: {', '.join(out)}."] if out else []
+    if not usable:
+        return _untimed(ranking), " ".join(left_out)
+    first = usable[0]
+    time = _latency(first, ranking.per_item)
+    if len(usable) == 1:
+        launches = count_of(len(first.launches), "launch")
+        known = f"95% interval: {interval(first.ci95_ms)} ms, from {launches}."
+        rest = [known if first.ci95_ms else "One launch gives no interval."]
+        return f"{first.label} takes {_latency(first, False)}.", " ".join(rest + left_out)
+    if not ranking.best:
+        rest = [f"The lowest latency is {time}, from {first.label}, but that may be chance."]
+        return f"No verdict: it takes {MIN_LAUNCHES} launches of each configuration.", " ".join(rest + left_out)
+    if few := sum(result.versus is None for result in usable):
+        left_out.append(f"{few} had under {MIN_LAUNCHES} launches, and so no verdict.")
+    claim = "leads" if ranking.called("inconclusive") else "is best"
+    return f"{first.label} {claim}, at {time}.", " ".join(_rivals(ranking) + left_out)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A kind of warning, with each of its messages and whom that concerns."""
+
+    code: str
+    invalidates: bool
+    results: int
+    messages: tuple[tuple[str, str], ...]
+
+
+def whom(results: Sequence[Result], summary: Summary) -> str:
+    """Empty where it is everything that ran."""
+    if len(results) >= sum(result.status != "skipped" for result in summary.results) and results[0].status != "skipped":
+        return ""
+    return listed([result.name for result in results])
+
+
+def doubts(summary: Summary) -> list[Doubt]:
+    """Those that make a result invalid come first."""
+    kinds: defaultdict[str, defaultdict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    fatal = set()
+    for result in summary.results:
+        for notice in result.warnings if result.status != "skipped" else ():
+            kinds[notice.code][notice.message].append(result)
+            if result.status == "invalid" and notice.message in (result.reason or ""):
+                fatal.add(notice.code)
+    found = [
+        Doubt(
+            code,
+            code in fatal,
+            len({result.id for results in messages.values() for result in results}),
+            tuple((whom(results, summary), message) for message, results in messages.items()),
+        )
+        for code, messages in kinds.items()
+    ]
+    return sorted(found, key=lambda doubt: not doubt.invalidates)
+
+
+@dataclass(frozen=True)
+class Setback:
+    """Results that failed, or were skipped, for one reason."""
+
+    cause: str
+    names: str
+    count: int
+    message: str
+    hint: str
+    log: str | None
+
+
+def setbacks(summary: Summary) -> list[Setback]:
+    alike: defaultdict[tuple[str, str, str], list[Result]] = defaultdict(list)
+    for result in sorted(summary.results, key=lambda result: result.status == "skipped"):
+        if result.failure:
+            alike[result.failure.cause, result.failure.message, result.failure.hint].append(result)
+        elif result.status == "skipped":
+            alike["skipped", result.reason or "", ""].append(result)
+    return [
+        Setback(cause, listed([each.name for each in results]), len(results), message, hint, results[0].log)
+        for (cause, message, hint), results in alike.items()
+    ]
