@@ -5,13 +5,15 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import filelock
 import platformdirs
 
 from droidbench.errors import UsageError
+from droidbench.progress import Reporter
 
 # All that droidbench makes in the cache is an `entry` of one of these, or such a name with a suffix.
 SECTIONS = ("downloads", "unpacked", "environments", "converted", "runners", "builds", "generated", "inputs", "hashes")
@@ -55,6 +57,21 @@ def owner(path: Path) -> Path | None:
 def lock(final: Path) -> filelock.BaseFileLock:
     """Held while an entry is made or removed."""
     return filelock.FileLock(f"{final}.lock")
+
+
+@contextmanager
+def locked(final: Path, reporter: Reporter) -> Iterator[None]:
+    """Hold an entry's lock. Its holder may take minutes, so a wait is announced."""
+    held = lock(final)
+    try:
+        held.acquire(timeout=1)
+    except filelock.Timeout:
+        reporter.say(f"Waiting for another droidbench, which is making {final.name.rpartition('-')[0]}.")
+        held.acquire()
+    try:
+        yield
+    finally:
+        held.release()
 
 
 def cached(section_name: str, name: str, inputs: object, make: Callable[[Path], None]) -> Path:

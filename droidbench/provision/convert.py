@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ from droidbench.errors import Failed, Unavailable, UsageError
 from droidbench.models.reading import read_model
 from droidbench.programs.failures import diagnose
 from droidbench.progress import Reporter
-from droidbench.provision import cache, paddle_wheel
+from droidbench.provision import cache, downloads, manifest, paddle_wheel
 from droidbench.provision.hashes import sha256
 from droidbench.record.model import ModelInfo
 from droidbench.shipped import shipped
@@ -29,32 +30,54 @@ def convert(
     reporter: Reporter,
     version: str | None = None,
 ) -> Path:
-    """Return the cached .nb. `fp16` concerns ARM CPUs alone: a GPU's precision is chosen when the model is loaded."""
+    """Return the cached .nb, made by the converter of this version if that can be had.
+
+    `fp16` concerns ARM CPUs alone: a GPU's precision is chosen when the model is loaded.
+    """
     places = _PLACES[backend, target]
-    flags = [f"--places={places}", *(["--fp16"] if fp16 and places == "arm" else [])]
-    script = shipped("toolchain") / "paddle_convert.py"
+    flags = [f"--valid_targets={places}", *(["--enable_fp16=true"] if fp16 and places == "arm" else [])]
     # The converter's output differs from run to run, so the key is what goes in.
-    inputs = (sorted((name, sha256(file)) for name, file in _layout(info).items()), flags, sha256(script))
+    inputs = (sorted((name, sha256(file)) for name, file in _layout(info).items()), flags, sha256(_script()))
 
-    def place(version: str) -> Path:
-        return cache.entry("converted", places, (inputs, version))
+    def key(version: str) -> object:
+        return inputs, version, paddle_wheel.identity(version)
 
-    def make(folder: Path) -> None:
-        python = paddle_wheel.python(reporter, chosen)
-        with reporter.task(f"convert {info.name} for {places}"):
-            _run([str(python), "-I", str(script), *flags], info, folder)
+    def converted(version: str, *, download_opt: bool) -> Path:
+        def make(folder: Path) -> None:
+            converter = _converter(version, reporter, download_opt)
+            with reporter.task(f"convert {info.name} for {places}"):
+                _run([*converter, *flags], info, folder)
 
-    chosen, default = version or paddle_wheel.DEFAULT_VERSION, paddle_wheel.DEFAULT_VERSION
-    if chosen != default and not place(chosen).exists():
+        return cache.cached("converted", places, key(version), make) / _NB
+
+    default = paddle_wheel.DEFAULT_VERSION
+    if version and version != default:
+        fell_back = cache.entry("converted", places, key(default)).exists()  # so no run waits for a blocked host again
         try:
-            paddle_wheel.python(reporter, chosen)
+            return converted(version, download_opt=not fell_back)
         except Unavailable as error:
-            if not paddle_wheel.has_wheel():
-                raise
-            if not place(default).exists():
-                reporter.say(f"{error.message} Converting with {default}; the runtime will note the difference.")
-            chosen = default
-    return cache.cached("converted", places, (inputs, chosen), make) / _NB
+            if not fell_back:
+                paddle_wheel.python(reporter)
+            reporter.say(f"{error.message} Using converter {default}, so the runtime will note the difference.")
+    return converted(default, download_opt=False)
+
+
+def _script() -> Path:
+    return shipped("toolchain") / "paddle_convert.py"
+
+
+def _converter(version: str, reporter: Reporter, download_opt: bool) -> list[str]:
+    """The wheel or, since most of its versions need Python 3.7, the release's own `opt` program."""
+    try:
+        return [str(paddle_wheel.python(reporter, version)), "-I", str(_script())]
+    except Unavailable:
+        name = f"paddle-opt-{version}"
+        if downloads.is_fetched(name) or (download_opt and name in manifest.entries()):
+            with suppress(Unavailable, OSError, subprocess.SubprocessError):
+                opt = str(downloads.fetch(name, reporter))
+                subprocess.run([opt], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
+                return [opt]
+        raise
 
 
 def _layout(info: ModelInfo) -> dict[str, Path]:
@@ -73,10 +96,10 @@ def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
             staged.symlink_to(file)
         except OSError:  # Windows lets few users make links
             shutil.copyfile(file, staged)
-    argv += ["--model=raw/__model__", "--params=raw/__params__"] if info.params else ["--model=raw"]
+    argv += ["--model_file=raw/__model__", "--param_file=raw/__params__"] if info.params else ["--model_dir=raw"]
     try:
         done = subprocess.run(
-            [*argv, "--out=model"], cwd=folder, timeout=TIMEOUT_S,
+            [*argv, "--optimize_out=model"], cwd=folder, timeout=TIMEOUT_S,
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
         )  # fmt: skip
     except subprocess.TimeoutExpired as error:
@@ -84,7 +107,7 @@ def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
         raise Failed("timeout", f"Converting {info.name} took over {TIMEOUT_S} s.", "Give a .nb.", log) from None
     log = done.stdout.decode(errors="replace")
     if done.returncode or not (folder / _NB).exists():  # it can exit with 0 having written nothing
-        raise _failure(info, log, done.returncode)
+        raise _failure(info, log, done.returncode, x86=any(word.startswith("--valid_targets=x86") for word in argv))
     try:
         read_model(folder / _NB)
     except UsageError:
@@ -92,7 +115,7 @@ def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
     cache.remove(folder / "raw")
 
 
-def _failure(info: ModelInfo, log: str, status: int) -> Failed:
+def _failure(info: ModelInfo, log: str, status: int, x86: bool) -> Failed:
     known = diagnose(log)
     message = f"Cannot convert {info.name}. "
     if known and known.cause == "unsupported_op":
@@ -104,6 +127,6 @@ def _failure(info: ModelInfo, log: str, status: int) -> Failed:
         hint = "Export it again with Paddle 2.6 or earlier, which Paddle Lite knows best."
         return Failed("bad_model", message + known.message.replace("The program crashed", "It was refused"), hint, log)
     hint = "Read the log. Another converter may do better: see `converter` in docs/toolchain.md."
-    if "flatten_contiguous_range" in info.operators:
+    if "flatten_contiguous_range" in info.operators and x86:
         hint = "For x86, converter 2.13 crashes on `flatten`. Export the model with `reshape` in its place."
     return Failed("crash", f"{message}The converter ended with status {status}, and no model.", hint, log)

@@ -35,7 +35,7 @@ def fetch_entry(entry: Entry, reporter: Reporter, source: str | None = None, acc
     final = _place(entry)
     if not named and (found := _ready(entry, reporter, accept)):
         return found
-    with cache.lock(final):
+    with cache.locked(final, reporter):
         if not named and (found := _ready(entry, reporter, accept)):
             return found
         cache.fill(final, lambda folder: _download(entry, folder, reporter, source, accept))
@@ -101,7 +101,8 @@ def _download(entry: Entry, folder: Path, reporter: Reporter, source: str | None
         raise Unavailable(
             f"{entry.name} from {origin} has the SHA-256 {digest}, not {expected}"
             f"{'' if known else ' as when it was first fetched'}. It was not used.",
-            f"Fetch it again. If you trust it, run `droidbench toolchain fetch {entry.name} --sha256 {digest}`.",
+            "Fetch it again. If you trust it, run "
+            f"`droidbench toolchain fetch {entry.name}{' --from ...' if source else ''} --sha256 {digest}`.",
         )
     try:
         _check_is_no_page(file)

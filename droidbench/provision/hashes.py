@@ -20,14 +20,14 @@ def sha256(path: Path) -> str:
         identity = (str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         note = entry("hashes", "file", identity)
         with contextlib.suppress(OSError):
-            if len(known := note.read_text()) == 64:
+            if len(known := note.read_text(encoding="ascii", errors="replace")) == 64:
                 return known
     settled = time.time_ns() - stat.st_ctime_ns > _TICK_NS
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     if note and settled:
         with contextlib.suppress(OSError):
-            note.write_text(digest)
+            note.write_text(digest, encoding="ascii")
     return digest
 
 

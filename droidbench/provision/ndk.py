@@ -4,8 +4,10 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from droidbench.errors import Unavailable
 from droidbench.progress import Reporter
 from droidbench.provision import downloads, manifest
 
@@ -23,23 +25,27 @@ _FOLDERS = {
 }
 
 
-def find_ndk(releases: range = USABLE) -> Path | None:
+def find_ndk(releases: range = USABLE, reporter: Reporter | None = None) -> Path | None:
     """The root of an NDK of one of these releases that needs no download."""
-    found = next((root for root in _installed() if release(root) in releases), None)
-    return found or (downloads.fetch("ndk", Reporter()) if downloads.is_fetched("ndk") else None)
+    reporter = reporter or Reporter()
+    for name, root in _named():
+        number = release(root)
+        if number in releases:
+            return root
+        fault = f"r{number}, too {'old' if number < releases[0] else 'new'} for this" if number else "not an NDK"
+        reporter.say(f"{name} is passed over: {root} is {fault}.")
+    # An NDK that the user has put in the manifest comes before whatever lies about.
+    installed = () if manifest.lookup("ndk").replaced else _installed()
+    found = next((root for root in installed if release(root) in releases), None)
+    if not found and downloads.is_fetched("ndk"):
+        with suppress(Unavailable):  # it is damaged, and nobody has agreed to a download
+            return downloads.fetch("ndk", Reporter())
+    return found
 
 
-def get_ndk(reporter: Reporter, releases: range = USABLE) -> Path:
+def get_ndk(reporter: Reporter) -> Path:
     """Find an NDK, or else fetch one once the user has agreed. Raises Unavailable."""
-    root = find_ndk(releases)
-    for name, named in _named():
-        if named == root:
-            break
-        fault = "is not an NDK"
-        if number := release(named):
-            fault = f"is r{number}, which is too {'old' if number < releases[0] else 'new'} for this"
-        reporter.say(f"{name} is passed over: {named} {fault}.")
-    return root or downloads.fetch("ndk", reporter)
+    return find_ndk(reporter=reporter) or downloads.fetch("ndk", reporter)
 
 
 def revision(root: Path) -> str | None:
@@ -75,9 +81,6 @@ def _named() -> list[tuple[str, Path]]:
 
 
 def _installed() -> Iterator[Path]:
-    yield from (root for _, root in _named())
-    if manifest.lookup("ndk").replaced:  # the user's own choice comes before whatever lies about
-        return
     sdks = [os.environ[name] for name in _SDK_VARIABLES if os.environ.get(name)]
     for sdk in map(_folder, (*sdks, *_SDK_FOLDERS)):
         yield from _newest_first([*sdk.glob("ndk/*"), sdk / "ndk-bundle"])

@@ -20,7 +20,7 @@ def python(reporter: Reporter, version: str | None = None, source: str | None = 
     entry = _entry(version)
     final = _place(entry)
     if not _executable(final).exists():  # also when the Python that it was made from is gone
-        with cache.lock(final):
+        with cache.locked(final, reporter):
             if not _executable(final).exists():
                 cache.fill(final, lambda folder: _make(entry, folder, reporter, source))
     return _executable(final)
@@ -36,6 +36,11 @@ def describe() -> str | None:
         return f"paddlelite {DEFAULT_VERSION}, in {_place(_entry(None))}"
     found = pythons.find(list(_entry(None).numpy)) if has_wheel() else None
     return f"paddlelite {DEFAULT_VERSION}, to be installed on first use with {found[0]}" if found else None
+
+
+def identity(version: str) -> object:
+    """Changes when the user replaces this converter."""
+    return _place(_entry(version)).name
 
 
 def has_wheel() -> bool:

@@ -27,6 +27,21 @@ def mirror() -> str | None:
     return value or None
 
 
+def mirrored(url: str) -> str:
+    """Where the mirror keeps a vendor's file: a URL, or a path."""
+    base, path = mirror(), urlsplit(url).path.lstrip("/")
+    if not base:
+        return url
+    if _is_template(base):
+        return base.replace("{url}", url).replace("{path}", path)
+    name = path.rpartition("/")[2]
+    return f"{base.rstrip('/')}/{name}" if is_url(base) else str(local_path(base).absolute() / name)
+
+
+def _is_template(base: str) -> bool:
+    return "{url}" in base or "{path}" in base
+
+
 def find_in(folder: Path, entry: Entry) -> list[Path]:
     """The files in a folder, or up to two levels below, that may be the entry's."""
     name = entry.file_name or (wheels.pattern(entry) if entry.wheel else None)
@@ -91,10 +106,10 @@ class _Getter:
 
     def from_mirror(self, base: str) -> tuple[Path, str]:
         url = self.entry.url
-        if "{url}" in base or "{path}" in base:
+        if _is_template(base):
             if not url:
                 raise TransferError("such a mirror has no wheels")
-            return self.from_url(base.replace("{url}", url).replace("{path}", urlsplit(url).path.lstrip("/")))
+            return self.from_url(mirrored(url))
         if name := self.entry.file_name:
             return self.from_url(f"{base.rstrip('/')}/{quote(name)}", announce=bool(url))
         if not transfer.answers(base):

@@ -1,0 +1,76 @@
+"""What Paddle Lite's build needs of this computer: programs, an NDK, and both under the names that it expects."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from droidbench.errors import Unavailable, UsageError
+from droidbench.progress import Reporter
+from droidbench.provision import manifest, ndk, paddle_script
+from droidbench.provision.paddle_builds import Recipe
+
+_PROGRAMS = ("bash", "cmake", "make", "git", "wget", "tar")
+_OLDEST_CMAKE = (3, 10)
+_TOOLCHAIN_FILE = "build/cmake/android.toolchain.cmake"
+
+
+def check_programs(reporter: Reporter) -> None:
+    if os.name == "nt":
+        raise Unavailable("Paddle Lite's Android build needs Linux or macOS.", "Run droidbench in WSL for it.")
+    if missing := [name for name in _PROGRAMS if not shutil.which(name)]:
+        install = "brew install" if sys.platform == "darwin" else "sudo apt install"
+        raise Unavailable(
+            f"Paddle Lite's build needs {', '.join(missing)} on PATH.", f"Install with `{install} {' '.join(missing)}`."
+        )
+    said = subprocess.run(["cmake", "--version"], capture_output=True, encoding="utf-8", errors="replace").stdout
+    found = re.search(r"(\d+)\.(\d+)", said)
+    cure = "Put CMake 3 first on PATH: `pip install 'cmake<4'`."
+    if not found or (int(found[1]), int(found[2])) < _OLDEST_CMAKE:
+        raise Unavailable(
+            f"Paddle Lite needs CMake 3.10 or later, not {found[0] if found else 'one that fails'}.", cure
+        )
+    if int(found[1]) > 3:
+        reporter.say(f"CMake {found[0]} may refuse Paddle Lite's old dependencies. If it does: {cure}")
+
+
+def named_ndk(path: Path, recipe: Recipe, reporter: Reporter) -> Path:
+    root = manifest.local_path(str(path)).absolute()
+    number, releases = ndk.release(root), paddle_script.ndk_releases(recipe)
+    if not number:
+        raise UsageError(f"{root} is not an NDK.", "Name the folder that holds source.properties and toolchains/.")
+    if number < releases[0]:
+        raise UsageError(f"This build needs NDK r{releases[0]} or later, not r{number}.", "Leave out --ndk, for r25c.")
+    if number not in releases:
+        reporter.say(f"NDK r{number} may lack libraries that Paddle Lite's build names. r25c is known to work.")
+    return root
+
+
+def whole(root: Path) -> Path:
+    if not (root / _TOOLCHAIN_FILE).is_file():
+        raise Unavailable(f"The NDK in {root} lacks {_TOOLCHAIN_FILE}.", "Unpack it again, or name another with --ndk.")
+    return root
+
+
+def ndk_name(root: Path | None) -> str:
+    """The script reads the release from NDK_ROOT's text. On the SDK's ndk/25.2.9519653 it exits without a word."""
+    return f"android-ndk-r{(root and ndk.release(root)) or 25}"
+
+
+def variables(ndk_root: str, jobs: int) -> dict[str, str]:
+    # CMake 4 takes the last as leave to configure old projects.
+    return {"NDK_ROOT": ndk_root, "LITE_BUILD_THREADS": str(jobs), "CMAKE_POLICY_VERSION_MINIMUM": "3.5"}
+
+
+def environment(scratch: Path, root: Path, jobs: int) -> dict[str, str]:
+    """Put a well-named link to the NDK and a `python` in a scratch folder, and return the script's environment."""
+    (link := scratch / ndk_name(root)).symlink_to(root)
+    (python := scratch / "bin/python").parent.mkdir()
+    python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n', encoding="utf-8")
+    python.chmod(0o755)
+    # Another NDK in a second variable could end up in the same build.
+    kept = {name: value for name, value in os.environ.items() if name not in (*ndk.VARIABLES, "PWD", "CDPATH")}
+    return kept | variables(str(link), jobs) | {"PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()])}
