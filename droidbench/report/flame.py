@@ -1,13 +1,15 @@
 """A flame chart: each stage as wide as its mean time, under its parent, in order of execution."""
 
-import unicodedata
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
+from matplotlib.textpath import text_to_path
 
 from droidbench.analysis.stages import Span, parents, spans
 from droidbench.record.launch import Stage
@@ -15,8 +17,7 @@ from droidbench.report.style import GRID, INK, MUTED, PALETTE, PAPER, WIDTH_IN, 
 
 _MAX_LEVELS = 24  # deeper ones would make the picture taller than a screen
 _ROW_IN, _LABEL_PT = 0.3, 7.5
-# Across the axes: DejaVu Sans averages 0.6 of its size a letter, and the margins take a tenth of the figure.
-_LETTERS_ACROSS = WIDTH_IN * 0.9 * 72 / (_LABEL_PT * 0.6)
+_ACROSS_PT = WIDTH_IN * 0.9 * 72  # the margins take a tenth of the figure
 *_COLOURS, _REST = PALETTE
 _DARK = (PALETTE[0], PALETTE[2], PALETTE[5])  # these take white text
 
@@ -25,20 +26,18 @@ def _ms(time_ms: float) -> str:
     return f"{time_ms:,.0f} ms" if time_ms >= 1000 else f"{time_ms:.3g} ms"
 
 
-def _letters(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+def _width_pt(text: str) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=_LABEL_PT), ismath=False)[0]
 
 
-def _label(span: Span, room: float) -> str:
+def _label(stage: Stage, room_pt: float) -> str:
     """The name and the time if they fit; then the name; then its beginning; then nothing."""
-    name = plain(span.stage.name)
-    if span.stage.mean_ms is not None and _letters(whole := f"{name}  {_ms(span.stage.mean_ms)}") <= room:
-        return whole
-    if _letters(name) <= room:
-        return name
-    while name and _letters(name) + 2 > room:
-        name = name[:-1]
-    return f"{name}…" if _letters(name) >= 4 else ""
+    name = plain(stage.name)
+    choices = [f"{name[:length]}…" for length in range(3, len(name) - 1)] + [name]
+    if stage.mean_ms is not None:
+        choices.append(f"{name}  {_ms(stage.mean_ms)}")
+    fitting = bisect(choices, room_pt, key=_width_pt)
+    return choices[fitting - 1] if fitting else ""
 
 
 def _draw(axes: Axes, placed: Sequence[Span], fills: Sequence[str], total_ms: float) -> None:
@@ -46,9 +45,9 @@ def _draw(axes: Axes, placed: Sequence[Span], fills: Sequence[str], total_ms: fl
     for span, fill in zip(placed, fills, strict=True):
         left, right, level = span.start_ms, span.start_ms + span.width_ms, span.stage.level
         boxes.append([(left, level - 0.46), (right, level - 0.46), (right, level + 0.46), (left, level + 0.46)])
-        room = span.width_ms / total_ms * _LETTERS_ACROSS
-        edges.append(0.6 if room > 0.5 else 0)  # an edge would hide a sliver
-        if room > 3 and (label := _label(span, room - 1)):
+        room_pt = span.width_ms / total_ms * _ACROSS_PT
+        edges.append(0.6 if room_pt > 2 else 0)  # an edge would hide a sliver
+        if room_pt > 12 and (label := _label(span.stage, room_pt - 2)):
             colour = INK if fill == GRID else "#ffffff" if fill in _DARK else "#000000"
             axes.text((left + right) / 2, level, label, ha="center", va="center", size=_LABEL_PT, color=colour)
     axes.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors=PAPER, linewidths=edges))
@@ -64,6 +63,8 @@ def _legend(operations: Sequence[Stage], total_ms: float) -> tuple[dict[str, str
     entries = [(fill, plain(n, 24) + f" x{calls[n]}" * (calls[n] > 1), costs[n]) for n, fill in colours.items()]
     if rest_ms := sum(cost for name, cost in costs.items() if name not in colours):
         entries.append((_REST, "other operations", rest_ms))
+    if (outside_ms := total_ms - sum(costs.values())) > total_ms / 100:
+        entries.append((PAPER, "outside any operation", outside_ms))
     return colours, {fill: f"{name}: {_ms(cost)}, {cost / total_ms:.0%}" for fill, name, cost in entries}
 
 
@@ -88,7 +89,9 @@ def figure(stages: Sequence[Stage], title: str) -> Figure:
         fills = [GRID if i in groups else colours.get(span.stage.name, _REST) for i, span in enumerate(placed)]
         _draw(axes, placed, fills, total_ms)
         if legend:
-            handles = [Patch(color=fill) for fill in legend]
+            handles = [
+                Patch(facecolor=fill, edgecolor=MUTED if fill == PAPER else fill, linewidth=0.5) for fill in legend
+            ]
             labels = [f" {text}" for text in legend.values()]  # matplotlib drops one that begins with an underscore
             drawing.legend(handles, labels, loc="outside lower center", ncols=2, fontsize=8, handlelength=1)
     return drawing

@@ -20,7 +20,7 @@ def check_size(name: object, width: int, height: int) -> None:
     if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE or width * height > MAX_PIXELS:
         raise UsageError(
             f"{name} is {width:,} by {height:,} pixels.",
-            f"A side is from 1 to {MAX_SIDE:,}, and all the images together at most {MAX_PIXELS // 1_000_000} megapixels.",
+            f"A side is from 1 to {MAX_SIDE:,}, and the whole at most {MAX_PIXELS // 1_000_000} megapixels.",
         )
 
 

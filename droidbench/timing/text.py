@@ -30,9 +30,9 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 def tables(record: Record) -> str:
     parts = []
     for measurement in (launch.measurement for launch in record.launches if launch.measurement):
-        stages = measurement.stages
+        stages, counts = measurement.stages, f"{measurement.repeats} measured, {measurement.warmup} warm-up"
         parts += [
-            f"{_cell(stages[0].name)}: mean ms in a round ({measurement.repeats} measured, {measurement.warmup} warm-up)",
+            f"{_cell(stages[0].name)}: mean ms in a round ({counts})",
             _table(stage_tables.DETAIL, stage_tables.detail_rows(stages)),
             _table(stage_tables.SUMMARY, stage_tables.summary_rows(stages)),
             _table(stage_tables.LOCATIONS, locations(stages)),
