@@ -67,6 +67,8 @@ def _text_orienter(graph: "OnnxGraph", random: np.random.Generator, path: Path) 
 def _text_recogniser(graph: "OnnxGraph", random: np.random.Generator, path: Path) -> None:
     x = _backbone(graph, random, graph.input("x", (-1, 3, 48, 320)), [(32, 1), (64, 2), (96, 2), (96, 1)])
     columns = graph.node("Transpose", graph.node("ReduceMean", x, axes=[2], keepdims=0), perm=[0, 2, 1])
+    # What all columns share would make one character win everywhere.
+    columns = graph.node("Sub", columns, graph.node("ReduceMean", columns, axes=[1]))
     x = graph.node("MatMul", columns, _weights(random, _CHARACTERS, 96, gain=16).T)
     graph.save(path, {graph.node("Softmax", x, name="characters", axis=2): (-1, 40, _CHARACTERS)})
 
@@ -74,7 +76,7 @@ def _text_recogniser(graph: "OnnxGraph", random: np.random.Generator, path: Path
 def _centernet(graph: "OnnxGraph", random: np.random.Generator, path: Path) -> None:
     x = _backbone(graph, random, graph.input("x", (-1, 3, 512, 512)), [(32, 2), (48, 1), (48, 1)])
     # Channels, gain and bias, such that a few dozen cells are detections, with boxes of a likely size.
-    heads = {"heat": (1, 2, -2), "offsets": (2, 0.02, 0.5), "sizes": (2, 2, 12), "landmarks": (10, 0.02, 0.5)}
+    heads = {"heat": (1, 2, -2.9), "offsets": (2, 0.02, 0.5), "sizes": (2, 2, 12), "landmarks": (10, 0.02, 0.5)}
     for name, (channels, gain, bias) in heads.items():
         graph.layer(Conv(_weights(random, channels, 48, 1, 1, gain=gain), np.full(channels, bias, np.float32)), x, name)
     graph.save(path, {name: (-1, channels, 128, 128) for name, (channels, _, _) in heads.items()})

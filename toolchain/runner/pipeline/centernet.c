@@ -65,16 +65,15 @@ static void describe(const Decoding *d, int32_t image, Scored peak, float *row) 
         row[axis] = (centre - half) * d->stride;
         row[axis + 2] = (centre + half) * d->stride;
     }
-    row[4] = sigmoid(peak.score);
-    row[5] = (float)(peak.index / area);
+    row[SCORE] = sigmoid(peak.score);
+    row[CLASS] = (float)(peak.index / area);
     for (int32_t c = 0; c < d->landmark_channels; c++) {
         float fraction = ((const float *)d->heads[LANDMARKS]->data)[(image * d->landmark_channels + c) * area + cell];
         row[BOX_COLUMNS + c] = row[c % 2] + fraction * (row[c % 2 + 2] - row[c % 2]);
     }
 }
 
-void centernet_decode(Store *store, const Line *decoder) {
-    const Decoding d = centernet_prepare(store, decoder);
+static void decode(Store *store, const Decoding d) {
     size_t columns = (size_t)(BOX_COLUMNS + d.landmark_channels), floats = (size_t)d.max_detections * columns;
     int32_t area = d.height * d.width;
     Scored *peaks = store_scratch(store, (size_t)d.max_detections * sizeof(Scored));
@@ -93,4 +92,39 @@ void centernet_decode(Store *store, const Line *decoder) {
         for (int i = 0; i < best.count; i++) describe(&d, image, peaks[i], rows + (size_t)i * columns);
         d.counts[image] = best.count;
     }
+}
+
+void centernet_decode(Store *store, const Line *decoder) {
+    decode(store, centernet_prepare(store, decoder));
+}
+
+/* A driver may fuse a multiply and an add, so a row may differ by a small share of its largest number. */
+static bool same_row(const float *given, const float *expected, size_t columns) {
+    float largest = 1;
+    for (size_t i = 0; i < columns; i++) {
+        if (__builtin_fabsf(expected[i]) > largest) largest = __builtin_fabsf(expected[i]);
+    }
+    for (size_t i = 0; i < columns; i++) {
+        float allowed = 1e-4f * (i == SCORE || i == CLASS ? 1 : largest);
+        if (isfinite(expected[i]) && !(__builtin_fabsf(given[i] - expected[i]) <= allowed)) return false;
+    }
+    return true;
+}
+
+void centernet_verify(Store *store, const Line *decoder) {
+    const Decoding given = centernet_prepare(store, decoder);
+    size_t columns = (size_t)(BOX_COLUMNS + given.landmark_channels), rows = (size_t)given.max_detections;
+    Decoding expected = given;
+    expected.detections = allocate((size_t)given.images * rows * columns * sizeof(float));
+    expected.counts = allocate((size_t)given.images * sizeof(int32_t));
+    decode(store, expected);
+    for (size_t row = 0; row < (size_t)given.images * rows; row++) {
+        if (given.counts[row / rows] != expected.counts[row / rows] ||
+            !same_row(given.detections + row * columns, expected.detections + row * columns, columns)) {
+            fail("delegate_failed", "centernet-decode: this OpenCL driver finds other detections than the CPU in "
+                 "image %zu. Set its backend to \"cpu\".", row / rows + 1);
+        }
+    }
+    free(expected.detections);
+    free(expected.counts);
 }

@@ -7,7 +7,8 @@
 
 #include "store.h"
 
-enum { HEAT, OFFSETS, SIZES, LANDMARKS, HEAD_COUNT, BOX_COLUMNS = 6 };
+enum { HEAT, OFFSETS, SIZES, LANDMARKS, HEAD_COUNT };
+enum { SCORE = 4, CLASS, BOX_COLUMNS };
 
 /* One decoding: its heads, checked against each other, and the memory for its results. */
 typedef struct {
@@ -23,6 +24,8 @@ typedef struct {
 /* `decoder` is the line that declares it. */
 Decoding centernet_prepare(Store *store, const Line *decoder);
 void centernet_decode(Store *store, const Line *decoder);
+/* Fail unless the results that OpenCL left in the store are what the CPU finds in the same heads. */
+void centernet_verify(Store *store, const Line *decoder);
 
 typedef struct Gpu Gpu;
 

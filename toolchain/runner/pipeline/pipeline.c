@@ -128,6 +128,10 @@ static const Tensor *hidden_nans(const Pipeline *self, size_t count) {
 
 static const Tensor *pipeline_outputs(Workload *workload, size_t *count) {
     Pipeline *self = (Pipeline *)workload;
+    /* The host's reference run uses the same driver, so only here can a wrong kernel be seen. */
+    for (size_t i = 0; i < MAX_DECODERS && self->decoders[i]; i++) {
+        if (self->decoders[i]->numbers[1]) centernet_verify(&self->store, self->decoders[i]);
+    }
     *count = 0;
     for (size_t i = 0; i < self->program.first_instruction; i++) {
         const Line *line = &self->program.lines[i];
@@ -199,6 +203,7 @@ Workload *pipeline_open(const Settings *settings) {
         .stages = allocate(self->program.stage_count * sizeof(Stage)),
         .models = self->models,
     };
+    self->store.stage = self->workload.stages;
     int level = 0;
     for (size_t i = 0; i < self->program.line_count; i++) {
         take_in(self, &self->program.lines[i], settings->pipeline, &level);

@@ -16,7 +16,7 @@ typedef struct {
     bool written[MAX_TENSORS];
     Buffer scratch; /* for the step that is running */
     size_t total_bytes;
-    const Stage *stage; /* the innermost one that is running, for messages; NULL before the first round */
+    const Stage *stage; /* the innermost one that is running, for messages */
 } Store;
 
 /* Fail as bad_shape, naming the step, its line, and what it takes and was given. */

@@ -1,6 +1,8 @@
 """CenterNet decoding against NumPy, on the CPU and on OpenCL."""
 
 import ctypes.util
+import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -85,3 +87,17 @@ def test_without_opencl_it_fails_and_does_not_use_the_cpu(after_model, tmp_path)
     env = {"DROIDBENCH_OPENCL_LIBRARY": str(tmp_path / "absent.so"), "ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}
     lines = after_model('{ op = "centernet-decode", backend = "opencl" }', *heads(1, 1, 8, 8), env=env)
     assert (lines[-1]["type"], lines[-1]["cause"]) == ("error", "no_opencl")
+
+
+def test_a_driver_that_computes_nothing_is_not_timed(after_model, tmp_path):
+    source = (pipelines.SOURCES / "pipeline/centernet_opencl.c").read_text(encoding="utf-8")
+    (tmp_path / "idle.c").write_text(
+        "int clGetPlatformIDs(int room, void *found, int *count) { *count = 1; return 0; }\n"
+        "int clGetDeviceIDs(void *platform, long kind, int room, void *found, int *count) { *count = 1; return 0; }\n"
+        + "".join(f"long {name}(void) {{ return 0; }}\n" for name in re.findall(r"LOAD\((cl\w+)\)", source)),
+        encoding="utf-8",
+    )
+    subprocess.run(["clang", "-shared", "-fPIC", "idle.c", "-o", "idle.so"], cwd=tmp_path, check=True)
+    env = {"DROIDBENCH_OPENCL_LIBRARY": str(tmp_path / "idle.so")}
+    lines = after_model('{ op = "centernet-decode", backend = "opencl" }', *heads(1, 1, 8, 8), env=env)
+    assert (lines[-1]["type"], lines[-1]["cause"]) == ("error", "delegate_failed")

@@ -85,7 +85,7 @@ def test_random_damage_never_crashes(runner, folder, tmp_path):
     text = program.read_text(encoding="utf-8")
     for seed in range(int(os.environ.get("DROIDBENCH_FUZZ", 200))):
         program.write_bytes(mutated(text, random.Random(seed)))
-        status, lines = pipelines.launch(runner, folder, tmp_path)
+        status, lines = pipelines.launch(runner, folder, tmp_path, env={"DROIDBENCH_OPENCL_LIBRARY": "absent.so"})
         assert lines[-1]["type"] == ("error" if status else "end"), seed
         endings.add(lines[-1].get("cause"))
     assert endings >= {None, "usage", "bad_shape"}
