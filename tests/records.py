@@ -95,7 +95,7 @@ def lifelike(cases, latency_of, *, launches=8, repeats=20):
     for block in range(launches):
         for index in random.permutation(len(cases)):
             each = cases[index]
-            asked, heat = each.configuration, 1 - np.exp(-clock / 80)
+            asked, heat = each.configuration, float(1 - np.exp(-clock / 80))
             times = latency_of(asked) * np.exp(random.normal(0.05 * heat, 0.015) + random.normal(0, 0.03, repeats + 10))
             times[random.random(len(times)) < 0.02] *= 1.4
             times[:3] *= (20 if asked.backend == "opencl" else 2.5, 1.3, 1.1)

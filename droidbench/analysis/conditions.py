@@ -36,7 +36,7 @@ def device_state(device: DeviceFacts | None, launches: Sequence[Launch]) -> Iter
 
 
 def heater(launches: Sequence[Launch]) -> str | None:
-    """The case that heated a device: the one whose launches raised its temperature most, or else the first throttled."""
+    """The case whose launches raised a device's temperature most, or else the first that was throttled."""
     first = next((launch for launch in launches if launch.throttled), None)
     if first is None:
         return None

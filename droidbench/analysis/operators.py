@@ -131,7 +131,7 @@ def _note(type_: str, in_graph: int, ran: float, aliases: Iterable[str]) -> str:
 
 
 def against_graph(ops: Sequence[Op], operators: Mapping[str, int]) -> list[GraphRow]:
-    """Set calls per inference against the graph's counts. A note gives the usual reason for a gap, by the type's name."""
+    """Set calls per inference against the graph's counts. A note gives the usual reason for a gap."""
     if not operators or not any(op.type for op in ops):
         return []
     graph = {_key(type_): type_ for type_ in operators}

@@ -1,6 +1,7 @@
 """How a command that has a run ends."""
 
-from typing import TYPE_CHECKING, NoReturn
+import sys
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -8,6 +9,17 @@ from droidbench.cli.console import print_json, say
 
 if TYPE_CHECKING:
     from droidbench.results import Run
+
+Margin = Annotated[
+    str | None, typer.Option(metavar="PERCENT", help="Differences within this are equivalent. Default: the run's.")
+]
+
+
+def print_text(text: str) -> None:
+    """Print a document as UTF-8, whatever the terminal's encoding: it is bound for a file."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.flush()
 
 
 def print_run(run: "Run", as_json: bool) -> None:

@@ -9,7 +9,7 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.summary import summarise
 from droidbench.errors import DroidbenchError
 from droidbench.record.run import Record
-from droidbench.report import stage_tables, tidy
+from droidbench.report import markdown, page, stage_tables, tidy
 from droidbench.report.csv_file import write_csv
 from droidbench.report.trace import trace
 
@@ -33,10 +33,25 @@ def _write_data(summary: Summary, folder: Path) -> None:
             stage_tables.write(result.stages, folder / "stages" / file_name(result))
 
 
+def pictures(summary: Summary, folder: Path | None) -> list[page.Picture]:
+    """Draw the plots, and with a folder, save each in it as PNG and SVG."""
+    from droidbench.report import style
+    from droidbench.report.plots import catalogue
+
+    drawn = []
+    for plot in catalogue.plots(summary):
+        svg = style.save(plot.draw(), folder, plot.name) if folder else style.svg(plot.draw(), plot.name)
+        drawn.append(page.Picture(plot.kind, plot.title, svg, plot.result and plot.result.id))
+    return drawn
+
+
 def write_summary(summary: Summary, folder: Path, *, plots: bool = True) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _write_data(summary, folder)
+        (folder / "report.md").write_text(markdown.of_summary(summary), encoding="utf-8")
+        html = page.page(summary, pictures(summary, folder / "plots") if plots else ())
+        (folder / PAGE).write_text(html, encoding="utf-8")
     except OSError as error:
         raise DroidbenchError(
             f"Cannot write the report in {folder}: {error.strerror}.",

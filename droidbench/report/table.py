@@ -43,6 +43,11 @@ class Table:
     headings: tuple[Heading, ...]
     rows: tuple[tuple[Cell, ...], ...]
 
+    @property
+    def ordered(self) -> bool:
+        """Whether its rows are an outline, which sorting would spoil."""
+        return any(row[0].indent for row in self.rows if row)
+
 
 def figures(
     title: str, value: Callable[[T], float | None], text: Callable[[float], str] = words.number, spare: int = 0

@@ -1,0 +1,42 @@
+// Sorting and filtering. Without them, the page still shows everything.
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+function sortBy(table, heading) {
+  const direction = heading.ariaSort === "ascending" ? -1 : 1;
+  for (const other of table.tHead.rows[0].cells) other.ariaSort = null;
+  heading.ariaSort = direction > 0 ? "ascending" : "descending";
+  const body = table.tBodies[0];
+  const rows = [...body.rows].sort((rowA, rowB) => {
+    const [a, b] = [rowA, rowB].map((row) => row.cells[heading.cellIndex]);
+    const [hasA, hasB] = ["key" in a.dataset, "key" in b.dataset];
+    if (hasA !== hasB) return hasA ? -1 : 1; // what has no number stays last, either way
+    return direction * (hasA ? a.dataset.key - b.dataset.key : collator.compare(a.textContent, b.textContent));
+  });
+  body.append(...rows);
+}
+
+for (const table of document.querySelectorAll("table[data-sortable]")) {
+  for (const heading of table.tHead.rows[0].cells) {
+    const button = document.createElement("button");
+    button.append(...heading.childNodes);
+    heading.append(button);
+    heading.addEventListener("click", () => sortBy(table, heading));
+  }
+}
+
+const filter = document.getElementById("filter");
+if (filter) {
+  filter.hidden = false;
+  filter.addEventListener("input", () => {
+    const words = filter.value.toLowerCase().split(/\s+/);
+    for (const card of document.querySelectorAll(".results")) {
+      const rows = [...card.querySelectorAll("tbody tr")];
+      for (const row of rows) {
+        const texts = [card.querySelector("h3"), ...row.querySelectorAll("td:not(.n)")];
+        const text = texts.map((each) => each.textContent).join(" ").toLowerCase();
+        row.hidden = !words.every((word) => text.includes(word));
+      }
+      card.hidden = rows.every((row) => row.hidden);
+    }
+  });
+}

@@ -1,0 +1,1 @@
+"""The plots. `catalogue` chooses them, and the other modules draw them."""

@@ -1,0 +1,83 @@
+"""Latencies as bars with their intervals: a ranking, and the best of each backend, power mode or phone."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from droidbench.analysis.result import Result
+from droidbench.report import words
+from droidbench.report.plots import parts
+from droidbench.report.style import INK, MUTED, PALETTE, new_figure
+
+
+def _bars(
+    axes: Axes, results: Sequence[Result], places: Sequence[float], fills: Sequence[str], notes: Sequence[str]
+) -> None:
+    times = [result.per_item_ms or 0 for result in results]
+    # With few launches an interval can be many times the latency, and would shrink every bar to nothing.
+    lows, highs = zip(
+        *((low, min(high, 1.5 * max(times))) for low, high in map(parts.per_item_interval, results)), strict=True
+    )
+    axes.barh(places, times, height=0.62, color=fills)
+    axes.hlines(places, lows, highs, color=INK, linewidth=1.2)
+    for place, time_ms, high, note in zip(places, times, highs, notes, strict=True):
+        text = f"{words.number(time_ms)}  {parts.fit(note, 30)}"
+        axes.annotate(text, (high, place), (4, 0), textcoords="offset points", va="center", size=8, color=MUTED)
+    axes.set_xlim(0, max(highs) * 1.45)
+    per_item = any(result.items > 1 for result in results)
+    axes.set_xlabel(f"latency{' per item' * per_item} (ms)" + ", with 95% interval" * (lows != highs))
+
+
+def ranking(results: Sequence[Result], title: str) -> Figure:
+    figure = new_figure(0.95 + parts.ROW_IN * len(results))
+    axes = figure.subplots()
+    parts.title(figure, title)
+    fills = [parts.backend_colour(result) for result in results]
+    _bars(axes, results, range(len(results)), fills, [words.standing(result) for result in results])
+    parts.name_rows(axes, [result.label for result in results])
+    return figure
+
+
+def side_by_side(groups: Mapping[str, Mapping[str, Result]], title: str) -> Figure:
+    """`groups` gives, for each subject, the best result of each value of one axis."""
+    values = list(dict.fromkeys(value for group in groups.values() for value in group))
+    colours = {value: PALETTE[index % len(PALETTE)] for index, value in enumerate(values)}
+    rows, heads, place = [], [], 0.0
+    for subject, group in groups.items():
+        if len(groups) > 1:
+            heads.append((place + 0.2, subject))
+            place += 1
+        for value in filter(group.__contains__, values):
+            rows.append((place, value, group[value]))
+            place += 1
+    figure = new_figure(0.95 + parts.ROW_IN * place)
+    axes = figure.subplots()
+    parts.title(figure, title)
+    places, names, results = zip(*rows, strict=True)
+    settings = [", ".join(part for part in each.label.split(", ") if part != name) for _, name, each in rows]
+    _bars(axes, results, places, [colours[name] for name in names], settings)
+    parts.name_rows(axes, names, places)
+    for at, subject in heads:
+        axes.annotate(
+            parts.fit(subject, 50), (0, at), (3, 0), textcoords="offset points", va="center", size=8.5, weight="bold"
+        )
+    return figure
+
+
+def stages(results: Sequence[Result]) -> Figure:
+    """Flat stages, stacked."""
+    names = list(dict.fromkeys(stage.name for result in results for stage in result.stages if stage.mean_ms))
+    colours = {name: PALETTE[min(index, len(PALETTE) - 1)] for index, name in enumerate(names)}
+    figure = new_figure(1.25 + parts.ROW_IN * len(results))
+    axes = figure.subplots()
+    parts.title(figure, "Stages of a round")
+    for row, result in enumerate(results):
+        timed = [(stage.mean_ms, colours[stage.name]) for stage in result.stages if stage.mean_ms]
+        spans = [(sum(ms for ms, _ in timed[:index]), ms) for index, (ms, _) in enumerate(timed)]
+        axes.broken_barh(spans, (row - 0.31, 0.62), facecolors=[fill for _, fill in timed])
+    parts.name_rows(axes, [result.name for result in results])
+    axes.set(xlabel="mean time (ms)", xlim=(0, None))
+    parts.legend(figure, [Patch(color=fill) for fill in colours.values()], names)
+    return figure

@@ -1,0 +1,180 @@
+"""Which plots a summary has data for. Each kind is capped, so that a sweep of hundreds stays legible and quick."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, zip_longest
+
+from matplotlib.figure import Figure
+
+from droidbench.analysis import labels
+from droidbench.analysis.conditions import readings
+from droidbench.analysis.operators import total_ms
+from droidbench.analysis.result import Result, Summary
+from droidbench.analysis.timing import measurements
+from droidbench.report import flame, profile_tables
+from droidbench.report.plots import bars, heat, layers, rounds, scaling
+from droidbench.report.style import PALETTE, styled
+
+_FIGURES = 4  # of one kind
+_STRIPS, _ROWS = 6, 24  # in one figure
+
+# What a figure shows, how to draw it, and the result that it belongs to, if only one.
+Found = Iterator[tuple[str, Callable[[], Figure], Result | None]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str  # the kind, and after the first of a kind, a number
+    kind: str
+    title: str
+    drawer: Callable[[], Figure]
+    result: Result | None
+
+    def draw(self) -> Figure:
+        with styled():
+            return self.drawer()
+
+
+def _featured(summary: Summary, wanted: Callable[[Result], object], most: int) -> tuple[list[Result], str]:
+    """The fastest of each ranking, and words that say so if some are left out."""
+    groups = [[result for result in ranking.results if wanted(result)] for ranking in summary.rankings]
+    by_rank = [result.id for rank in zip_longest(*groups) for result in rank if result]
+    chosen = set(by_rank[:most])
+    note = f", {most} leading of {len(by_rank)}" if len(by_rank) > most else ""
+    return [result for group in groups for result in group if result.id in chosen], note
+
+
+def _has_rounds(result: Result) -> bool:
+    return any(each.rounds_ms for each in measurements(result.launches))
+
+
+def _usable(results: Sequence[Result]) -> list[Result]:
+    return [result for result in results if result.usable]
+
+
+def _latency(summary: Summary) -> Found:
+    for ranking in summary.rankings:
+        if len(usable := _usable(ranking.results)) > 1:
+            title = ranking.title + (f", fastest {_ROWS} of {len(usable)}" if len(usable) > _ROWS else "")
+            yield title, partial(bars.ranking, usable[:_ROWS], title), None
+
+
+def _rounds(summary: Summary) -> Found:
+    results, note = _featured(summary, _has_rounds, _FIGURES * _STRIPS)
+    pages = -(-len(results) // _STRIPS)
+    for page in range(pages):
+        title = f"Every round{note}" + (f" ({page + 1}/{pages})" if pages > 1 else "")
+        shown = results[page * len(results) // pages : (page + 1) * len(results) // pages]
+        yield title, partial(rounds.strips, shown, title), None
+
+
+def _distributions(summary: Summary) -> Found:
+    results, note = _featured(summary, _has_rounds, _ROWS)
+    if results:
+        title = f"Distribution of measured rounds{note}"
+        yield title, partial(rounds.distributions, results, title), None
+
+
+def _scaling(summary: Summary, axis: str, name: str, draw: Callable[[scaling.Series, str], Figure]) -> Found:
+    for ranking in summary.rankings:
+        lines = scaling.series(_usable(ranking.results), axis)
+        swept = [key for key, line in lines.items() if len({getattr(each.configuration, axis) for each in line}) > 1]
+        if swept:
+            kept = swept[: len(PALETTE)]
+            if axis == "threads":
+                kept += [key for key, line in lines.items() if len(line) == 1][: min(len(PALETTE) - len(kept), 2)]
+            note = f", fastest {len(PALETTE)} of {len(swept)}" if len(swept) > len(PALETTE) else ""
+            title = f"{name}: {ranking.title}{note}"
+            yield title, partial(draw, {key: lines[key] for key in kept}, title), None
+
+
+def _sides(entries: Sequence[tuple[str, str | None, Result]], name: str) -> Found:
+    """`entries` give each result's subject, and its value on the axis."""
+    groups: defaultdict[str, dict[str, Result]] = defaultdict(dict)
+    for subject, value, result in entries:
+        if value and result.usable:
+            held = groups[subject].setdefault(value, result)
+            groups[subject][value] = min(held, result, key=lambda each: each.per_item_ms or 0)
+    shown: dict[str, dict[str, Result]] = {}
+    contests = {subject: group for subject, group in groups.items() if len(group) > 1}
+    for subject, group in contests.items():
+        if sum(map(len, shown.values())) < _ROWS:
+            shown[subject] = dict(sorted(group.items(), key=lambda entry: entry[1].per_item_ms or 0)[: 2 * _ROWS])
+    if shown:
+        title = f"The best of each {name}" + (
+            f", first {len(shown)} of {len(contests)}" if len(shown) < len(contests) else ""
+        )
+        yield title, partial(bars.side_by_side, shown, title), None
+
+
+def _settings(summary: Summary, axis: str) -> Found:
+    entries = [
+        (ranking.title, labels.AXES[axis](result.configuration), result)
+        for ranking in summary.rankings
+        for result in ranking.results
+    ]
+    return _sides(entries, axis.replace("_", " "))
+
+
+def _phones(summary: Summary) -> Found:
+    phones = labels.device_names(summary.devices)
+    entries = [
+        (labels.model_text(each.configuration, True), phones.get(each.case.device_id), each) for each in summary.results
+    ]
+    return _sides(entries, "phone")
+
+
+def _heat(summary: Summary) -> Found:
+    phones = labels.device_names(summary.devices)
+    places: defaultdict[tuple[str | None, str | None], list[Result]] = defaultdict(list)
+    for result in sorted(summary.results, key=lambda result: not any(each.throttled for each in result.launches)):
+        places[result.case.device_id, result.run].append(result)
+    for (device_id, run), results in places.items():
+        launches = [each for result in results for each in result.launches if each.started is not None]
+        if len(launches) > 1 and any(
+            heat.has_temperature(each) or heat.has_clocks(each) for each in readings(launches)
+        ):
+            title = f"Heat and clocks: {phones.get(device_id, device_id)}" + (f", {run}" if run else "")
+            yield title, partial(heat.over_run, results, title), None
+
+
+def _each(summary: Summary, name: str, wanted: Callable[[Result], object], draw: Callable[[Result], Figure]) -> Found:
+    for result in _featured(summary, wanted, 2 * _FIGURES)[0]:
+        yield f"{name}: {result.name}", partial(draw, result), result
+
+
+def _is_nested(result: Result) -> bool:
+    return bool(result.stages) and (
+        not profile_tables.is_flat(result) or result.header.plan.kind in ("pipeline", "timing")
+    )
+
+
+def _stages(summary: Summary) -> Found:
+    results, _ = _featured(summary, lambda r: profile_tables.is_flat(r) and any(s.mean_ms for s in r.stages), _ROWS)
+    if results:
+        yield "Stages of a round", partial(bars.stages, results), None
+
+
+def plots(summary: Summary) -> list[Plot]:
+    kinds: dict[str, Found] = {
+        "latency": islice(_latency(summary), _FIGURES),
+        "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), _FIGURES),
+        "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), _FIGURES),
+        "backends": _settings(summary, "backend"),
+        "power-modes": _settings(summary, "power_mode"),
+        "phones": _phones(summary),
+        "rounds": _rounds(summary),
+        "distributions": _distributions(summary),
+        "sustained": _each(summary, "Over time", heat.long_launch, heat.sustained),
+        "heat": islice(_heat(summary), _FIGURES),
+        "layers": _each(summary, "Layers", lambda r: total_ms(r.ops), layers.layers),
+        "stages": _stages(summary),
+        "flame": _each(summary, "Stages", _is_nested, lambda r: flame.figure(r.stages, r.name)),
+    }
+    return [
+        Plot(kind if number == 1 else f"{kind}-{number}", kind, title, drawer, result)
+        for kind, found in kinds.items()
+        for number, (title, drawer, result) in enumerate(found, 1)
+    ]

@@ -1,0 +1,62 @@
+"""Pieces that several plots share."""
+
+import textwrap
+from collections.abc import Sequence
+
+from matplotlib import ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from droidbench.analysis.intervals import Interval
+from droidbench.analysis.result import Result
+from droidbench.report.style import INK, PALETTE, plain
+
+ROW_IN = 0.26
+ALARM = PALETTE[5]
+
+
+def title(figure: Figure, text: str) -> None:
+    figure.suptitle(fit(text, 68), x=0.012, ha="left", weight="bold")
+
+
+def fit(text: str, room: int) -> str:
+    """Cut text to `room` Latin letters, a wide one counting as two."""
+    wide = sum(letter > "\u2e7f" for letter in text) / max(len(text), 1)
+    return plain(text, int(room / (1 + wide)))
+
+
+def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    texts = [f" {fit(label, 44)}" for label in labels]  # matplotlib drops one that begins with an underscore
+    columns = max(1, min(len(texts), 84 // (max(map(len, texts), default=0) + 7)))
+    figure.legend(handles, texts, loc="outside lower center", ncols=columns, handlelength=1.3, handletextpad=0.2)
+
+
+def backend_colour(result: Result) -> str:
+    return PALETTE[{None: 0, "cpu": 0, "opencl": 1}.get(result.configuration.backend, 2)]
+
+
+def per_item_interval(result: Result) -> Interval:
+    """Of no width where there is none."""
+    low, high = result.ci95_ms or (result.timing.latency_ms or 0,) * 2
+    return low / result.items, high / result.items
+
+
+def name_rows(axes: Axes, names: Sequence[str], places: Sequence[float] | None = None) -> None:
+    """Name the rows of a horizontal chart, from the top down."""
+    places = range(len(names)) if places is None else places
+    labels = ["\n".join(textwrap.wrap(fit(name, 60), 34, max_lines=2, placeholder="…")) for name in names]
+    labels = ["\n".join(fit(line, 36) for line in label.splitlines()) for label in labels]
+    axes.set_yticks(places, labels, size=8, linespacing=0.95)
+    axes.set_ylim(max(places) + 0.6, -0.6)
+    axes.tick_params(axis="y", length=0, labelcolor=INK)
+    axes.grid(axis="x")
+
+
+def plain_log_ticks(axis: Axis, spread: float) -> None:
+    """`spread` is the largest value over the smallest."""
+    steps = (1, 1.5, 2, 3, 4, 5, 7) if spread < 20 else (1, 2, 5) if spread < 500 else (1,)
+    axis.set_major_locator(ticker.LogLocator(subs=steps))
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axis.set_minor_locator(ticker.NullLocator())

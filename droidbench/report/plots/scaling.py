@@ -1,0 +1,111 @@
+"""Latency along an axis: threads, and batch."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+
+from matplotlib import ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from droidbench.analysis import labels
+from droidbench.analysis.result import Result
+from droidbench.report.plots import parts
+from droidbench.report.style import MARKERS, MUTED, PALETTE, PAPER, new_figure
+
+Series = Mapping[str, Sequence[Result]]
+
+
+def series(results: Sequence[Result], axis: str) -> dict[str, list[Result]]:
+    """Results that differ in `axis` alone, in its order, by what they share."""
+    known = [result for result in results if getattr(result.configuration, axis) is not None]
+    axes = [each for each in labels.telling_axes([result.configuration for result in known]) if each != axis]
+    lines: defaultdict[Hashable, list[Result]] = defaultdict(list)
+    for result in known:
+        lines[result.run, result.configuration.model, labels.settings(result.configuration, axes)].append(result)
+    runs, models = ({key[part] for key in lines} for part in (0, 1))  # type: ignore[index]
+    named = {}
+    for line in lines.values():
+        first = line[0]
+        words = (first.run if len(runs) > 1 else "", first.configuration.model if len(models) > 1 else "")
+        name = " · ".join(filter(None, (*words, labels.settings(first.configuration, axes)))) or "latency"
+        named[name] = sorted(line, key=lambda result: getattr(result.configuration, axis))
+    return named
+
+
+def _line(axes: Axes, index: int, places: Sequence[int], line: Sequence[Result], *, rate: bool = False) -> Artist:
+    values = [[result.per_item_ms or 0, *parts.per_item_interval(result)] for result in line]
+    if rate:
+        values = [[1000 / max(ms, 1e-9) for ms in (middle, high, low)] for middle, low, high in values]
+    middles, lows, highs = zip(*values, strict=True)
+    axes.vlines(
+        places,
+        lows,
+        [min(high, 2 * middle) for high, middle in zip(highs, middles, strict=True)],
+        color=PALETTE[index],
+        linewidth=1.2,
+    )
+    return axes.plot(places, middles, color=PALETTE[index], marker=MARKERS[index], markersize=4)[0]
+
+
+def _finish(axes: Axes, places: set[int], xlabel: str, ylabel: str) -> None:
+    if len(places) <= 12:
+        axes.set_xticks(sorted(places), [str(place) for place in sorted(places)])
+    else:
+        axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+    axes.margins(x=0.07)
+    axes.set(xlabel=xlabel, ylabel=ylabel, ylim=(0, axes.get_ylim()[1] * 1.08))
+    axes.grid(axis="y")
+
+
+def _clamped(result: Result) -> bool:
+    return result.effective.threads not in (None, result.configuration.threads)
+
+
+def threads(lines: Series, title: str) -> Figure:
+    """A line for each series. One that has a single thread count, as the GPU has, is a level to compare with."""
+    figure = new_figure(3.1 + 0.08 * len(lines))
+    axes = figure.subplots()
+    parts.title(figure, title)
+    keys: dict[str, Artist] = {}
+    sweeps = [line for line in lines.values() if len(line) > 1]
+    for index, (name, line) in enumerate(lines.items()):
+        if len(line) == 1:
+            axes.axhspan(*parts.per_item_interval(line[0]), color=PALETTE[index], alpha=0.15, linewidth=0)
+            keys[name] = axes.axhline(line[0].per_item_ms or 0, color=PALETTE[index], linestyle="--", linewidth=1.1)
+            continue
+        places = [result.configuration.threads or 0 for result in line]
+        keys[name] = _line(axes, index, places, line)
+        for place, result in zip(places, line, strict=True):
+            time_ms = result.per_item_ms or 1
+            if _clamped(result):
+                axes.plot(place, time_ms, MARKERS[index], color=PALETTE[index], markerfacecolor=PAPER, markersize=6)
+            if len(sweeps) == 1 and len(line) <= 12 and result is not line[0]:
+                text = f"{(line[0].per_item_ms or 0) / time_ms:.2f}x"
+                axes.annotate(text, (place, time_ms), (0, 7), textcoords="offset points", size=8, color=MUTED)
+    if any(_clamped(result) for line in sweeps for result in line):
+        keys["another number of threads ran"] = Line2D(
+            [], [], color=MUTED, marker="o", markerfacecolor=PAPER, linestyle=""
+        )
+    per_item = any(result.items > 1 for line in lines.values() for result in line)
+    counts = {result.configuration.threads or 0 for line in sweeps for result in line}
+    _finish(axes, counts, "threads", f"latency{' per item' * per_item} (ms)")
+    parts.legend(figure, list(keys.values()), list(keys))
+    return figure
+
+
+def batches(lines: Series, title: str) -> Figure:
+    figure = new_figure(2.9 + 0.08 * len(lines))
+    parts.title(figure, title)
+    sizes = {result.items for line in lines.values() for result in line}
+    for axes, label in zip(figure.subplots(1, 2), ("latency per item (ms)", "items per second"), strict=True):
+        axes.set_xscale("log", base=2)
+        handles = [
+            _line(axes, index, [result.items for result in line], line, rate=label.startswith("items"))
+            for index, line in enumerate(lines.values())
+        ]
+        _finish(axes, sizes, "batch", label)
+    parts.legend(figure, handles, list(lines))
+    return figure
