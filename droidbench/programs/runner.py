@@ -10,7 +10,7 @@ from droidbench.errors import Unsupported, UsageError
 from droidbench.programs import onnxruntime_profile, paddle_profile, runner_lines, runner_options, stock
 from droidbench.programs.base import Invocation, Job, Output, Program
 from droidbench.programs.runner_protocol import Trace
-from droidbench.record.base import LITERT, ONNXRUNTIME, PADDLE_LITE
+from droidbench.record.base import LITERT, ONNXRUNTIME, PADDLE_LITE, Notice
 from droidbench.record.launch import Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
@@ -20,6 +20,7 @@ DTYPES = (
     *("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
 )
 MAX_RANK = 8
+_DELEGATED = re.compile(r"Replacing (\d{1,9}) out of ([1-9]\d{0,8}) node\(s\) with delegate \(LITERT_CL\)")
 # What an engine loads by itself. For Paddle Lite that is the runner's core, which the wheel's script loads.
 _LIBRARIES = {
     ONNXRUNTIME: r"(lib)?onnxruntime([.-][\w.-]+)?\.(so|dylib)[\d.]*",
@@ -107,10 +108,7 @@ class Runner(Program):
             if runtime == PADDLE_LITE:
                 cure = "It needs a profiling build: droidbench toolchain build paddle-lite --profile"
             raise stock.no_result(output, "The runtime gave no profile.", cure)
-        effective = measurement.effective
-        if effective.backend == "cpu" and not effective.precision:
-            effective = replace(effective, precision=_cpu_precision(job))
-        return replace(measurement, effective=effective)
+        return _completed(measurement, job, output) if runtime != PADDLE_LITE else measurement
 
 
 def _check_precision(configuration: Configuration, info: ModelInfo, runtime: str | None) -> None:
@@ -132,10 +130,20 @@ def _sets_precision(configuration: Configuration, info: ModelInfo) -> bool:
     return asked in ("fp32", "fp16") and (configuration.backend == "opencl" or asked != info.precision)
 
 
-def _cpu_precision(job: Job) -> str | None:
-    """What the loaded file computes in, where the runtime was told nothing else."""
-    held = job.info.precision
-    if held == "fp16" and job.info.format != "nb":
-        return None  # a runtime widens whatever it has no fp16 kernel for
-    converted = job.info.runtime == PADDLE_LITE and job.info.format != "nb"
-    return "fp16" if converted and job.arm and job.configuration.precision == "fp16" else held
+def _completed(measurement: Measurement, job: Job, output: Output) -> Measurement:
+    """Add what the model's file and the runtime's log tell, and its API does not."""
+    effective, notices = measurement.effective, measurement.notices
+    # A model of halves is left unknown, since a runtime widens whatever it has no fp16 kernel for.
+    if effective.backend == "cpu" and not effective.precision and job.info.precision != "fp16":
+        effective = replace(effective, precision=job.info.precision)
+    if effective.backend == "opencl" and job.info.format != "pipeline":
+        if effective.cpu_op_share is None and (found := _DELEGATED.search(output.stderr)):
+            effective = replace(effective, cpu_op_share=max(0.0, 1 - int(found[1]) / int(found[2])))
+        times = {stage.name: stage.mean_ms or 0 for stage in measurement.stages}
+        if times.get("download", 0) > max(1, 3 * times.get("forward", 0)):
+            message = (
+                f"Reading the outputs took {times['download']:.3g} ms, far longer than the run. This library may not "
+                "wait for the GPU, and then the latency is too low."
+            )
+            notices = (*notices, Notice("gpu_not_awaited", message))
+    return replace(measurement, effective=effective, notices=notices)

@@ -93,8 +93,8 @@ def _refusal(error: protocol.Error, output: Output) -> Failed:
         return Failed("no_result", error.message, cure, text)
     cause = cast(Cause, error.cause) if error.cause in get_args(Cause) else "crash"
     # LiteRT and Paddle Lite give their caller a bare status, and the reason to their log.
-    vague = cause in ("crash", "bad_model", "delegate_failed")
-    if vague and (found := diagnose(f"{output.stderr}\n{error.message}")) and found.cause not in ("crash", "no_result"):
+    found = diagnose(output.stderr, fatal_only=cause != "crash")
+    if found and found.cause not in ("crash", "no_result"):
         said = found.message.partition(": ")[2]
         message = error.message if said in " ".join(error.message.split()) else f"{error.message} {found.message}"
         return Failed(found.cause, message, found.hint, text)

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Mapping
 
 from droidbench.errors import UsageError
-from droidbench.record.base import LITERT, ONNXRUNTIME, PADDLE_LITE
+from droidbench.record.base import ONNXRUNTIME, PADDLE_LITE
 
 _SWITCH = ("true", "false")
 # A key that ends in a dot stands for all keys below it, whose values the runtime judges.
@@ -18,7 +18,6 @@ _OPTIONS: dict[str, dict[str, tuple[str, ...] | range]] = {
         "memory_pattern": _SWITCH,
         **dict.fromkeys(("provider.", "session.", "optimization.", "mlas."), ()),
     },
-    LITERT: {"signature": (), "gpu_api": ("opencl", "webgpu"), "gpu_fallback": _SWITCH},
     PADDLE_LITE: {"opencl_tune": ("none", "rapid", "normal", "exhaustive"), "opencl_tune_repeats": range(1, 1001)},
 }
 
@@ -32,7 +31,7 @@ def check(runtime: str | None, options: Mapping[str, str]) -> None:
         if dot or key not in known:
             near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(key, known, 1))
             listed = ", ".join(f"{name}KEY" if name.endswith(".") else name for name in known)
-            raise UsageError(f"{runtime} has no option {key!r}.", f"{near}Its options are: {listed}.")
+            raise UsageError(f"{runtime} has no option {key!r}.", f"{near}Its options are: {listed or 'none'}.")
         allowed = known[key]
         if allowed and value not in map(str, allowed):
             choices = f"{allowed[0]} to {allowed[-1]}" if isinstance(allowed, range) else ", ".join(allowed)

@@ -34,10 +34,9 @@ class Compiler:
     cxx: tuple[str, ...] = ()
     link_flags: tuple[str, ...] = ()
     ld: tuple[str, ...] = ()  # a bare linker, where there is no Android C library to link against
-    prebuilt: Path | None = None  # the NDK's folder of tools and libraries
 
 
-def for_abi(abi: str, reporter: Reporter, *, cxx: bool = False) -> Compiler:
+def for_abi(abi: str, reporter: Reporter) -> Compiler:
     """The compiler that costs least to get. DROIDBENCH_COMPILER chooses among those for Android."""
     if abi == HOST:
         return _system() or _zig(HOST, reporter)
@@ -46,7 +45,7 @@ def for_abi(abi: str, reporter: Reporter, *, cxx: bool = False) -> Compiler:
     chosen = os.environ.get("DROIDBENCH_COMPILER", "").strip()
     if chosen and chosen not in _CHOICES:
         raise UsageError(f"DROIDBENCH_COMPILER is {chosen!r}.", f"Choose from {', '.join(_CHOICES)}, or unset it.")
-    if cxx or abi == "armeabi-v7a" or chosen == "ndk":  # these need libc++, or the compiler's runtime library
+    if abi == "armeabi-v7a" or chosen == "ndk":  # 32-bit ARM needs the compiler's runtime library
         return from_ndk(ndk.get_ndk(reporter), abi)
     if not chosen and (found := ndk.find_ndk()):
         return from_ndk(found, abi)
@@ -73,11 +72,10 @@ def from_ndk(root: Path, abi: str) -> Compiler:
                 cc=(str(clang), target),
                 cxx=(str(clang), "--driver-mode=g++", target),
                 link_flags=(f"-Wl,{','.join(_PAGES)}", "-ldl", "-lm"),
-                prebuilt=clang.parents[1],
             )
     raise Unavailable(
         f"The NDK in {root} has no clang that runs on this computer.",
-        "Set ANDROID_NDK_HOME to an NDK for this system, r21 or later.",
+        "Set ANDROID_NDK_HOME to an NDK for this system, r19 or later.",
     )
 
 

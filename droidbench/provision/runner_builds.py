@@ -20,7 +20,8 @@ LOG = "build.log"
 HOSTED_LIBRARY = "libdroidbench_runner.so"
 # The tests make every warning an error. A newer compiler's new warning must not stop a user's run.
 _FLAGS = ("-O2", "-fPIC", "-Wall", "-Wextra")
-_STANDARDS = {".c": "-std=gnu11", ".cc": "-std=c++11"}
+# Hidden, so that the hosted library calls its own `main`, and not that of the Python which loads it.
+_LANGUAGES = {".c": ("-std=gnu11", "-fvisibility=hidden"), ".cc": ("-std=c++11",)}
 _PROBE_NEEDS = ("lines.o", "opencl_library.o", "start.o")
 _TIMEOUT_S = 900
 
@@ -35,8 +36,8 @@ class Linkage:
 
 
 def build_runner(engine: str, compiler: Compiler, reporter: Reporter, linkage: Linkage | None = None) -> Path:
-    """`engine` names a file of engines/, less its suffix. The hosted engine gives a library; the others, a program."""
-    sources = [file for file in _sources("engines") if file.stem == engine]
+    """`engine` is how its files in engines/ begin. The hosted engine gives a library; the others, a program."""
+    sources = [file for file in _sources("engines") if file.stem.partition("_")[0] == engine]
     name = HOSTED_LIBRARY if engine == "hosted" else f"runner-{engine}"
     linkage = linkage or Linkage(flags=("-shared",) if engine == "hosted" else ())
     return _build(name, sources, None, compiler, linkage, reporter)
@@ -50,7 +51,7 @@ def _root() -> Path:
     return shipped("toolchain") / "runner"
 
 
-def _sources(*folders: str, suffixes: Sequence[str] = tuple(_STANDARDS)) -> list[Path]:
+def _sources(*folders: str, suffixes: Sequence[str] = tuple(_LANGUAGES)) -> list[Path]:
     return [file for folder in folders for file in sorted((_root() / folder).iterdir()) if file.suffix in suffixes]
 
 
@@ -60,9 +61,9 @@ def _build(
     """The core's objects serve every engine, so they are an entry of their own."""
     core = _sources(".", "pipeline", *(["android"] if compiler.ld else []))
     headers = _sources(".", "pipeline", "android", suffixes=[".h"])
-    core_inputs = (compiler, _hashes([Path(__file__), *core, *headers]))
+    core_inputs = (compiler.about, compiler.cc, _hashes([Path(__file__), *core, *headers]))
     outside = [*linkage.libraries, *(sorted(linkage.include.glob("*.h")) if linkage.include else ())]
-    inputs = (core_inputs, linkage.flags, _hashes([*own, *_sources("engines", suffixes=[".h"]), *outside]))
+    inputs = (core_inputs, compiler, linkage.flags, _hashes([*own, *_sources("engines", suffixes=[".h"]), *outside]))
 
     def make(folder: Path) -> None:
         with reporter.task(f"build {name}"):
@@ -74,7 +75,9 @@ def _build(
                 _run([*compiler.ld, *compiler.link_flags, "-o", name, *objects, *_stubs(compiler, folder)], folder)
             else:
                 driver = compiler.cxx if own[0].suffix == ".cc" else compiler.cc
-                _run([*driver, "-o", name, *objects, *linkage.libraries, *linkage.flags, *compiler.link_flags], folder)
+                # By name, or a library without a soname would be sought on the phone under its path here.
+                libraries = [word for file in linkage.libraries for word in ("-L", file.parent, f"-l:{file.name}")]
+                _run([*driver, "-o", name, *objects, *libraries, *linkage.flags, *compiler.link_flags], folder)
 
     return cache.cached("runners", name, inputs, make) / name
 
@@ -89,7 +92,7 @@ def _compile(sources: Sequence[Path], compiler: Compiler, folder: Path, include:
         target.parent.mkdir(exist_ok=True)
         driver = compiler.cxx if source.suffix == ".cc" else compiler.cc
         includes = ["-I", _root(), *(["-isystem", include] if include else [])]
-        _run([*driver, _STANDARDS[source.suffix], *_FLAGS, *includes, "-c", source, "-o", target], folder)
+        _run([*driver, *_LANGUAGES[source.suffix], *_FLAGS, *includes, "-c", source, "-o", target], folder)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(one, sources))

@@ -34,7 +34,7 @@ def runner_for(
             return _paddle_wheel_runner(reporter, profile)
         from droidbench.provision.paddle_runner import paddle_runner
 
-        return paddle_runner(abi, reporter, opencl=opencl, profile=profile)
+        return paddle_runner(abi, reporter, opencl=opencl, profile=profile, libs=libs)
     own = runtime_library(runtime, [lib.name for lib in libs])
     libraries, version = ((), None) if own else _libraries(runtime, abi, reporter, opencl)
     path = build_runner(runtime, compilers.for_abi(abi, reporter), reporter)

@@ -68,7 +68,7 @@ static Tally run_back_to_back(Loop *loop) {
     do {
         one_round(loop, true);
         tally.repeats++;
-    } while (timed ? loop->clock_ns < end_ns : tally.repeats < loop->settings->repeats);
+    } while (tally.repeats < (timed ? MAX_ROUNDS : loop->settings->repeats) && (!timed || loop->clock_ns < end_ns));
     return tally;
 }
 
@@ -86,9 +86,9 @@ static Tally run_paced(Loop *loop) {
         repeats++;
         int64_t newest = (int64_t)((double)(loop->clock_ns - begin_ns) / period_ns);
         frame = newest > frame ? newest : frame + 1;
-        if (timed ? frame >= frames : repeats == settings->repeats) break;
+        if (frame >= frames || repeats == (timed ? MAX_ROUNDS : settings->repeats)) break;
     }
-    int64_t deadlines = timed ? frames : frame;
+    int64_t deadlines = frame < frames ? frame : frames;
     return (Tally){.repeats = repeats, .deadlines = deadlines, .missed = deadlines - met};
 }
 
@@ -99,5 +99,11 @@ Tally run_rounds(Workload *workload, const Settings *settings, int64_t origin_ns
     for (size_t i = 0; i < workload->stage_count; i++) workload->stages[i].total_ns = 0;
     Tally tally = settings->rate_hz > 0 ? run_paced(&loop) : run_back_to_back(&loop);
     print_batch(settings);
+    if (settings->duration_s > 0 && tally.repeats == MAX_ROUNDS) {
+        line_begin("warning");
+        line_text("code", "duration_cut");
+        line_text("message", "The launch reached the runner's limit of rounds before --duration was over. Add --rate.");
+        line_end();
+    }
     return tally;
 }

@@ -3,7 +3,6 @@
 #include "support.h"
 
 enum { MAX_THREADS = 1024 };
-#define MAX_ROUNDS 1000000000
 #define MAX_DURATION_S (7 * 24 * 3600.0)
 
 static const char USAGE[] = "Give --model FILE or --pipeline FOLDER. docs/protocol.md lists the other arguments.";

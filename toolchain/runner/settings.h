@@ -5,6 +5,7 @@
 #include "tensor.h"
 
 enum { MAX_INPUTS = 1024, MAX_OPTIONS = 64, MAX_CORES = 1024 };
+enum { MAX_ROUNDS = 5000000 }; /* their lines stay well within what the host takes from one launch */
 enum { NO_BIND = 3 };
 
 typedef struct {

@@ -60,6 +60,7 @@ Workload *single_open(const Settings *settings) {
     reading_ns = now_ns() - reading_ns;
 
     single->model = engine_open(settings->model, settings->inputs, settings->input_count);
+    int64_t opened_ns = now_ns();
     Effect effect = {0};
     engine_effect(single->model, &effect);
     if (effect.hides_copies) upload(single);
@@ -74,7 +75,7 @@ Workload *single_open(const Settings *settings) {
         .stage_count = STAGE_COUNT,
         .models = &single->model,
         .model_count = 1,
-        .preparing_ns = reading_ns,
+        .preparing_ns = reading_ns + now_ns() - opened_ns,
     };
     return &single->base;
 }

@@ -1,0 +1,93 @@
+/* An engine that lives in the process which loads the runner as a library. toolchain/paddle_wheel_runner.py is one:
+ * the paddlelite wheel has no headers, so it can be driven from Python alone. */
+#include "engine.h"
+#include "paddle_kernels.h"
+#include "support.h"
+
+/* paddle_wheel_runner.py declares this, and Tensor, too. A function that cannot go on calls hosted_fail. */
+typedef struct {
+    int (*open)(const char *path, const Tensor *inputs, size_t count, int threads); /* returns the model's number */
+    void (*upload)(int model, size_t index, const void *data);
+    void (*run)(int model);
+    size_t (*download)(int model, const Tensor **outputs); /* they are the host's, until the model's next run */
+} Host;
+
+struct Model {
+    int number;
+    char *path;
+    size_t count, *capacities;
+    Tensor *outputs;
+};
+
+const char engine_name[] = "paddle-lite";
+const bool engine_binds_cores = false;
+
+static const Host *host;
+static const Settings *settings;
+
+int main(int argc, char **argv);
+
+#define EXPORTED __attribute__((visibility("default")))
+
+EXPORTED int hosted_main(const Host *given, int argc, char **argv) {
+    host = given;
+    return main(argc, argv);
+}
+
+EXPORTED void hosted_fail(const char *cause, const char *message) { fail(cause, "%s", message); }
+
+const char *engine_start(const Settings *given) {
+    settings = given;
+    if (settings->opencl) fail("no_opencl", "The paddlelite wheel has no OpenCL runtime.");
+    for (size_t i = 0; i < settings->option_count; i++)
+        if (!option_under(&settings->options[i], "opencl_"))
+            fail("usage", "Paddle Lite has no option '%s'.", settings->options[i].key);
+    return NULL;
+}
+
+void engine_stop(void) {}
+
+Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
+    Model *model = allocate(sizeof *model);
+    model->path = copy_text(path);
+    model->number = host->open(path, inputs, count, settings->threads);
+    return model;
+}
+
+void engine_upload(Model *model, size_t index, const void *data) { host->upload(model->number, index, data); }
+
+void engine_run(Model *model) { host->run(model->number); }
+
+const Tensor *engine_download(Model *model, size_t *count) {
+    const Tensor *lent;
+    *count = host->download(model->number, &lent);
+    if (!model->outputs) {
+        model->count = *count;
+        model->outputs = allocate(*count * sizeof(Tensor));
+        model->capacities = allocate(*count * sizeof(size_t));
+    }
+    for (size_t i = 0; i < model->count; i++) {
+        void *kept = model->outputs[i].data;
+        model->outputs[i] = lent[i];
+        model->outputs[i].data = kept;
+        tensor_keep(&model->outputs[i], &model->capacities[i], lent[i].data);
+    }
+    return model->outputs;
+}
+
+void engine_effect(Model *model, Effect *effect) {
+    paddle_kernels_effect(model->path, false, effect);
+    effect->count_busy = true; /* MKL starts threads only for the work that is worth it */
+}
+
+void engine_profile_round(Model *model, bool measured) { (void)model, (void)measured; }
+
+void engine_profile_end(Model *model) { (void)model; }
+
+void engine_close(Model *model) {
+    for (size_t i = 0; i < model->count; i++) free(model->outputs[i].data);
+    free(model->path);
+    free(model->outputs);
+    free(model->capacities);
+    free(model);
+}

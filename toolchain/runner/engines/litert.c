@@ -1,0 +1,256 @@
+/* LiteRT's CompiledModel API, loaded with dlopen. */
+#include "engine.h"
+#include "litert_api.h"
+#include "process.h"
+#include "support.h"
+
+/* A model's inputs or its outputs. The runtime wants them in its signature's order, and we keep the graph's. */
+typedef struct {
+    size_t count;
+    void **buffers; /* in the signature's order */
+    size_t *slots;  /* where each of `tensors` is among the buffers */
+    Tensor *tensors;
+} Side;
+
+struct Model {
+    void *file, *options, *compiled, *signature, *graph;
+    Side inputs, outputs;
+    bool resized;
+    int threads;
+    double cpu_op_share;
+    Profile *profile;
+};
+
+const char engine_name[] = "litert";
+const bool engine_binds_cores = false;
+LiteRt litert;
+
+static const int ELEMENT_TYPES[DTYPE_COUNT] = {
+    [FLOAT32] = 1, [INT32] = 2,    [UINT8] = 3,    [INT64] = 4,   [BOOL8] = 6,   [INT16] = 7,
+    [INT8] = 9,    [FLOAT16] = 10, [FLOAT64] = 11, [UINT64] = 13, [UINT32] = 16, [UINT16] = 17,
+};
+/* XNNPACK's flags replace its defaults: quantised kernels (1, 2) and dynamic weights (8), beside forced fp16 (4). */
+enum { XNNPACK_FP16_FLAGS = 1 | 2 | 4 | 8 };
+
+static const Settings *settings;
+static void *environment;
+static bool fp16;
+
+void litert_check(int status, const char *cause, const char *name) {
+    if (status) fail(cause, "LiteRt%s failed with status %d.", name, status);
+}
+
+static void *function(void *library, const char *name) {
+    void *found = dlsym(library, name);
+    if (!found) fail("missing_library", "The library lacks %s. The runner needs LiteRT 2.1.6 or later.", name);
+    return found;
+}
+
+const char *engine_start(const Settings *given) {
+    settings = given;
+    if (settings->option_count) fail("usage", "LiteRT has no option '%s'.", settings->options[0].key);
+    fp16 = settings->precision ? strcmp(settings->precision, "fp16") == 0 : settings->opencl;
+    if (settings->opencl) gpu_require_opencl(fp16);
+    void *library = dlopen(settings->library ? settings->library : "libLiteRt.so", RTLD_NOW | RTLD_LOCAL);
+    if (!library) fail("missing_library", "Cannot load LiteRT: %s", dlerror());
+#define NEED(result, name, parameters) litert.name = function(library, "LiteRt" #name);
+#define SEEK(result, name, parameters) litert.name = dlsym(library, "LiteRt" #name);
+    LITERT_FUNCTIONS(NEED)
+    LITERT_LATER_FUNCTIONS(SEEK)
+    if (settings->opencl) {
+        LITERT_GPU_FUNCTIONS(NEED)
+    }
+    if (settings->profile) {
+        LITERT_PROFILE_FUNCTIONS(NEED)
+    }
+    CALL("crash", CreateEnvironment, 0, NULL, &environment);
+    return NULL; /* the library does not tell its release */
+}
+
+void engine_stop(void) { litert.DestroyEnvironment(environment); }
+
+static void add_options(Model *model, const char *id, const char *toml) {
+    void *opaque;
+    CALL("crash", CreateOpaqueOptions, id, copy_text(toml), free, &opaque);
+    CALL("crash", AddOpaqueOptions, model->options, opaque);
+}
+
+static void compile(Model *model) {
+    static Threads before;
+    static int opened;
+    char toml[8192];
+    CALL("crash", CreateOptions, &model->options);
+    CALL("crash", SetOptionsHardwareAccelerators, model->options, settings->opencl ? ON_GPU | ON_CPU : ON_CPU);
+    int length = snprintf(toml, sizeof toml, "num_threads = %d\n", settings->threads);
+    if (fp16 && !settings->opencl) snprintf(toml + length, 64, "flags = %d\n", XNNPACK_FP16_FLAGS);
+    /* Releases disagree on this id, and ignore the one that they do not know. */
+    add_options(model, "xnnpack", toml);
+    add_options(model, "cpu_options", toml);
+    if (settings->opencl) {
+        gpu_options(toml, sizeof toml, fp16, settings->kernel_cache, opened++);
+        add_options(model, "gpu_options", toml);
+    }
+    if (settings->profile) add_options(model, "runtime_options_string", "enable_profiling = true\n");
+    list_threads(&before);
+    int status = litert.CreateCompiledModel(environment, model->file, model->options, &model->compiled);
+    if (status)
+        fail(settings->opencl ? "no_opencl" : fp16 ? "delegate_failed" : "unsupported_op",
+             "LiteRT cannot compile the model for %s (status %d).", settings->opencl ? "OpenCL" : "the CPU", status);
+    /* A GPU driver's threads cannot be told from the pool. */
+    if (before.count && !settings->opencl) model->threads = 1 + threads_started_since(&before);
+}
+
+static const char *name_of(void *tensor) {
+    const char *name;
+    CALL("bad_model", GetTensorName, tensor, &name);
+    return name ? name : "";
+}
+
+static void make_side(Side *side, size_t count) {
+    *side = (Side){count, allocate(count * sizeof(void *)), allocate(count * sizeof(size_t)),
+                   allocate(count * sizeof(Tensor))};
+}
+
+/* The first slot without a buffer that holds this tensor or, if that is NULL, one of this name. */
+static size_t find_slot(Model *model, Side *side, void **tensor, const char *name) {
+    for (size_t slot = 0; slot < side->count; slot++) {
+        void *held;
+        if (side == &model->inputs) CALL("bad_model", GetSignatureInputTensorByIndex, model->signature, slot, &held);
+        else CALL("bad_model", GetSignatureOutputTensorByIndex, model->signature, slot, &held);
+        if (side->buffers[slot] || (*tensor ? held != *tensor : strcmp(name_of(held), name) != 0)) continue;
+        *tensor = held;
+        return slot;
+    }
+    fail("bad_shape", "The model's first signature has no tensor '%s', or it was given twice.", name);
+}
+
+static void make_buffer(Model *model, Side *side, size_t index, const TensorType *type) {
+    size_t slot = side->slots[index], bytes;
+    void *needs;
+    if (side == &model->inputs) CALL("bad_shape", GetCompiledModelInputBufferRequirements, model->compiled, 0, slot, &needs);
+    else CALL("bad_shape", GetCompiledModelOutputBufferRequirements, model->compiled, 0, slot, &needs);
+    CALL("bad_shape", CreateManagedTensorBufferFromRequirements, environment, type, needs, &side->buffers[slot]);
+    CALL("bad_shape", GetTensorBufferPackedSize, side->buffers[slot], &bytes);
+    if (bytes < tensor_bytes(&side->tensors[index]))
+        fail("bad_shape", "LiteRT made a buffer of %zu bytes for '%s', which is too small.", bytes,
+             side->tensors[index].name);
+}
+
+static void open_input(Model *model, size_t index, const Tensor *input) {
+    Side *side = &model->inputs;
+    void *tensor = NULL;
+    TensorType type;
+    if (!input->name || !*input->name) CALL("bad_shape", GetSubgraphInput, model->graph, index, &tensor);
+    size_t slot = side->slots[index] = find_slot(model, side, &tensor, tensor ? name_of(tensor) : input->name);
+    side->tensors[index] = *input;
+    side->tensors[index].name = name_of(tensor);
+    side->tensors[index].data = NULL;
+    CALL("bad_model", GetRankedTensorType, tensor, &type);
+    if (type.element != ELEMENT_TYPES[input->dtype])
+        fail("bad_shape", "The input '%s' is %s, and was given %s.", name_of(tensor),
+             dtype_name(dtype_numbered(ELEMENT_TYPES, type.element)), dtype_name(input->dtype));
+    Layout given = {.rank = (unsigned)input->rank};
+    for (int i = 0; i < input->rank; i++) given.dims[i] = (int32_t)input->dims[i];
+    if (given.rank != type.layout.rank || memcmp(given.dims, type.layout.dims, given.rank * sizeof(int32_t)) != 0) {
+        CALL("bad_shape", CompiledModelResizeInputTensor, model->compiled, 0, slot, given.dims, given.rank);
+        model->resized = true;
+    }
+    type.layout = given;
+    make_buffer(model, side, index, &type);
+}
+
+static void open_outputs(Model *model) {
+    Side *side = &model->outputs;
+    Layout *layouts = allocate(side->count * sizeof(Layout));
+    CALL("bad_shape", GetCompiledModelOutputTensorLayouts, model->compiled, 0, side->count, layouts, true);
+    for (size_t index = 0; index < side->count; index++) {
+        void *tensor;
+        TensorType type;
+        CALL("bad_model", GetSubgraphOutput, model->graph, index, &tensor);
+        side->slots[index] = find_slot(model, side, &tensor, name_of(tensor));
+        CALL("bad_model", GetRankedTensorType, tensor, &type);
+        type.layout = layouts[side->slots[index]];
+        if (type.layout.rank > MAX_RANK) fail("bad_shape", "The output '%s' has too many dimensions.", name_of(tensor));
+        Tensor *output = &side->tensors[index];
+        *output = (Tensor){name_of(tensor), dtype_numbered(ELEMENT_TYPES, type.element), type.layout.rank, {0}, NULL};
+        for (int i = 0; i < output->rank; i++) output->dims[i] = type.layout.dims[i];
+        if (output->dtype != DTYPE_COUNT) output->data = allocate(tensor_bytes(output));
+        make_buffer(model, side, index, &type);
+    }
+    free(layouts);
+}
+
+Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
+    Model *model = allocate(sizeof *model);
+    size_t input_count, output_count;
+    CALL("bad_model", CreateModelFromFile, environment, path, &model->file);
+    CALL("bad_model", GetModelSignature, model->file, 0, &model->signature);
+    CALL("bad_model", GetSignatureSubgraph, model->signature, &model->graph);
+    CALL("bad_model", GetNumSignatureInputs, model->signature, &input_count);
+    CALL("bad_model", GetNumSignatureOutputs, model->signature, &output_count);
+    if (count != input_count) fail("bad_shape", "The model has %zu inputs, and was given %zu.", input_count, count);
+    compile(model);
+    make_side(&model->inputs, input_count);
+    make_side(&model->outputs, output_count);
+    for (size_t i = 0; i < count; i++) open_input(model, i, &inputs[i]);
+    open_outputs(model);
+    model->cpu_op_share = settings->opencl ? gpu_prove(model->compiled, input_count, output_count) : -1;
+    if (settings->profile) model->profile = profile_open(model->compiled, model->graph, model->resized, settings->opencl);
+    return model;
+}
+
+void engine_upload(Model *model, size_t index, const void *data) {
+    void *buffer = model->inputs.buffers[model->inputs.slots[index]], *mapped;
+    CALL("crash", LockTensorBuffer, buffer, &mapped, FOR_WRITING);
+    memcpy(mapped, data, tensor_bytes(&model->inputs.tensors[index]));
+    CALL("crash", UnlockTensorBuffer, buffer);
+}
+
+void engine_run(Model *model) {
+    CALL("crash", RunCompiledModel, model->compiled, 0, model->inputs.count, model->inputs.buffers,
+         model->outputs.count, model->outputs.buffers);
+}
+
+const Tensor *engine_download(Model *model, size_t *count) {
+    Side *side = &model->outputs;
+    for (size_t i = 0; i < side->count; i++) {
+        void *buffer = side->buffers[side->slots[i]], *mapped;
+        if (!side->tensors[i].data) continue;
+        CALL("crash", LockTensorBuffer, buffer, &mapped, FOR_READING);
+        memcpy(side->tensors[i].data, mapped, tensor_bytes(&side->tensors[i]));
+        CALL("crash", UnlockTensorBuffer, buffer);
+    }
+    *count = side->count;
+    return side->tensors;
+}
+
+void engine_effect(Model *model, Effect *effect) {
+    effect->backend = settings->opencl ? "opencl" : "cpu";
+    if (fp16 || settings->opencl) effect->precision = fp16 ? "fp16" : "fp32";
+    effect->threads = model->threads;
+    effect->cpu_op_share = model->cpu_op_share;
+}
+
+void engine_profile_round(Model *model, bool measured) { profile_round(model->profile, measured); }
+
+void engine_profile_end(Model *model) { profile_print(model->profile); }
+
+static void close_side(Side *side) {
+    for (size_t i = 0; i < side->count; i++) {
+        litert.DestroyTensorBuffer(side->buffers[i]);
+        free(side->tensors[i].data);
+    }
+    free(side->buffers);
+    free(side->slots);
+    free(side->tensors);
+}
+
+void engine_close(Model *model) {
+    if (model->profile) profile_close(model->profile);
+    close_side(&model->inputs);
+    close_side(&model->outputs);
+    litert.DestroyCompiledModel(model->compiled);
+    litert.DestroyOptions(model->options);
+    litert.DestroyModel(model->file);
+    free(model);
+}

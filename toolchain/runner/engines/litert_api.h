@@ -1,0 +1,124 @@
+/* The part of LiteRT's C API that the engine calls. It changes between releases: this holds from 2.1.6 to 2.4.1.
+ * Each name has the prefix LiteRt in the library. An int result is a status, and 0 is success. */
+#ifndef DROIDBENCH_LITERT_API_H
+#define DROIDBENCH_LITERT_API_H
+
+#include "tensor.h"
+
+enum { ON_CPU = 1, ON_GPU = 2 };
+enum { FOR_READING = 0, FOR_WRITING = 1 };
+
+typedef struct {
+    unsigned rank : 7;
+    unsigned has_strides : 1;
+    int32_t dims[MAX_RANK];
+    uint32_t strides[MAX_RANK];
+} Layout;
+
+typedef struct {
+    int element;
+    Layout layout;
+} TensorType;
+
+typedef struct {
+    const char *tag;
+    int kind;
+    uint64_t start_us, elapsed_us;
+    size_t memory[6];
+    uint64_t node, subgraph;
+    int source;
+} Event;
+
+/* result, name, parameters */
+#define LITERT_FUNCTIONS(X)                                                                                            \
+    X(int, CreateEnvironment, (int option_count, const void *options, void **environment))                             \
+    X(void, DestroyEnvironment, (void *environment))                                                                   \
+    X(int, CreateModelFromFile, (void *environment, const char *path, void **model))                                   \
+    X(void, DestroyModel, (void *model))                                                                               \
+    X(int, CreateOptions, (void **options))                                                                            \
+    X(void, DestroyOptions, (void *options))                                                                           \
+    X(int, SetOptionsHardwareAccelerators, (void *options, int mask))                                                  \
+    X(int, CreateOpaqueOptions, (const char *id, void *toml, void (*destroy)(void *), void **opaque))                  \
+    X(int, AddOpaqueOptions, (void *options, void *opaque))                                                            \
+    X(int, CreateCompiledModel, (void *environment, void *model, void *options, void **compiled))                      \
+    X(void, DestroyCompiledModel, (void *compiled))                                                                    \
+    X(int, GetModelSignature, (void *model, size_t index, void **signature))                                           \
+    X(int, GetSignatureSubgraph, (void *signature, void **graph))                                                      \
+    X(int, GetNumSignatureInputs, (void *signature, size_t *count))                                                    \
+    X(int, GetNumSignatureOutputs, (void *signature, size_t *count))                                                   \
+    X(int, GetSignatureInputTensorByIndex, (void *signature, size_t index, void **tensor))                             \
+    X(int, GetSignatureOutputTensorByIndex, (void *signature, size_t index, void **tensor))                            \
+    X(int, GetSubgraphInput, (void *graph, size_t index, void **tensor))                                               \
+    X(int, GetSubgraphOutput, (void *graph, size_t index, void **tensor))                                              \
+    X(int, GetTensorName, (void *tensor, const char **name))                                                           \
+    X(int, GetRankedTensorType, (void *tensor, TensorType *type))                                                      \
+    X(int, CompiledModelResizeInputTensor,                                                                             \
+      (void *compiled, size_t signature, size_t index, const int32_t *dims, size_t rank))                              \
+    X(int, GetCompiledModelOutputTensorLayouts,                                                                        \
+      (void *compiled, size_t signature, size_t count, Layout *layouts, bool reallocate))                              \
+    X(int, GetCompiledModelInputBufferRequirements, (void *compiled, size_t signature, size_t index, void **needs))    \
+    X(int, GetCompiledModelOutputBufferRequirements, (void *compiled, size_t signature, size_t index, void **needs))   \
+    X(int, CreateManagedTensorBufferFromRequirements,                                                                  \
+      (void *environment, const TensorType *type, void *needs, void **buffer))                                         \
+    X(void, DestroyTensorBuffer, (void *buffer))                                                                       \
+    X(int, GetTensorBufferPackedSize, (void *buffer, size_t *bytes))                                                   \
+    X(int, LockTensorBuffer, (void *buffer, void **data, int mode))                                                    \
+    X(int, UnlockTensorBuffer, (void *buffer))                                                                         \
+    X(int, RunCompiledModel,                                                                                           \
+      (void *compiled, size_t signature, size_t input_count, void **inputs, size_t output_count, void **outputs))
+
+#define LITERT_GPU_FUNCTIONS(X)                                                                                        \
+    X(int, GetNumTensorBufferRequirementsSupportedBufferTypes, (void *needs, int *count))                              \
+    X(int, GetTensorBufferRequirementsSupportedTensorBufferType, (void *needs, int index, int *type))
+
+#define LITERT_PROFILE_FUNCTIONS(X)                                                                                    \
+    X(int, CompiledModelGetProfiler, (void *compiled, void **profiler))                                                \
+    X(int, StartProfiler, (void *profiler))                                                                            \
+    X(int, ResetProfiler, (void *profiler))                                                                            \
+    X(int, GetNumProfilerEvents, (void *profiler, int *count))                                                         \
+    X(int, GetProfilerEvents, (void *profiler, int count, Event *events))                                              \
+    X(int, GetNumSubgraphOps, (void *graph, size_t *count))                                                            \
+    X(int, GetSubgraphOp, (void *graph, size_t index, void **op))                                                      \
+    X(int, GetOpCode, (void *op, int *code))                                                                           \
+    X(int, GetNumOpInputs, (void *op, size_t *count))                                                                  \
+    X(int, GetOpInput, (void *op, size_t index, void **tensor))                                                        \
+    X(int, GetOpOutput, (void *op, size_t index, void **tensor))
+
+/* These are NULL in the releases that lack them. */
+#define LITERT_LATER_FUNCTIONS(X)                                                                                      \
+    X(int, CompiledModelIsNonCpuFullyAccelerated, (void *compiled, bool *fully))                                       \
+    X(int, CompiledModelGetDelegationMetrics, (void *compiled, void **metrics))                                        \
+    X(int, GetDelegationMetricsTotalNodeCount, (void *metrics, int *count))                                            \
+    X(int, GetNumDelegationMetricsAccelerators, (void *metrics, size_t *count))                                        \
+    X(int, GetDelegationMetricsAccelerator, (void *metrics, size_t index, void **accelerator))                         \
+    X(int, GetAcceleratorDelegationMetricsHardwareType, (void *accelerator, int *mask))                                \
+    X(int, GetAcceleratorDelegationMetricsDelegatedNodeCount, (void *accelerator, int *count))
+
+#define LITERT_DECLARE(result, name, parameters) result(*name) parameters;
+typedef struct {
+    LITERT_FUNCTIONS(LITERT_DECLARE)
+    LITERT_GPU_FUNCTIONS(LITERT_DECLARE)
+    LITERT_PROFILE_FUNCTIONS(LITERT_DECLARE)
+    LITERT_LATER_FUNCTIONS(LITERT_DECLARE)
+} LiteRt;
+
+extern LiteRt litert;
+
+/* LiteRT gives a bare status, and the reason to its log. */
+void litert_check(int status, const char *cause, const char *name);
+#define CALL(cause, name, ...) litert_check(litert.name(__VA_ARGS__), cause, #name)
+
+/* litert_gpu.c */
+void gpu_require_opencl(bool fp16);
+void gpu_options(char *toml, size_t size, bool fp16, const char *kernel_cache, int model_number);
+/* Fails unless the model runs on OpenCL. Returns the share of its operators left on the CPU; negative: unknown. */
+double gpu_prove(void *compiled, size_t input_count, size_t output_count);
+
+/* litert_profile.c */
+typedef struct Profile Profile;
+Profile *profile_open(void *compiled, void *graph, bool resized, bool opencl);
+void profile_round(Profile *profile, bool measured);
+void profile_print(Profile *profile);
+void profile_close(Profile *profile);
+
+#endif

@@ -1,0 +1,65 @@
+#include "paddle_kernels.h"
+
+#include "support.h"
+
+enum { GRAPH_SIZE_AT = 18, GRAPH_AT = 26, MAX_GRAPH_BYTES = 1 << 30, MAX_NAME = 200 };
+enum { TARGET_X86 = 2, TARGET_ARM = 4, TARGET_OPENCL = 5, PRECISION_INT8 = 2, PRECISION_FP16 = 5 };
+#if defined(__arm__) || defined(__aarch64__)
+enum { FOREIGN_TARGET = TARGET_X86 };
+#else
+enum { FOREIGN_TARGET = TARGET_ARM };
+#endif
+
+/* The converter inserts these between kernels; they are no part of the network. */
+static const char *const PLUMBING[] = {"feed",   "fetch",       "io_copy", "io_copy_once",
+                                       "layout", "layout_once", "calib",   "calib_once"};
+
+typedef struct {
+    int all, opencl, foreign, int8, fp16;
+} Counts;
+
+static char *read_graph(const char *path, size_t *size) {
+    unsigned char header[GRAPH_AT];
+    uint64_t length = 0;
+    char *graph = NULL;
+    FILE *file = fopen(path, "rb");
+    if (!file) return NULL;
+    if (fread(header, 1, GRAPH_AT, file) == GRAPH_AT) memcpy(&length, header + GRAPH_SIZE_AT, sizeof length);
+    if (length <= MAX_GRAPH_BYTES) *size = fread(graph = allocate((size_t)length + 1), 1, (size_t)length, file);
+    fclose(file);
+    return graph;
+}
+
+/* A kernel's name is operator/alias/target/precision/layout. */
+static void count_kernel(const char *name, Counts *counts) {
+    char type[MAX_NAME + 1];
+    int target, precision, layout, end = 0;
+    if (sscanf(name, "%200[^/]/%*[^/]/%2d/%2d/%2d%n", type, &target, &precision, &layout, &end) < 4 || name[end]) return;
+    for (size_t i = 0; i < COUNT(PLUMBING); i++)
+        if (strcmp(type, PLUMBING[i]) == 0) return;
+    counts->all++;
+    counts->opencl += target == TARGET_OPENCL;
+    counts->foreign += target == FOREIGN_TARGET;
+    counts->int8 += precision == PRECISION_INT8;
+    counts->fp16 += precision == PRECISION_FP16;
+}
+
+void paddle_kernels_effect(const char *path, bool has_opencl, Effect *effect) {
+    Counts counts = {0};
+    size_t size = 0;
+    char *graph = read_graph(path, &size);
+    /* The graph is a FlatBuffer, where each string is aligned, follows its length, and ends in a NUL. */
+    for (size_t at = 4; at < size; at += 4) {
+        uint32_t length;
+        memcpy(&length, graph + at - 4, sizeof length);
+        if (length && length <= MAX_NAME && length < size - at && memchr(graph + at, 0, length + 1) == graph + at + length)
+            count_kernel(graph + at, &counts);
+    }
+    free(graph);
+    if (counts.foreign) fail("bad_model", "This .nb was converted for another CPU. Give the raw Paddle model.");
+    if (counts.opencl && !has_opencl) fail("no_opencl", "This .nb was converted for OpenCL, which is not in use.");
+    if (!counts.all) return;
+    effect->backend = counts.opencl ? "opencl" : "cpu";
+    if (counts.opencl) effect->cpu_op_share = 1 - (double)counts.opencl / counts.all;
+    else effect->precision = counts.int8 ? "int8" : counts.fp16 ? "fp16" : "fp32";
+}
