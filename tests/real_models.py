@@ -1,10 +1,12 @@
-"""Models that other people trained and exported, from MediaPipe's wheel (Apache-2.0). They stay in the tests' cache."""
+"""Models that other tools wrote: those in MediaPipe's wheel (Apache-2.0), and the Paddle Lite converter's."""
 
 import zipfile
 
 from droidbench.errors import Unavailable
+from droidbench.models.reading import read_model
 from droidbench.progress import Reporter
-from droidbench.provision import cache, downloads
+from droidbench.provision import cache, downloads, generated, paddle_wheel
+from droidbench.provision.convert import convert
 from droidbench.provision.manifest import Entry
 from tests.support import need
 
@@ -39,3 +41,17 @@ def tflite_folder():
 def face_tflite():
     """A face detector of 230 kB: 1x128x128x3 in, and 1x896x16 and 1x896x1 out."""
     return tflite_folder() / "face.tflite"
+
+
+def paddle_python():
+    """The Python of the helper environment, which has the paddlelite wheel."""
+    try:
+        return paddle_wheel.python(Reporter())
+    except Unavailable as error:
+        need(False, f"the paddlelite wheel ({error.message})")
+
+
+def tiny_nb(backend="cpu", target="arm"):
+    paddle_python()
+    info = read_model(generated.model("tiny.paddle"))
+    return convert(info, backend=backend, target=target, fp16=False, reporter=Reporter())

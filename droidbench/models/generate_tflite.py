@@ -12,7 +12,12 @@ from droidbench.record.base import Shape
 
 _OPERATORS = ("CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D", "RELU")
 # For each of them, the type of its options' table, and that table's integers: strides of 1, or a window of 2 by 2.
-_OPTIONS = ((1, {1: 1, 2: 1}), (2, {1: 1, 2: 1, 3: 1}), (5, {1: 2, 2: 2, 3: 2, 4: 2}), (0, {}))
+_OPTIONS: Sequence[tuple[int, dict[int, int]]] = (
+    (1, {1: 1, 2: 1}),
+    (2, {1: 1, 2: 1, 3: 1}),
+    (5, {1: 2, 2: 2, 3: 2, 4: 2}),
+    (0, {}),
+)
 
 
 class _Writer:

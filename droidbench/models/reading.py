@@ -79,8 +79,8 @@ def _read(file: Binary, graph: Path, params: Path | None) -> ModelInfo:
             return _READERS[format](file, graph, locating.model_name(graph, format))
     except Malformed:
         _explain_mistake(head, graph)
-        if marked and marked != format:
-            raise UsageError(f"{graph} holds a .{marked} model.", f"Rename it to end in .{marked}.") from None
+        if (true := marked or _onnx_if_whole(file, graph)) and true != format:
+            raise UsageError(f"{graph} holds a .{true} model.", f"Rename it to end in .{true}.") from None
         if named or marked:
             raise
     _explain_mistake(head, graph)
@@ -97,6 +97,13 @@ def _format_by_mark(head: bytes) -> ModelFormat | None:
 def _format_by_first_field(head: bytes) -> ModelFormat | None:
     """Protocol Buffers have no mark, but ONNX starts with a number and Paddle with a block."""
     return "onnx" if head[0] == 0x08 else "paddle" if head[0] == 0x0A else None
+
+
+def _onnx_if_whole(file: Binary, graph: Path) -> ModelFormat | None:
+    try:
+        return read_onnx(file, graph, "").format
+    except Malformed:
+        return None
 
 
 def _explain_mistake(head: bytes, graph: Path) -> None:

@@ -1,5 +1,6 @@
 """Unpack a zip or tar archive: inside its folder and nowhere else, with its links and run bits."""
 
+import errno
 import lzma
 import os
 import shutil
@@ -9,7 +10,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from gzip import BadGzipFile
 from pathlib import Path, PureWindowsPath
 from typing import IO, Literal
 
@@ -18,10 +18,13 @@ from droidbench.progress import Task
 # The NDK is about 10,000 files and 2 GB.
 MAX_MEMBERS = 200_000
 MAX_UNPACKED_BYTES = 16 << 30
+MAX_DEPTH = 100
 _DAMAGE = (
-    tarfile.TarError, zipfile.BadZipFile, BadGzipFile, zlib.error, lzma.LZMAError, EOFError, ValueError,
-    NotImplementedError, RuntimeError, FileExistsError, NotADirectoryError, IsADirectoryError,
+    tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError,
+    NotImplementedError, RuntimeError, OSError,
 )  # fmt: skip
+# Any other number is a fault of this computer, such as a full disk. Decompressors give none.
+_DAMAGE_ERRNOS = (None, errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EINVAL)
 
 
 class BadArchive(Exception):
@@ -60,7 +63,9 @@ def unpack(archive: Path, folder: Path, task: Task) -> None:
                 task.advance(member.size)
         _make_links(folder, links)
     except _DAMAGE as error:
-        raise BadArchive(f"it is cut short or damaged ({error})") from None
+        if isinstance(error, OSError) and error.errno not in _DAMAGE_ERRNOS:
+            raise
+        raise BadArchive(f"it is cut short or damaged ({str(error)[:200]})") from None
 
 
 def _members(archive: Path) -> Iterator[_Member]:
@@ -108,6 +113,8 @@ def _inside(folder: Path, name: str) -> Path:
     relative = PureWindowsPath(name)  # knows both separators, and drives
     if relative.anchor or ".." in relative.parts or (os.name == "nt" and ":" in name):
         raise BadArchive(f"{name!r} in it would land outside its folder")
+    if len(relative.parts) > MAX_DEPTH:
+        raise BadArchive(f"its folders are nested past the limit of {MAX_DEPTH}")
     return folder.joinpath(*relative.parts)
 
 
@@ -123,7 +130,12 @@ def _make_links(folder: Path, links: list[tuple[Path, str]]) -> None:
         end = Path(os.path.realpath(path.parent / target))
         # The folder is renamed afterwards, so a link may not even leave it and come back.
         route = os.path.normpath(path.parent.relative_to(folder) / target)
-        if PureWindowsPath(target).anchor or ".." in Path(route).parts or not end.is_relative_to(folder.resolve()):
+        if (
+            not target
+            or PureWindowsPath(target).anchor
+            or ".." in Path(route).parts
+            or not end.is_relative_to(folder.resolve())
+        ):
             raise BadArchive(f"the link {path.name!r} in it points outside its folder")
         return end
 

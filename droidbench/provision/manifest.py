@@ -123,7 +123,9 @@ def _replacements(file: TomlFile, pinned: dict[str, Entry]) -> dict[str, Entry]:
     for name, value in file.data.items():
         base = pinned.get(name) or _sibling(name, pinned)
         if not base:
-            raise file.error((name,), f"nothing is called {name!r}.", suggestion(name, pinned))
+            dotted = isinstance(value, dict) and f"{name}.{next(iter(value), '')}"
+            cure = f'Did you mean "{dotted}", in quotes?' if dotted in pinned else suggestion(name, pinned)
+            raise file.error((name,), f"nothing is called {name!r}.", cure)
         table = value if isinstance(value, dict) else {"url": value}
         file.check_keys((name,), table, _REPLACEABLE)
         for key, text in table.items():

@@ -12,6 +12,7 @@ from droidbench.progress import Reporter
 from droidbench.provision.cache import cached
 
 _CONDA_FOLDERS = ("miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".conda", ".local/share/mamba")
+_SYSTEM_CONDA = Path("/opt/conda")
 _PROBE = "import sys; print(sys.implementation.name, sys.maxsize > 2**32, '%d.%d' % sys.version_info[:2])"
 
 
@@ -97,7 +98,7 @@ def _candidates(version: str) -> Iterator[Path]:
 
 
 def _conda_environments() -> list[Path]:
-    roots = [Path.home() / name for name in _CONDA_FOLDERS] + [Path("/opt/conda")]
+    roots = [Path.home() / name for name in _CONDA_FOLDERS] + [_SYSTEM_CONDA]
     roots += [Path(os.environ[name]) for name in ("CONDA_PREFIX", "MAMBA_ROOT_PREFIX") if os.environ.get(name)]
     roots += [Path(exe).parent.parent for exe in (os.environ.get("CONDA_EXE"), shutil.which("conda")) if exe]
     with suppress(OSError):

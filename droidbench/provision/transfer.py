@@ -98,7 +98,7 @@ def _attempt(url: str, part: Path, task: Task, agree: Callable[[int], None]) -> 
         task.update(total=total, status="")
         with part.open("ab" if start else "wb") as file:
             _tag_file(part).write_text(version, encoding="utf-8")
-            task.advance(start)
+            task.advance(start or 0)
             try:
                 # Undecoded: some servers label a .tar.gz as gzip-encoded.
                 while chunk := response.raw.read1(1 << 18, decode_content=False):
