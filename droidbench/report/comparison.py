@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from droidbench.analysis.gate import Comparison, Pair
+from droidbench.analysis.gate import UNDECIDED, Comparison, Pair
 from droidbench.analysis.labels import count_of
 from droidbench.report import words
 from droidbench.report.table import Cell, Column, Table, Tone, figures, table
@@ -48,7 +48,9 @@ def sentence(comparison: Comparison) -> str:
 
 
 def tone(comparison: Comparison) -> Tone:
-    return {0: "good", 4: "warn"}.get(comparison.exit_status, "bad")  # type: ignore[return-value]
+    if comparison.exit_status == 0:
+        return "good" if comparison.fail_slower is not None else "muted"
+    return "warn" if comparison.exit_status == UNDECIDED else "bad"
 
 
 def pairs(comparison: Comparison) -> Table:

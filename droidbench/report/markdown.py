@@ -74,7 +74,8 @@ def _summary(summary: Summary) -> Iterator[str]:
         yield from _comparison(compared)
     for ranking in summary.rankings:
         answer, rest = words.verdict(ranking)
-        yield f"{f'{escaped(ranking.title)}: ' * (len(summary.rankings) > 1)}**{escaped(answer)}** {escaped(rest)}".strip()
+        subject = f"{escaped(ranking.title)}: " if len(summary.rankings) > 1 else ""
+        yield f"{subject}**{escaped(answer)}** {escaped(rest)}".strip()
     for table in (
         *result_tables.results(summary),
         result_tables.start_up(summary, cold_only=True),

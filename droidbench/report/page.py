@@ -50,6 +50,7 @@ def _inline(picture: Picture) -> Markup:
     from droidbench.report import style
 
     inks = {style.INK: "ink", style.MUTED: "muted", style.GRID: "line", style.SHADE: "shade", style.PAPER: "card"}
+    inks[style.PALETTE[0]] = "blue"
 
     def restyle(tag: re.Match[str]) -> str:
         text = re.sub(r'^<g id="[^"]*"', "<g", tag[0])

@@ -93,6 +93,7 @@ def rivals(summary: Summary) -> Iterator[tuple[Result, Result]]:
 def difference(base: Result, other: Result) -> Table:
     level, changes = operators.what_changed(base.ops, other.ops)
     added_ms = sum(change.added_ms for change in changes)
+    changes = [change for change in changes if change.added_ms]
 
     def kernels(change: Change) -> str:
         changed = change.base_kernel and change.other_kernel and change.base_kernel != change.other_kernel

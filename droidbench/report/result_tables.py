@@ -170,12 +170,12 @@ def sustained(summary: Summary) -> Table:
         figures("opening ms", lambda r: r.load and r.load.opening_ms),
         figures("sustained ms", lambda r: r.load and r.load.sustained_ms),
         figures("change", change, "{:+.1%}".format),
-        figures("throttled after", lambda r: r.load and r.load.throttled_after_s, words.seconds),
-        figures("slowed after", lambda r: r.load and r.load.slowed_after_s, words.seconds),
+        figures("throttled", lambda r: r.load and r.load.throttled_after_s, words.seconds),
+        figures("slowed", lambda r: r.load and r.load.slowed_after_s, words.seconds),
     ]
     note = (
-        "Opening and sustained are the first and the last minute, or third of a shorter launch. Throttled: a clock's "
-        f"cap fell or the thermal status rose. Slowed: rounds stayed {SLOWDOWN - 1:.0%} over the first ones."
+        "Opening and sustained are the first and the last minute, or third of a shorter launch. Throttled: when a clock's "
+        f"cap fell or the thermal status rose. Slowed: when rounds went {SLOWDOWN - 1:.0%} over the first ones, and stayed there."
     )
     results = _ranked(
         summary, lambda r: r.load and r.load.duration_s and (r.header.plan.duration_s or not r.load.deadlines)

@@ -21,7 +21,7 @@ PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8
 MARKERS = "osD^vPX"
 # The page swaps these for its own in the dark.
 INK, MUTED, GRID, SHADE, PAPER = "#1c2330", "#5d6675", "#e3e6eb", "#eceef2", "#fffffe"
-WIDTH_IN = 6.0  # narrow enough for its text to be read on a phone
+WIDTH_IN = 5.5  # narrow enough for its text to be read on a phone
 
 _CJK_FONTS = (
     "Noto Sans CJK SC",

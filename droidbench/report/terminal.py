@@ -3,12 +3,9 @@
 import os
 import re
 from dataclasses import replace
+from itertools import zip_longest
 
-import rich.table
-from rich import box
-from rich.cells import cell_len
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from droidbench.analysis.gate import Comparison, against_baseline
@@ -18,7 +15,8 @@ from droidbench.report.table import Cell, Table
 from droidbench.text import printable
 
 _STYLES = {"good": "green", "warn": "yellow", "bad": "red", "muted": "dim", None: ""}
-_GAP, _NARROWEST = 2, 12
+_GAP = "  "
+_READABLE, _NARROWEST = 14, 8  # widths that text is folded to: before a spare column goes, and at worst
 _MOST_MESSAGES, _MOST_PROFILES = 3, 4
 
 
@@ -36,56 +34,53 @@ def _text(text: str, style: str = "") -> Text:
 def _say(console: Console, *parts: Text | str, indent: int = 0) -> None:
     text = Text.assemble(*(_text(part) if isinstance(part, str) else part for part in parts))
     for line in text.wrap(console, max(console.width - indent, 1)):
-        line.rstrip()
-        console.print(Padding(line, (0, 0, 0, indent), expand=False))
+        _print_line(console, Text(" " * indent) + line)
+
+
+def _print_line(console: Console, line: Text) -> None:
+    line.rstrip()
+    console.print(line, soft_wrap=True)
 
 
 def _cell(cell: Cell) -> Text:
-    return _text("  " * cell.indent + cell.text, _STYLES[cell.tone]) + Text(" *" * bool(cell.flags), "yellow")
+    return Text.assemble(_text("  " * cell.indent + cell.text, _STYLES[cell.tone]), (" *" * bool(cell.flags), "yellow"))
 
 
-def _widths(table: Table, cells: list[list[Text]], room: int, drop: bool) -> dict[int, int]:
-    """Each kept column's width. Spare columns go first, and then the widest text is folded."""
-    widths = {
-        index: max(*map(cell_len, heading.title.split() or [""]), *(row[index].cell_len for row in cells))
-        for index, heading in enumerate(table.headings)
-    }
+def _widths(table: Table, rows: list[list[Text]], room: int, drop: bool) -> dict[int, int]:
+    """Each kept column's width. Spare columns go first, and then the widest text is folded. No number is."""
+    widths = {index: max(row[index].cell_len for row in rows) for index in range(len(table.headings))}
+    texts = [index for index, heading in enumerate(table.headings) if not heading.numeric]
 
-    def over(wanted: dict[int, int]) -> int:
-        return sum(wanted.values()) + _GAP * (len(wanted) - 1) - room
+    def fits(narrowest: int) -> bool:
+        least = [min(width, narrowest) if index in texts else width for index, width in widths.items()]
+        return sum(least) + len(_GAP) * (len(least) - 1) <= room
 
-    words_ = [index for index, heading in enumerate(table.headings) if not heading.numeric]
     for spare in sorted({heading.spare for heading in table.headings} - {0}, reverse=True):
-        folded = {index: min(width, _NARROWEST) if index in words_ else width for index, width in widths.items()}
-        if over(widths if drop else folded) > 0:
+        if not fits(room if drop else _READABLE):
             widths = {index: width for index, width in widths.items() if table.headings[index].spare != spare}
-    for index in words_:
-        if index in widths:
-            widths[index] = min(widths[index], room)
-    while over(widths) > 0 and (wide := [index for index in words_ if widths.get(index, 0) > _NARROWEST]):
-        widths[max(wide, key=lambda index: widths[index])] -= 1
-    for index in widths:  # a title goes on one line if there is room left
-        if 0 < (more := cell_len(table.headings[index].title) - widths[index]) <= -over(widths):
-            widths[index] += more
-    return widths
+    widest = next((width for width in range(room, _NARROWEST, -1) if fits(width)), _NARROWEST)
+    return {index: min(width, widest) if index in texts else width for index, width in widths.items()}
 
 
 def print_table(console: Console, table: Table, *, drop: bool = True) -> None:
     """With `drop`, spare columns are left out before any text is folded."""
     if not table.rows:
         return
-    cells = [[_cell(cell) for cell in row] for row in table.rows]
-    widths = _widths(table, cells, console.width, drop)
-    drawn = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, _GAP - 1, 0, 0))
-    for index, width in widths.items():
-        heading = table.headings[index]
-        side = "right" if heading.numeric else "left"
-        drawn.add_column(_text(heading.title), justify=side, width=width, overflow="fold", header_style="dim")  # type: ignore[arg-type]
-    for row in cells:
-        drawn.add_row(*(row[index] for index in widths))
+    rows = [[_text(each.title, "dim") for each in table.headings], *([_cell(c) for c in row] for row in table.rows)]
+    widths = _widths(table, rows, console.width, drop)
+    rows.insert(1, [Text("-" * widths.get(index, 0), "dim") for index in range(len(table.headings))])
     console.print()
     _say(console, _text(table.title, "bold"))
-    console.print(drawn)
+    for row in rows:
+        folded = [
+            row[index].wrap(console, width) if row[index].cell_len > width else [row[index]]
+            for index, width in widths.items()
+        ]
+        for pieces in zip_longest(*folded):
+            line = [piece or Text() for piece in pieces]
+            for piece, (index, width) in zip(line, widths.items(), strict=True):
+                piece.align("right" if table.headings[index].numeric else "left", width)
+            _print_line(console, Text(_GAP).join(line))
     if table.note:
         _say(console, _text(table.note, "dim"))
 

@@ -29,7 +29,8 @@ def percent(fraction: float | None) -> str:
 def seconds(time_s: float | None) -> str:
     if time_s is None:
         return ""
-    return f"{time_s:.3g} s" if time_s < 100 else f"{round(time_s) // 60} min {round(time_s) % 60} s"
+    minutes, rest = divmod(round(time_s), 60)
+    return f"{time_s:.3g} s" if time_s < 100 else f"{minutes} min" + f" {rest} s" * bool(rest)
 
 
 def excess(ratio: float) -> str:
@@ -80,8 +81,8 @@ def _rivals(ranking: Ranking) -> list[str]:
         sentences.append(f"Undecided: {names}.{advice}")
     if slower := sorted((each.versus.ratio, each.label) for each in ranking.called("slower") if each.versus):
         least, most = excess(slower[0][0]), excess(slower[-1][0])
-        subject = f"{slower[0][1]} is" if len(slower) == 1 else f"{len(slower)} others are"
-        sentences.append(f"{subject} {least if least == most else f'{least} to {most}'} slower.")
+        subject = slower[0][1] if len(slower) == 1 else f"{len(slower)} others"
+        sentences.append(f"Slower: {subject}, by {least if least == most else f'{least} to {most}'}.")
     return sentences
 
 
@@ -108,14 +109,14 @@ def verdict(ranking: Ranking) -> tuple[str, str]:
         launches = count_of(len(first.launches), "launch")
         known = f"95% interval: {interval(first.ci95_ms)} ms, from {launches}."
         rest = [known if first.ci95_ms else "One launch gives no interval."]
-        return f"{first.label} takes {_latency(first, False)}.", " ".join(rest + left_out)
+        return f"The latency is {_latency(first, False)}, with {first.label}.", " ".join(rest + left_out)
     if not ranking.best:
         rest = [f"The lowest latency is {time}, from {first.label}, but that may be chance."]
         return f"No verdict: it takes {MIN_LAUNCHES} launches of each configuration.", " ".join(rest + left_out)
     if few := sum(result.versus is None for result in usable):
         left_out.append(f"{few} had under {MIN_LAUNCHES} launches, and so no verdict.")
-    claim = "leads" if ranking.called("inconclusive") else "is best"
-    return f"{first.label} {claim}, at {time}.", " ".join(_rivals(ranking) + left_out)
+    claim = "The fastest so far" if ranking.called("inconclusive") else "The best"
+    return f"{claim} is {first.label}: {time}.", " ".join(_rivals(ranking) + left_out)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ _FLAGS = (
     "--headless",
     "--no-sandbox",  # which root, as in a container, cannot do without
     "--disable-gpu",
+    "--hide-scrollbars",
     "--disable-dev-shm-usage",
     "--disable-background-networking",
     "--disable-component-update",

@@ -18,7 +18,7 @@ ALARM = PALETTE[5]
 
 
 def title(figure: Figure, text: str) -> None:
-    figure.suptitle(fit(text, 68), x=0.012, ha="left", weight="bold")
+    figure.suptitle(fit(text, 58), x=0.012, ha="left", weight="bold")
 
 
 def fit(text: str, room: int) -> str:
@@ -29,7 +29,7 @@ def fit(text: str, room: int) -> str:
 
 def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     texts = [f" {fit(label, 44)}" for label in labels]  # matplotlib drops one that begins with an underscore
-    columns = max(1, min(len(texts), 84 // (max(map(len, texts), default=0) + 7)))
+    columns = max(1, min(len(texts), 78 // (max(map(len, texts), default=0) + 7)))
     figure.legend(handles, texts, loc="outside lower center", ncols=columns, handlelength=1.3, handletextpad=0.2)
 
 

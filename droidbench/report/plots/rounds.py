@@ -80,14 +80,16 @@ def _strip(axes: Axes, result: Result) -> bool:
         axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True))
     axes.set_xlabel("rounds, launch by launch" if len(launches) > 1 else "round")
     state = "" if result.status == "ok" else f" ({result.status})"
-    axes.set_title(parts.fit(result.name, 56) + state, pad=7, color=INK if result.status == "ok" else parts.ALARM)
+    axes.set_title(
+        parts.fit(result.name, 58 - len(state)) + state, pad=7, color=INK if result.status == "ok" else parts.ALARM
+    )
     axes.set_title(f"{words.number(result.timing.latency_ms)} ms", loc="right", pad=7, color=MUTED)
     return beyond
 
 
 def strips(results: Sequence[Result], title: str) -> Figure:
     """A strip for each result, on a scale of its own."""
-    figure = new_figure(0.95 + (2.0 if len(results) == 1 else 1.1) * len(results))
+    figure = new_figure(0.95 + (1.7 if len(results) == 1 else 1.15) * len(results))
     parts.title(figure, title)
     column = figure.subplots(len(results), squeeze=False)[:, 0]
     beyond = [_strip(axes, result) for axes, result in zip(column, results, strict=True)]

@@ -15,6 +15,7 @@ from droidbench.report.plots import parts
 from droidbench.report.style import MARKERS, MUTED, PALETTE, PAPER, new_figure
 
 Series = Mapping[str, Sequence[Result]]
+_BACKING = {"facecolor": PAPER, "linewidth": 0, "pad": 0.6}
 
 
 def series(results: Sequence[Result], axis: str) -> dict[str, list[Result]]:
@@ -24,7 +25,7 @@ def series(results: Sequence[Result], axis: str) -> dict[str, list[Result]]:
     lines: defaultdict[Hashable, list[Result]] = defaultdict(list)
     for result in known:
         lines[result.run, result.configuration.model, labels.settings(result.configuration, axes)].append(result)
-    runs, models = ({key[part] for key in lines} for part in (0, 1))  # type: ignore[index]
+    runs, models = {result.run for result in known}, {result.configuration.model for result in known}
     named = {}
     for line in lines.values():
         first = line[0]
@@ -84,7 +85,16 @@ def threads(lines: Series, title: str) -> Figure:
                 axes.plot(place, time_ms, MARKERS[index], color=PALETTE[index], markerfacecolor=PAPER, markersize=6)
             if len(sweeps) == 1 and len(line) <= 12 and result is not line[0]:
                 text = f"{(line[0].per_item_ms or 0) / time_ms:.2f}x"
-                axes.annotate(text, (place, time_ms), (0, 7), textcoords="offset points", size=8, color=MUTED)
+                axes.annotate(
+                    text,
+                    (place, time_ms),
+                    (0, -13),
+                    textcoords="offset points",
+                    ha="center",
+                    size=8,
+                    color=MUTED,
+                    bbox=_BACKING,
+                )
     if any(_clamped(result) for line in sweeps for result in line):
         keys["another number of threads ran"] = Line2D(
             [], [], color=MUTED, marker="o", markerfacecolor=PAPER, linestyle=""
