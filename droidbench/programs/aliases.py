@@ -80,6 +80,8 @@ def translate(words: list[str]) -> list[str]:
 
 def _split(words: list[str]) -> _Words:
     split, rest = _Words(), iter(words)
+    # Without one, a word that looks like a program's name is the model.
+    model_flag = any((flag := _FLAG.fullmatch(word)) and flag[1] in _MODELS for word in words)
     for word in rest:
         flag = _FLAG.fullmatch(word)
         name, value = (flag[1], flag[2]) if flag else ("", None)
@@ -101,7 +103,7 @@ def _split(words: list[str]) -> _Words:
             if value is None and name not in _SHARED:
                 raise UsageError(f"--{name} has no value.", f"Write --{name}=VALUE.")
             split.theirs[name] = value or ""
-        elif not split.named and not split.theirs and (named := _PROGRAM.fullmatch(word)):
+        elif not split.named and not split.theirs and model_flag and (named := _PROGRAM.fullmatch(word)):
             split.named = named[1]
         else:
             split.ours.append(word)

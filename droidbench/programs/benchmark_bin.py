@@ -151,7 +151,9 @@ def read(log: Log) -> list[Finding]:
             key = re.sub(r"\W+", "_", found[1].lower()).strip("_").replace("output_shape_nchw", f"{tensor}shape")
             name = f"{report.section}.{key}"
             wanted = report.section not in ("perf", "memory") or key in (*_TIMES, "peak")
-            cut = name == "perf.avg" and log.ends_within(number, found[2], report.fields.get("perf.max", ""))
+            cut = name in ("perf.avg", "memory.peak") and log.ends_within(
+                number, found[2], report.fields.get("perf.max", "")
+            )
             if wanted and not cut and name not in report.fields and not key.startswith("out_"):
                 report.fields[name], report.end = found[2], number
     return [_finding(report) for report in reports]

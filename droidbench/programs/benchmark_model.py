@@ -127,7 +127,9 @@ def read(log: Log) -> list[Finding]:
     findings = []
     for block, start, end in zip(found, starts, ends, strict=False):
         closed = "summary" in block or "avg_ms" in block
-        findings.append(_finding(log, block, _progress(log.lines[start : block.end if closed else end])))
+        own = range(block.line if "start" in block else start, block.end if closed else end)
+        lines = [log.lines[number] for number in own if log.one_command(number, block.line)]
+        findings.append(_finding(log, block, _progress(lines)))
     return findings
 
 
@@ -155,8 +157,10 @@ def _progress(lines: list[str]) -> _Progress:
                 progress.cpu_op_share = max(0.0, 1 - int(replaced[1]) / int(replaced[2]))
         elif applied := _APPLIED.match(line):
             progress.delegates.append((applied[1] or applied[2]).lower())
-        elif "model graph will not be executed by the delegate" in line:
-            progress.delegates.append("xnnpack" if "xnnpack" in progress.delegates else "cpu")
+        elif "will not be executed by the delegate" in line or "GPU acceleration is unsupported" in line:
+            progress.delegates.append("cpu")
+        elif line.startswith("Restored original execution plan"):  # the last delegate has failed
+            progress.delegates, progress.cpu_op_share = ["cpu"], None
         elif named := re.match(r"Initialized (OpenCL|OpenGL)-based API", line):
             api = named[1].lower()
     progress.delegates = [api if name == "gpu" else name for name in progress.delegates]
@@ -174,7 +178,7 @@ def _finding(log: Log, block: Block, progress: _Progress) -> Finding:
         mean_ms = block.number("avg_ms")
         if mean_ms is not None and timed.get("count") == block.count("avg_ms", 2):
             mean_ms = timed_ms  # the same figure, before it was rounded to 0.01 ms
-    elif timed_ms is not None and abs(mean_ms - timed_ms) > 1e-4 * timed_ms and block.end == len(log.raw) - 1:
+    elif timed_ms not in (None, mean_ms) and block.found["summary"][0] == len(log.raw) - 1:
         mean_ms = None  # the log stops inside the number
     steady = timed.get("curr")  # when all the inferences took the same time, nothing else is printed
     warmup = block.count("warmup_ms", 2) if "count" not in warm else int(warm["count"])

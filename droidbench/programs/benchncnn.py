@@ -72,10 +72,11 @@ def read(log: Log) -> list[Finding]:
     settings: dict[str, int] = {}
     opened = None  # where a header that has no row yet began
     for number, line in enumerate(log.lines):
-        if setting := _SETTING.match(line):
-            if setting[1] == "loop_count":
-                findings += [] if opened is None else [_finding(opened, None, settings, None)]
-                settings, opened = {}, number
+        setting = _SETTING.match(line)
+        if log.is_prompt(number) or (setting and setting[1] == "loop_count"):
+            findings += [] if opened is None else [_finding(opened, None, settings, None)]
+            settings, opened = {}, number if setting else None
+        if setting:
             settings[setting[1]] = int(setting[2])
         elif "avg" in line and (row := _ROW.match(line)) and not log.ends_within(number, row[4], row[3]):
             aggregate = Aggregate(mean_ms=float(row[4]), min_ms=float(row[2]), max_ms=float(row[3]))

@@ -29,13 +29,15 @@ def read(log: Log) -> list[Finding]:
     for number, line in enumerate(log.lines):
         if device := _DEVICE.match(line):
             backend = device[1].lower()
+        elif log.is_prompt(number):
+            backend = None
         layer = _LAYER.match(line) if "forward:" in line else None
         iterations, forward = _ITERATIONS.match(line), _FORWARD.match(line)
         if not (layer or iterations or forward):
             continue
         # Layers may share a name, so only the first one's return starts another run.
         again = runs and layer and layer[1] == next(iter(runs[-1].layers), None)
-        if not runs or iterations or again or runs[-1].mean_ms is not None:
+        if not runs or iterations or again or runs[-1].mean_ms is not None or not log.one_command(runs[-1].end, number):
             runs.append(_Run(number, number, backend))
             check_count(runs)
         run = runs[-1]

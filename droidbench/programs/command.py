@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from droidbench.errors import UsageError
-from droidbench.programs import formats, paddle_profile, rounds, stock
+from droidbench.programs import formats, paddle_profile, rounds, runner_lines, stock
 from droidbench.programs.base import Invocation, Job, Output, Program
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import Log
@@ -75,6 +75,8 @@ class Command(Program):
             raise failed(output, str(error)) from None
         if not findings and self._pattern:
             raise failed(output, "No line that the program printed matches --round-pattern.")
+        if runner_lines.looks_like(output.stdout) and any(finding.lacking for finding in findings):
+            runner_lines.one_process(output)  # which raises the cause that an `error` line names
         asked = job.repeats if self.takes_repeats else None
         measurement = stock.whole_result(rounds.settled(findings, asked) if asked else findings, output, asked)
         done = len(measurement.rounds_ms)

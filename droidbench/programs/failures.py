@@ -72,9 +72,10 @@ _SIGNS = (
     _Sign("bad_model", "The model is in Paddle 3's format", r"idx >= blocks\.size\(\)",
           "Export it again with FLAGS_enable_pir_api=0, which gives a .pdmodel.", fatal=True),
     _Sign("bad_model", "The model cannot be read", r"should be 'tfl3'|not a valid flatbuffer|model format cannot be "
-          r"recognized|failed to read \d{1,20} bytes|unable to open file|mode file\[|is not existed|protobuf parsing "
-          r"failed|invalid_protobuf|invalid_graph|no_suchfile|failed to (mmap|load) model|invalidate buffer to create|"
-          r"parse (magic|layer_count) failed|fopen .{1,300}\.param failed", fatal=True),
+          r"recognized|mode file\[|protobuf parsing failed|invalid_protobuf|invalid_graph|no_suchfile|"
+          r"invalidate buffer to create|parse (magic|layer_count) failed|fopen .{1,300}\.param failed", fatal=True),
+    _Sign("bad_model", "The model cannot be read", r"failed to read \d{1,20} bytes|unable to open file|is not existed|"
+          r"failed to (mmap|load) model"),
     _Sign("bad_shape", "An input's shape or type does not fit the model", r"num_input_elements != num_output|"
           r"checkshape\(\)|the network has \d{1,9} inputs|got invalid dimensions|invalid rank for input|are not "
           r"broadcastable|cannot be reshaped|error input tensor precision type|unexpected input data type|"

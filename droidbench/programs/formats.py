@@ -19,10 +19,11 @@ from droidbench.programs import (
     paddle_profile,
     paddlex,
     rounds,
+    runner_lines,
     stage_lines,
 )
 from droidbench.programs.log import Finding, Log, check_count
-from droidbench.record.base import Notice
+from droidbench.record.base import LITERT, PADDLE_LITE, Notice
 from droidbench.record.launch import Measurement
 
 Reader = Callable[[Log], list[Finding]]
@@ -61,8 +62,10 @@ def read(
     times = pattern.read(log) if pattern else [finding for found in each_of(_TIMES) for finding in found]
     if pattern and not times:
         return []
-    findings = _in_order(times)
-    for parts in each_of(_PARTS):
+    own = runner_lines.read(log)
+    stages = [each for each in own if each.measurement and not each.measurement.rounds_ms]
+    findings = _in_order([*times, *(each for each in own if not each.measurement or each.measurement.rounds_ms)])
+    for parts in (stages, *each_of(_PARTS)):
         findings = _attached(findings, parts, log)
     check_count(findings)
     if findings:
@@ -80,14 +83,16 @@ def _attached(findings: list[Finding], parts: list[Finding], log: Log) -> list[F
     if not parts:
         return findings
     runtime = parts[0].configuration.runtime
-    owners = [at for at, each in enumerate(findings) if not runtime or each.configuration.runtime in (runtime, None)]
+    owners = [at for at, each in enumerate(findings) if not runtime or each.configuration.runtime == runtime]
+    owners = owners or [at for at, each in enumerate(findings) if each.configuration.runtime is None]
+    reach = 1 if runtime == LITERT else 2  # LiteRT's tables follow their summary; others may come before theirs
     starts = [findings[at].line for at in owners]
     taken: dict[int, Finding] = {}
     alone = []
     for index, part in enumerate(parts):
         # With as many of each, order decides: two streams may have been saved one after the other.
         before = bisect_right(starts, part.line) - 1
-        near = owners[index : index + 1] if len(owners) == len(parts) else owners[max(before, 0) : before + 2]
+        near = owners[index : index + 1] if len(owners) == len(parts) else owners[max(before, 0) : before + reach]
         near = [at for at in near if at not in taken and log.one_command(findings[at].line, part.line)]
         if near:
             taken[min(near, key=lambda at: _distance(findings[at], part))] = part
@@ -105,14 +110,15 @@ def _joined(whole: Finding, part: Finding) -> Finding:
     measurement, extra = whole.measurement, part.measurement or Measurement()
     if measurement:
         # Paddle Lite's profiler prints from inside the timed call. LiteRT's only reads the clock there.
-        prints = part.configuration.runtime == benchmark_bin.BenchmarkBin.runtime
+        profiled = bool(extra.ops and part.configuration.runtime)
+        prints = part.configuration.runtime == PADDLE_LITE
         measurement = replace(
             measurement,
             ops=extra.ops or measurement.ops,
             stages=measurement.stages or extra.stages,
             details=measurement.details | extra.details,
             profiled=measurement.profiled or prints,
-            notices=(*measurement.notices, *((_PROFILED,) if extra.ops and not prints else ())),
+            notices=(*measurement.notices, *extra.notices, *((_PROFILED,) if profiled and not prints else ())),
         )
     return dataclasses.replace(
         whole,

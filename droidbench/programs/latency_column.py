@@ -45,7 +45,7 @@ def read(log: Log, column: str | None = None) -> list[Finding]:
         if row.line >= head[first].line and not _is_aside(row, names, len(head[first].cells))
     ]
     check_rounds(body)
-    if not body:
+    if len(body) < (1 if header else 2):  # one number, unnamed, could be anything
         return []
     index = _choose(names, body[: sheet.SAMPLE_LINES], column)
     if wide := next((row for row in body if names and len(row.cells) > len(names)), None):

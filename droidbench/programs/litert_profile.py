@@ -16,9 +16,10 @@ _MAIN = re.compile(r"Operator-wise Profiling Info|Primary graph|STARTING!|Runnin
 def read(log: Log) -> list[Finding]:
     """A finding for each Run Order table of measured inferences."""
     tables: list[tuple[int, list[tuple[int, Op, float | None]]]] = []
-    aside, in_order, header = False, True, []
+    header: list[str] = []
+    aside, in_order = False, True
     for number, line in enumerate(log.lines):
-        if _ASIDE.match(line) or _MAIN.match(line):
+        if _ASIDE.match(line) or _MAIN.match(line) or log.is_prompt(number):
             aside, header = bool(_ASIDE.match(line)), []
         elif rule := _RULE.match(line):
             in_order, header = rule[1] == "Run Order", []
@@ -50,7 +51,7 @@ def _row(header: list[str], line: str) -> dict[str, str] | None:
             figures = [each.removesuffix(",") for each in words[start : index + 1]]
             cells = [" ".join(words[:start]).removesuffix(","), *figures, " ".join(words[index + 1 :])]
             row = dict(zip(header, cells, strict=True))
-            if row.get("%", "%").endswith("%"):
+            if all(row.get(name, "%").endswith("%") for name in ("%", "cdf%")):
                 return row
             streak -= 1  # the first figure was the type's last word
     return None
@@ -81,5 +82,5 @@ def _finding(line: int, rows: list[tuple[int, Op, float | None]]) -> Finding:
 
 def main_delegate(names: list[str]) -> str | None:
     """XNNPACK takes whatever another delegate leaves, so it is the backend only where it is alone."""
-    ranked = sorted((name for name in names if name != "flex"), key=lambda name: name == "xnnpack")
+    ranked = sorted((name for name in names if name != "flex"), key=lambda name: (name == "cpu", name == "xnnpack"))
     return ranked[0] if ranked else None

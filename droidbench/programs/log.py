@@ -14,7 +14,7 @@ from droidbench.record.plan import Configuration
 
 MAX_LINES = 4_000_000
 MAX_RESULTS = 10_000
-# No program's line is near this long. Longer ones are passed over, which bounds the work of every pattern.
+# Only a name runs past this. What follows is passed over, which bounds the work of every pattern.
 MAX_LINE_CHARS = 2_000
 
 # Digits are bounded so that every value is finite, and a longer number matches nothing.
@@ -52,6 +52,10 @@ def without_colour(text: str) -> str:
     return _COLOUR.sub("", text)
 
 
+def _cut(line: str) -> str:
+    return line[:MAX_LINE_CHARS].rstrip("0123456789.,eE+-")  # half a number would pass for a whole one
+
+
 class Log:
     """`raw` holds the lines as printed, less colours. `lines` holds the same ones less prefixes and indentation."""
 
@@ -60,16 +64,25 @@ class Log:
             raise UsageError(f"The log has more than {MAX_LINES:,} lines.", "Split it, or keep the results alone.")
         self.text = re.sub(r"\r+\n?", "\n", without_colour(text)).replace("\xa0", " ")
         self.raw = self.text.split("\n")
-        self.lines = [_PREFIX.sub("", line, 1).rstrip() if len(line) <= MAX_LINE_CHARS else "" for line in self.raw]
+        self.lines = [
+            _PREFIX.sub("", line if len(line) <= MAX_LINE_CHARS else _cut(line), 1).rstrip() for line in self.raw
+        ]
 
     @cached_property
     def prompts(self) -> list[int]:
         """The lines on which a command was typed, in a saved terminal session."""
         return [number for number, line in enumerate(self.raw) if _PROMPT.match(line)]
 
+    def is_prompt(self, line: int) -> bool:
+        return line in self._prompt_set
+
+    @cached_property
+    def _prompt_set(self) -> frozenset[int]:
+        return frozenset(self.prompts)
+
     def one_command(self, line: int, other: int) -> bool:
         """Whether no command was typed between two lines."""
-        return bisect_right(self.prompts, line) == bisect_right(self.prompts, other)
+        return not self.prompts or bisect_right(self.prompts, line) == bisect_right(self.prompts, other)
 
     def ends_within(self, line: int, number: str, like: str) -> bool:
         """Whether the log stops inside `number`, which has fewer decimals than `like`, printed the same way."""
@@ -121,7 +134,10 @@ class Block:
 def blocks(
     log: Log, patterns: Mapping[str, str], opening: Collection[str] = (), closing: Collection[str] = ()
 ) -> list[Block]:
-    """Group the lines that match by process. One ends when a label repeats, or an opening one follows a closing one."""
+    """Group the lines that match by process.
+
+    One ends at a prompt, when a label repeats, or when an opening label follows a closing one.
+    """
     labelled = [(label, re.compile(pattern).match) for label, pattern in patterns.items()]
     any_label = re.compile("|".join(f"(?:{pattern})" for pattern in patterns.values())).match
     result: list[Block] = []
@@ -129,7 +145,8 @@ def blocks(
         if not any_label(line):
             continue
         label, found = next((label, found) for label, match in labelled if (found := match(line)))
-        if not result or label in result[-1] or (label in opening and any(key in result[-1] for key in closing)):
+        over = result and (label in result[-1] or (label in opening and any(key in result[-1] for key in closing)))
+        if not result or over or not log.one_command(result[-1].line, number):
             result.append(Block())
             check_count(result)
         result[-1].found[label] = (number, found)

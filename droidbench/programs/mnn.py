@@ -67,8 +67,11 @@ def read(log: Log) -> list[Finding]:
     settings: dict[str, str] = {}
     opened = None  # where a header that has no row yet began
     for number, line in enumerate(log.lines):
-        if backend := _BACKEND.match(line):
+        backend = _BACKEND.match(line)
+        if backend or log.is_prompt(number):
             findings += [] if opened is None else [_finding(opened, None, settings, None)]
+            settings, opened = {}, None
+        if backend:
             settings, opened = {"backend": backend[1].lower(), **dict(_SETTING.findall(line))}, number
         elif "Benchmarking... loop" in line:
             settings |= _SETTING.findall(line)

@@ -26,8 +26,8 @@ _LINES = {
     "threads": rf"Setting intra_op_num_threads to ({COUNT})",
     "init": rf"Session creation time cost:\s*({NUMBER}) s",
     "first": rf"First inference time cost:\s*({NUMBER}) ms",
-    "requests": rf"Total inference requests:\s*({COUNT})",
-    "mean": rf"Average inference time cost(?: total)?:\s*({NUMBER}) ms",
+    "requests": rf"Total (?:inference requests|iterations):\s*({COUNT})",
+    "mean": rf"Average (?:inference )?time cost(?: total)?:\s*({NUMBER}) ms",
     "peak": rf"Peak working set size:\s*({NUMBER}) bytes",
     "runs": rf"Runs:\s*({COUNT})$",
     **{name: rf"{name} Latency(?: is|:)\s*({NUMBER}) ?s" for name in _PERCENTILES},
@@ -104,7 +104,8 @@ def _series(log: Log) -> list[_Series]:
 
 def read(log: Log) -> list[Finding]:
     """A finding for each summary and each series of rows, but one for both where they tell of the same process."""
-    summaries = blocks(log, _LINES, opening=("provider", "threads", "init"), closing=("init", "mean", "runs", "Min"))
+    opening, closing = ("provider", "threads", "init"), ("init", "mean", "runs", "Min")
+    summaries = blocks(log, _LINES, opening, closing) if "time cost" in log.text or "intra_op" in log.text else []
     unpaired = {(block.count("requests"), block.number("peak")): block for block in summaries if "mean" in block}
     pairs = [(series, unpaired.pop((len(series.times_ms), series.peak_bytes), None)) for series in _series(log)]
     paired = {id(block) for _, block in pairs}

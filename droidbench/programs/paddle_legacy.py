@@ -18,10 +18,14 @@ _ROW_START = re.compile(r"(?:-- )?(\S+)\s+(?:min|avg) =")
 def read(log: Log) -> list[Finding]:
     findings: list[Finding] = []
     settings: dict[str, str] = {}
-    abi, opened = None, None
+    abi, opened, titled = None, None, False
     for number, line in enumerate(log.lines):
         if found := _ABI.match(line):
-            abi = found[1]
+            abi, titled = found[1], False
+        elif log.is_prompt(number):
+            abi, settings = None, {}
+        elif line == "PaddleLite Benchmark":  # the script names the ABI once for each report
+            abi, titled = None if titled else abi, True
         elif _SETTINGS.match(line):
             settings, opened = dict(word.lower().partition("=")[::2] for word in line.split()), number
         elif "average" in line and (row := _ROW.match(line)) and not log.ends_within(number, row[4], row[3]):

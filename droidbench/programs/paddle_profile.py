@@ -42,7 +42,11 @@ def read(log: Log) -> list[Finding]:
     """A finding for each process that printed tables."""
     processes: list[list[_Table]] = []
     for table in _tables(log):
-        if not processes or _starts_anew(processes[-1], table):
+        if (
+            not processes
+            or _starts_anew(processes[-1], table)
+            or not log.one_command(processes[-1][-1].end, table.line)
+        ):
             processes.append([])
             check_count(processes)
         processes[-1].append(table)

@@ -63,9 +63,9 @@ def _finding(header: Row, body: list[Row], delimiter: str) -> Finding:
     by_line = {line: signs[line] * float(text) for (line, _), text in zip(timed, texts, strict=True)}
     times = [by_line.get(row.line) for row in body]
     if "step" in columns:
-        stages, notices = _detail(column("step"), column("operation"), times), ()
+        stages = _detail(column("step"), column("operation"), times)
     else:
-        stages, notices = _summary(column("level"), column("operation"), times), (_SUMMED,)
+        stages = _summary(column("level"), column("operation"), times)
     if negative := next((stage for stage in stages if (stage.mean_ms or 0) < 0), None):
         raise UsageError(f"The stage {negative.name!r} has a time below zero.", "Mend that line.")
     outermost = [stage for stage in stages if stage.level == 1]
@@ -77,7 +77,7 @@ def _finding(header: Row, body: list[Row], delimiter: str) -> Finding:
         measurement=Measurement(
             aggregate=Aggregate(mean_ms=whole.mean_ms) if whole and whole.mean_ms else None,
             stages=tuple(stages),
-            notices=notices,
+            notices=() if "step" in columns else (_SUMMED,),
         ),
     )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sized
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from droidbench.errors import UsageError
 from droidbench.programs.log import COUNT, MAX_LINE_CHARS, MS_PER_UNIT, NUMBER, Finding, Log, check_count, scaled
@@ -39,21 +40,21 @@ class _Run:
 def read(log: Log) -> list[Finding]:
     """A finding for each series of rounds. A number that does not rise starts another."""
     runs: list[_Run] = []
-    previous = ("", "")  # the last two times as printed: unless both have more decimals, a short one may be whole
+    previous, final = ("", ""), len(log.lines) - 1
     for number, line in enumerate(log.lines):
         run = runs[-1] if runs else None
         if found := _ROUND.search(line):
             index = int(found[1])
-            if not run or run.named_outputs or index <= run.last:
+            if not run or run.named_outputs or index <= run.last or not log.one_command(run.end, number):
                 runs.append(run := _Run(number, number))
             run.end = number
-            if not found[2] or log.ends_within(number, found[2], min(previous, key=_decimals)):
+            if not found[2] or (number == final and log.ends_within(number, found[2], _usual(run, previous))):
                 run.torn = True
                 continue
             run.first, run.last, previous = run.first if run.times else index, index, (previous[1], found[2])
             run.times.append(time_ms(found[2], found[3]))
             check_rounds(run.times)
-        elif line.startswith("Input name[") and (not run or run.times):
+        elif line.startswith("Input name[") and (not run or run.times or not log.one_command(run.end, number)):
             runs.append(_Run(number, number, named_inputs=True))
         elif run and run.times and line.startswith("Output name["):
             run.named_outputs, run.end = True, number
@@ -61,8 +62,11 @@ def read(log: Log) -> list[Finding]:
     return [_finding(run) for run in runs]
 
 
-def _decimals(number: str) -> int:
-    return len(number.partition(".")[2])
+def _usual(run: _Run, previous: tuple[str, str]) -> str:
+    """How a time is printed. Unless the last two both have more decimals, a short one may be whole."""
+    if run.named_inputs and len(run.times) < 2:
+        return "0.000"
+    return min(previous, key=lambda number: len(number.partition(".")[2]))
 
 
 def _finding(run: _Run) -> Finding:
@@ -107,11 +111,18 @@ class RoundPattern:
         self._unit = units[0] if units else None
 
     def read(self, log: Log) -> list[Finding]:
-        """All the lines that match are the rounds of one result."""
-        times: list[float] = []
-        first = last = 0
-        for number, (raw, line) in enumerate(zip(log.raw, log.lines, strict=True)):
-            if len(raw) > MAX_LINE_CHARS:
+        """The matches between two prompts are the rounds of one result, unless each command gave a single round."""
+        spans = [self._run(log, start, stop) for start, stop in pairwise([0, *log.prompts, len(log.lines)])]
+        runs = [run for run in spans if run.times]
+        if runs and all(len(run.times) == 1 for run in runs):
+            runs = [_Run(runs[0].line, runs[-1].end, times=[run.times[0] for run in runs])]
+        return [_finding(run) for run in runs]
+
+    def _run(self, log: Log, start: int, stop: int) -> _Run:
+        run = _Run(start, start)
+        for number in range(start, stop):
+            raw, line = log.raw[number], log.lines[number]
+            if len(raw) > MAX_LINE_CHARS or (number == start and log.is_prompt(number)):
                 continue
             for found in list(self._pattern.finditer(line)) or self._pattern.finditer(raw):
                 text = (found[self._unit or 1] or "").strip()
@@ -119,10 +130,7 @@ class RoundPattern:
                     raise UsageError(
                         f"On line {number + 1}, --round-pattern finds {text[:40]!r}, which is not a time.", _EXAMPLE
                     )
-                first, last = first if times else number, number
-                times.append(time_ms(text, self._unit))
-            check_rounds(times)
-        if not times:
-            return []
-        measurement = Measurement(rounds_ms=tuple(times), repeats=len(times))
-        return [Finding(line=first, end=last, configuration=Configuration(repeats=len(times)), measurement=measurement)]
+                run.line, run.end = run.line if run.times else number, number
+                run.times.append(time_ms(text, self._unit))
+            check_rounds(run.times)
+        return run

@@ -2,6 +2,7 @@
 
 import re
 import statistics
+from itertools import pairwise
 
 from droidbench.programs.log import Finding, Log, check_count
 from droidbench.programs.rounds import TIME, UNIT, time_ms
@@ -12,11 +13,16 @@ _NOT_STAGES = ("size", "num", "number", "count", "index", "id")
 
 
 def read(log: Log) -> list[Finding]:
-    """One finding, with each stage's mean. Nothing says that the stages cover a round, so none is made of them."""
+    """A finding for each command, with each stage's mean. Nothing says that they cover a round, so none is made."""
+    commands = pairwise([0, *log.prompts, len(log.lines)])
+    return [finding for start, stop in commands if (finding := _finding(log, start, stop))]
+
+
+def _finding(log: Log, start: int, stop: int) -> Finding | None:
     times: dict[str, list[float]] = {}
     lines: list[int] = []
     torn = False
-    for number, line in enumerate(log.lines):
+    for number, line in enumerate(log.lines[start:stop], start):
         for found in _LINE.finditer(line) if "batch " in line else ():
             if found[1].lower() in _NOT_STAGES:
                 continue
@@ -24,16 +30,14 @@ def read(log: Log) -> list[Finding]:
                 times.setdefault(found[1], []).append(time_ms(found[2], found[3]))
                 lines[1:] = [number]
                 check_count(times)
-            torn = not found[2]
+            torn = not found[2] and found.end() == len(line)
     if not times:
-        return []
+        return None
     stages = tuple(Stage(name=name, mean_ms=statistics.fmean(each)) for name, each in times.items())
     counts = {f"stages.{name}.count": str(len(each)) for name, each in times.items()}
-    return [
-        Finding(
-            line=lines[0],
-            end=lines[-1],
-            measurement=Measurement(stages=stages, details=counts),
-            lacking="The last stage line is cut short." if torn else None,
-        )
-    ]
+    return Finding(
+        line=lines[0],
+        end=lines[-1],
+        measurement=Measurement(stages=stages, details=counts),
+        lacking="The last stage line is cut short." if torn else None,
+    )

@@ -1,0 +1,153 @@
+"""Our axes, as each stock program's arguments; and what its output then means."""
+
+import pytest
+
+from droidbench.errors import Failed, Unsupported, UsageError
+from droidbench.programs import table
+from droidbench.record.model import TensorInfo
+from droidbench.record.plan import Configuration
+from tests.programs import jobs
+from tests.scripted import script
+
+MODELS = {
+    "benchmark_bin": "m.nb",
+    "aiot_benchmark": "__model__",
+    "benchmark_model": "m.tflite",
+    "benchncnn": "m.param",
+    "mnn": "m.mnn",
+    "onnxruntime_perf_test": "m.onnx",
+}
+
+
+@pytest.fixture
+def job(tmp_path):
+    return lambda name, **axes: jobs.job(tmp_path, MODELS[name], script(name), **axes)
+
+
+@pytest.fixture
+def measure(tmp_path, job):
+    def run(name, fault="", **axes):
+        program, made = table.program(name), job(name, **axes)
+        program.check(made.configuration, made.info)
+        return program.read(jobs.launch(program.invocation(made), tmp_path / "scratch", fault), made)
+
+    return run
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_threads_and_repeats_reach_the_program(measure, name):
+    got = measure(name, threads=4)
+    assert (got.rounds_ms[-1] if got.rounds_ms else got.aggregate.mean_ms, got.repeats) == (3, 3)
+    assert bool(got.rounds_ms) == (name in ("aiot_benchmark", "onnxruntime_perf_test"))
+
+
+@pytest.mark.parametrize("name", ["benchmark_bin", "aiot_benchmark", "benchmark_model", "mnn"])
+def test_opencl_reaches_the_program(measure, name):
+    got = measure(name, backend="opencl")
+    assert (got.rounds_ms[-1] if got.rounds_ms else got.aggregate.mean_ms) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "axes", "words"),
+    [
+        ("benchmark_bin", {"power_mode": "rand-low", "precision": "fp16"}, "mode=5 --backend=arm --cpu_precision=fp16"),
+        ("benchmark_bin", {"backend": "opencl", "precision": "fp32"}, "--backend=opencl,arm --gpu_precision=fp32"),
+        ("benchmark_bin", {"input_shapes": ((1, 3), (2,))}, "--input_shape=1,3:2"),
+        ("aiot_benchmark", {}, "--nums_warmnup=2 --nums_run=3 --num_threads=1 --cpu_power_mode=0 --backend=arm"),
+        ("benchmark_model", {"input_shapes": ((4, 3, 8, 8),)}, "--input_layer=image --input_layer_shape=4,3,8,8"),
+        ("benchncnn", {"power_mode": "high", "threads": 2}, " 3 2 2 -1 0 param="),
+        ("benchncnn", {"input_shapes": ((1, 3, 8, 16), (5,))}, "shape=[16,8,3],[5]"),
+        ("mnn", {"threads": 2, "precision": "fp32"}, "/model 3 2 0 2 1"),
+        ("mnn", {"backend": "opencl", "threads": 1}, "/model 3 2 3 4 2"),
+        ("onnxruntime_perf_test", {"options": {"provider": "xnnpack"}}, "-m times -r 3 -x 1 -I -s -e xnnpack "),
+    ],
+)  # fmt: skip
+def test_axes_are_spelt_as_the_program_spells_them(job, name, axes, words):
+    assert words in " ".join(table.program(name).invocation(job(name, **axes)).argv)
+
+
+@pytest.mark.parametrize("combined", [True, False])
+def test_benchmark_bin_converts_into_the_scratch_folder(tmp_path, job, combined):
+    program = table.program("benchmark_bin")
+    made = job("benchmark_bin", backend="opencl", fields={"params": __file__ if combined else None})
+    output = jobs.launch(program.conversion(made), tmp_path / "scratch")
+    assert output.files == {"converted.nb": b"scripted: opencl,arm fp32\n"}
+    assert [file.name for file in (tmp_path / "model").iterdir()] == ["m.nb"]
+
+
+def test_a_whole_report_counts_whatever_the_exit_status(measure):
+    assert measure("benchmark_bin", "crash_at_exit").aggregate.mean_ms == 12
+
+
+def test_benchmark_bin_s_memory_and_nan_are_read(measure):
+    got = measure("benchmark_bin", "nan", options={"enable_memory_profile": "true"})
+    assert (got.peak_rss_mb, got.init_ms, got.outputs[0].nan_count) == (48.5, 5.5, 1)
+
+
+def test_a_profiling_build_is_noticed(measure):
+    got = measure("benchmark_bin", "profile")
+    assert got.profiled
+    assert [(op.kernel, op.mean_ms) for op in got.ops] == [("conv_3x3s1_winograd", 9), (None, 3)]
+
+
+@pytest.mark.parametrize("name", ["benchmark_model", "mnn"])
+def test_a_silent_fallback_shows_as_the_effective_backend(measure, name):
+    assert measure(name, "no_gpu", backend="opencl").effective.backend == "cpu"
+
+
+def test_perf_test_s_summary_stands_without_its_file(measure):
+    got = measure("onnxruntime_perf_test", "no_file")
+    assert (got.rounds_ms, got.aggregate.mean_ms) == ((), 12)
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "axes", "cause", "message"),
+    [
+        ("benchmark_bin", "cut", {}, "no_result", "lacks min, max, avg"),
+        ("benchmark_bin", "abort", {}, "crash", "without saying why"),
+        ("benchmark_bin", "no_opencl", {"backend": "opencl"}, "no_opencl", "Check opencl env failed"),
+        ("benchmark_bin", "", {"input_shapes": None}, "bad_shape", "Must set --input_shape"),
+        ("benchmark_bin", "", {"fields": {"profile": True}}, "no_result", "without the profiler"),
+        ("aiot_benchmark", "cut", {}, "crash", "SIGSEGV"),
+        ("aiot_benchmark", "needs_library", {}, "missing_library", "libpaddle_full_api_shared.so"),
+        ("benchmark_model", "invoke", {}, "no_result", "said that it had failed"),
+        ("benchmark_model", "", {"options": {"use_xnpack": "true"}}, "no_result", "ignores --use_xnpack"),
+        ("benchncnn", "old", {}, "no_result", "ignores param="),
+        ("benchncnn", "unknown_layer", {}, "unsupported_op", "Mystery"),
+    ],
+)
+def test_less_than_a_whole_result_fails_with_its_cause(measure, name, fault, axes, cause, message):
+    with pytest.raises(Failed, match=message) as raised:
+        measure(name, fault, **axes)
+    assert raised.value.cause == cause
+    assert raised.value.hint and raised.value.log
+
+
+@pytest.mark.parametrize(
+    ("name", "axes", "error", "message"),
+    [
+        ("benchmark_bin", {"options": {"tune": "none"}}, UsageError, "no option 'tune'"),
+        ("benchmark_bin", {"options": {"opencl_tune": "fast"}}, UsageError, "rapid"),
+        ("benchmark_model", {"options": {"num_threads": "2"}}, UsageError, "droidbench's flag"),
+        ("benchmark_model", {"precision": "fp16"}, Unsupported, "fp16"),
+        ("benchncnn", {"backend": "opencl"}, Unsupported, "no OpenCL"),
+        ("benchncnn", {"power_mode": "rand-high"}, UsageError, "no power mode"),
+        ("benchncnn", {"input_shapes": ((2, 3, 8, 8),)}, UsageError, "no batches"),
+        ("benchncnn", {"input_shapes": None}, UsageError, "--input-shape"),
+        ("onnxruntime_perf_test", {"backend": "opencl"}, Unsupported, "no OpenCL"),
+    ],
+)
+def test_what_a_program_cannot_do_is_refused(measure, name, axes, error, message):
+    with pytest.raises(error, match=message):
+        measure(name, **axes)
+
+
+@pytest.mark.parametrize("name", ["benchmark_bin", "aiot_benchmark"])
+def test_an_input_that_would_be_fed_floats_is_refused(name):
+    with pytest.raises(Unsupported, match="int32"):
+        table.program(name).check(Configuration(), jobs.info(inputs=(TensorInfo(name="ids", dtype="int32"),)))
+
+
+def test_a_misspelt_program_names_the_nearest():
+    with pytest.raises(UsageError, match="Did you mean benchncnn"):
+        table.program("benchcnn")
