@@ -8,7 +8,7 @@ import msgspec
 from droidbench.record.model import ModelInfo, TensorInfo
 
 _FORMATS = {"paddle": "Paddle", "nb": "Paddle Lite .nb", "onnx": "ONNX", "tflite": "LiteRT"}
-_NAME_COLUMNS = 40
+_NAME_COLUMNS = 48
 
 
 def document(info: ModelInfo) -> dict[str, object]:

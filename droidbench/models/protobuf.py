@@ -87,6 +87,18 @@ class Message:
     def message(self, number: int) -> "Message":
         return Message(self._file, (self._spans(number) or [(0, 0)])[-1])
 
+    def raw(self, number: int) -> list[bytes]:
+        return [self._file.data[start:end] for start, end in self._spans(number)]
+
+    def without(self, number: int) -> bytes:
+        """Write the message again, less one field and any of fixed width."""
+        return b"".join(
+            encode(key, value if isinstance(value, int) else self._file.data[value[0] : value[1]])
+            for key, values in self._fields.items()
+            for value in values
+            if key != number
+        )
+
 
 def encode(number: int, value: int | str | bytes) -> bytes:
     """Write one field. A message is its fields, joined."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
 from droidbench.provision import downloads, manifest, paddle_wheel
-from droidbench.provision.manifest import CONVERTER_PREFIX, Entry
+from droidbench.provision.manifest import CONVERTER_PREFIX, Entry, redacted
 from droidbench.record.base import Frozen
 
 _ABI_WORDS = {"armv8": "arm64-v8a", "arm64": "arm64-v8a", "aarch64": "arm64-v8a", "armv7": "armeabi-v7a"}
@@ -37,8 +37,6 @@ class Fetched(Frozen, frozen=True, kw_only=True):
 
 
 def items() -> list[Item]:
-    from droidbench.provision.transfer import redacted
-
     return [
         Item(
             name=name,

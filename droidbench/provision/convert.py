@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from droidbench.errors import Failed, Unavailable, UsageError
+from droidbench.models import mending
 from droidbench.models.reading import read_model
 from droidbench.programs.failures import diagnose
 from droidbench.progress import Reporter
@@ -46,6 +47,7 @@ def convert(
         def make(folder: Path) -> None:
             converter = _converter(version, reporter, download_opt)
             with reporter.task(f"convert {info.name} for {places}"):
+                _stage(info, folder / "raw", mend=target == "x86" and mending.FLATTEN in info.operators)
                 _run([*converter, *flags], info, folder)
 
         return cache.cached("converted", places, key(version), make) / _NB
@@ -89,13 +91,19 @@ def _layout(info: ModelInfo) -> dict[str, Path]:
     return {"__model__": graph} | {file.relative_to(graph.parent).as_posix(): file for file in weights}
 
 
-def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
+def _stage(info: ModelInfo, folder: Path, *, mend: bool) -> None:
     for name, file in _layout(info).items():
-        (staged := folder / "raw" / name).parent.mkdir(parents=True, exist_ok=True)
+        (staged := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if mend and name == "__model__":
+            staged.write_bytes(mending.with_xshapes(file))
+            continue
         try:
             staged.symlink_to(file)
         except OSError:  # Windows lets few users make links
             shutil.copyfile(file, staged)
+
+
+def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
     argv += ["--model_file=raw/__model__", "--param_file=raw/__params__"] if info.params else ["--model_dir=raw"]
     try:
         done = subprocess.run(
@@ -107,7 +115,7 @@ def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
         raise Failed("timeout", f"Converting {info.name} took over {TIMEOUT_S} s.", "Give a .nb.", log) from None
     log = done.stdout.decode(errors="replace")
     if done.returncode or not (folder / _NB).exists():  # it can exit with 0 having written nothing
-        raise _failure(info, log, done.returncode, x86=any(word.startswith("--valid_targets=x86") for word in argv))
+        raise _failure(info, log, done.returncode)
     try:
         read_model(folder / _NB)
     except UsageError:
@@ -115,7 +123,7 @@ def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
     cache.remove(folder / "raw")
 
 
-def _failure(info: ModelInfo, log: str, status: int, x86: bool) -> Failed:
+def _failure(info: ModelInfo, log: str, status: int) -> Failed:
     known = diagnose(log)
     message = f"Cannot convert {info.name}. "
     if known and known.cause == "unsupported_op":
@@ -126,7 +134,5 @@ def _failure(info: ModelInfo, log: str, status: int, x86: bool) -> Failed:
     if known:  # one of the converter's own checks
         hint = "Export it again with Paddle 2.6 or earlier, which Paddle Lite knows best."
         return Failed("bad_model", message + known.message.replace("The program crashed", "It was refused"), hint, log)
-    hint = "Read the log. Another converter may do better: see `converter` in docs/toolchain.md."
-    if "flatten_contiguous_range" in info.operators and x86:
-        hint = "For x86, converter 2.13 crashes on `flatten`. Export the model with `reshape` in its place."
+    hint = "Read the log. Another converter may do better: docs/toolchain.md says how to choose one."
     return Failed("crash", f"{message}The converter ended with status {status}, and no model.", hint, log)

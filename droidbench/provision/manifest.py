@@ -93,6 +93,11 @@ def is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
 
+def redacted(text: str) -> str:
+    """Hide the passwords and tokens in URLs."""
+    return re.sub(r"(://[^\s?]*)\?\S+", r"\1?...", re.sub(r"://[^/\s]*@", "://", text))
+
+
 def local_path(source: str) -> Path:
     """A path, or a file: URL."""
     if source.lower().startswith("file:"):

@@ -18,8 +18,8 @@ from msgspec.structs import replace
 from droidbench.errors import Unavailable
 from droidbench.progress import Reporter, Task
 from droidbench.provision import cache, downloads, ndk, paddle_builds, paddle_host, paddle_script, paddle_source
+from droidbench.provision.manifest import redacted
 from droidbench.provision.paddle_builds import Build, Recipe
-from droidbench.provision.transfer import redacted
 
 _OURS = ".droidbench"  # marks a build folder that may be deleted
 _NDK_LIBRARIES = ("libc++_shared.so", "libomp.so")

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
 from droidbench.provision import cache, manifest, sources
+from droidbench.provision.manifest import redacted
 from droidbench.provision.paddle_script import SCRIPT
-from droidbench.provision.transfer import redacted
 
 REPOSITORY = "https://github.com/PaddlePaddle/Paddle-Lite.git"
 DEFAULT_REF = "release/v2.13"

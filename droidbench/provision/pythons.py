@@ -10,6 +10,7 @@ from pathlib import Path
 from droidbench.errors import Unavailable
 from droidbench.progress import Reporter
 from droidbench.provision.cache import cached
+from droidbench.provision.manifest import is_url, local_path, redacted
 
 _CONDA_FOLDERS = ("miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".conda", ".local/share/mamba")
 _SYSTEM_CONDA = Path("/opt/conda")
@@ -54,9 +55,7 @@ def version_of(python: Path) -> str | None:
 
 def download(version: str, reporter: Reporter) -> Path:
     """Have uv put this Python in the cache."""
-    from droidbench.provision.manifest import is_url, local_path
     from droidbench.provision.sources import mirror
-    from droidbench.provision.transfer import redacted
 
     def make(folder: Path) -> None:
         words = ["python", "install", "--no-bin", "--no-registry", f"--install-dir={folder}", version]

@@ -10,8 +10,8 @@ from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter, Task
 from droidbench.provision import transfer, wheels
 from droidbench.provision.cache import section
-from droidbench.provision.manifest import Entry, is_url, local_path
-from droidbench.provision.transfer import TransferError, redacted
+from droidbench.provision.manifest import Entry, is_url, local_path, redacted
+from droidbench.provision.transfer import TransferError
 
 LARGE_BYTES = 200_000_000
 

@@ -9,6 +9,7 @@ import requests
 import urllib3
 
 from droidbench.progress import Task
+from droidbench.provision.manifest import redacted
 
 # A firewall that drops packets looks like a slow server, and the user is waiting to hear of the mirror.
 CONNECT_TIMEOUT_S, READ_TIMEOUT_S = 4.0, 15.0
@@ -25,11 +26,6 @@ class TransferError(Exception):
     def __init__(self, message: str, *, answered: bool = True, passing: bool = False) -> None:
         super().__init__(message)
         self.answered, self.passing = answered, passing
-
-
-def redacted(text: str) -> str:
-    """Hide the passwords and tokens in URLs."""
-    return re.sub(r"(://[^\s?]*)\?\S+", r"\1?...", re.sub(r"://[^/\s]*@", "://", text))
 
 
 def answers(url: str) -> bool:

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from droidbench.progress import Task
-from droidbench.provision.manifest import Entry
-from droidbench.provision.transfer import TransferError, redacted
+from droidbench.provision.manifest import Entry, redacted
+from droidbench.provision.transfer import TransferError
 
 
 def pattern(entry: Entry) -> str:

@@ -12,6 +12,7 @@ import pytest
 from droidbench.errors import Failed, Unavailable
 from droidbench.models.architectures import tiny
 from droidbench.models.generate_paddle import PaddleGraph, write_paddle
+from droidbench.models.network import Dense
 from droidbench.models.reading import read_model
 from droidbench.provision import generated, manifest, paddle_wheel, pythons
 from droidbench.provision.convert import convert
@@ -89,15 +90,24 @@ def test_operators_that_opencl_lacks_are_counted_and_inputs_keep_their_order(con
     assert [tensor.name for tensor in info.inputs] == ["z image", "a extra"]
 
 
+@pytest.fixture
+def infer(helper, tmp_path):
+    def run(nb, x):
+        np.save(tmp_path / "x.npy", x)
+        subprocess.run([helper, "-c", RUN, nb], cwd=tmp_path, check=True, capture_output=True)
+        return np.load(tmp_path / "y.npy")
+
+    return run
+
+
 @pytest.mark.parametrize("name", ["mobilenet_v1.paddle", "tiny.paddle"])
-def test_a_converted_model_computes_what_numpy_does(converted, helper, tmp_path, name):
+def test_a_converted_model_computes_what_numpy_does(converted, infer, tmp_path, name):
     model = generated.model(name)
     if name == "tiny.paddle":  # with a file for each weight, in a folder whose name a shell or the converter might cut
         write_paddle(tiny(), model := tmp_path / "-我的 $(a).nb 'b'", combined=False)
     x = np.random.default_rng(0).uniform(-1, 1, (1, *read_model(model).inputs[0].shape[1:])).astype(np.float32)
-    np.save(tmp_path / "x.npy", x)
-    subprocess.run([helper, "-c", RUN, converted(model, target="x86")], cwd=tmp_path, check=True, capture_output=True)
-    np.testing.assert_allclose(np.load(tmp_path / "y.npy"), generated.expected(name, x), rtol=2e-3, atol=1e-5)
+    y = infer(converted(model, target="x86"), x)
+    np.testing.assert_allclose(y, generated.expected(name, x), rtol=2e-3, atol=1e-5)
 
 
 def test_the_cache_goes_by_contents(converted, wheel, tmp_path):
@@ -111,14 +121,24 @@ def test_the_cache_goes_by_contents(converted, wheel, tmp_path):
     assert sorted(file.name for file in copy.iterdir()) == ["inference.pdiparams", "inference.pdmodel"]
 
 
+def test_flatten_as_paddle_exports_it_converts_for_x86(converted, infer, tmp_path):
+    graph = PaddleGraph()
+    x, y = graph.input("x", (1, 4, 2, 2)), graph.variable((1, 16))
+    graph.operator("flatten_contiguous_range", {"X": x}, {"Out": y}, start_axis=1, stop_axis=3)
+    model = graph.save(tmp_path / "m", [graph.layer(Dense(np.eye(16, dtype="f"), np.ones(16, "f")), y, (1, 16))])
+    before, data = (model / "inference.pdmodel").read_bytes(), np.arange(16, dtype=np.float32)
+    np.testing.assert_array_equal(infer(converted(model, target="x86"), data.reshape(1, 4, 2, 2)), [data + 1])
+    assert (model / "inference.pdmodel").read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("operator", "cause", "words"),
-    [("no_such_operator", "unsupported_op", "no_such_operator"), ("flatten_contiguous_range", "crash", "`reshape`")],
+    [("no_such_operator", "unsupported_op", "no_such_operator"), ("conv2d", "bad_model", "It was refused")],
 )
 def test_a_converter_that_dies_gives_a_cause_and_leaves_nothing(converted, cache, tmp_path, operator, cause, words):
     graph = PaddleGraph()
     x, y = graph.input("x", (1, 4, 2, 2)), graph.variable((1, 16))
-    graph.operator(operator, {"X": x}, {"Out": y}, start_axis=1, stop_axis=3)
+    graph.operator(operator, {"X": x}, {"Out": y})
     with pytest.raises(Failed, match=words) as caught:
         converted(graph.save(tmp_path / "m", [y]), target="x86")
     assert caught.value.cause == cause
