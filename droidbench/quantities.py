@@ -37,3 +37,10 @@ def parse_seconds(value: str | float, name: str) -> float:
     if seconds is None:
         raise UsageError(f"{name} is {text!r}, which is not a duration.", "Write it like 45s, 10m or 1h30m.")
     return seconds
+
+
+def duration_text(seconds: float) -> str:
+    """A duration to the precision that someone waiting cares about."""
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to large downloads.")]
+Devices = Annotated[
+    list[str] | None,
+    typer.Option("--device", "-d", metavar="SERIAL", help="A serial, an address, all or local; repeatable."),
+]
+AdbServers = Annotated[
+    list[str] | None, typer.Option("--adb-server", metavar="HOST:PORT", help="An adb server to use; repeatable.")
+]
 
 
 def stdout() -> "Console":
@@ -28,7 +35,7 @@ def say(text: str) -> None:
 
 
 def reporter(yes: bool = False) -> "Reporter":
-    from droidbench.cli.progress import TerminalReporter
+    from droidbench.report.progress import TerminalReporter
 
     return TerminalReporter(yes=yes)
 

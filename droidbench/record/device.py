@@ -2,6 +2,9 @@
 
 from droidbench.record.base import Frozen
 
+# Android's names, by number.
+THERMAL_STATUSES = dict(enumerate(("none", "light", "moderate", "severe", "critical", "emergency", "shutdown")))
+
 
 class Cluster(Frozen, frozen=True, kw_only=True):
     """Cores that share a clock."""

@@ -61,6 +61,8 @@ class Plan(Frozen, frozen=True, kw_only=True):
     fixed_performance: bool = False
     lock_clocks: bool = False
     save_outputs: bool = False
+    wait_lock_s: float = 0
+    reconnect_s: float = 60
 
 
 class Configuration(Frozen, frozen=True, kw_only=True):

@@ -80,7 +80,7 @@ class RunFolder:
     def reopen(cls, path: Path) -> "RunFolder":
         """Go on with a run, cutting off a line that was torn."""
         folder = cls(path)
-        with folder._writing(), (path / JOURNAL).open("ab+") as journal:
+        with folder.writing(), (path / JOURNAL).open("ab+") as journal:
             (path / LOGS).mkdir(exist_ok=True)
             journal.seek(0)
             data = journal.read()
@@ -92,7 +92,7 @@ class RunFolder:
         return folder
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -103,7 +103,7 @@ class RunFolder:
 
     def write_header(self, header: Header) -> None:
         temporary = self.path / f"{HEADER}.new"
-        with self._lock, self._writing():
+        with self._lock, self.writing():
             with temporary.open("wb") as file:
                 file.write(msgspec.json.format(msgspec.json.encode(header), indent=1) + b"\n")
                 file.flush()
@@ -113,13 +113,13 @@ class RunFolder:
     def write_log(self, name: str, text: str) -> str:
         """Keep raw output, and return its path within the folder."""
         relative = f"{LOGS}/{name}.log"
-        with self._writing():
+        with self.writing():
             (self.path / relative).write_bytes(text.encode(errors="replace"))
         return relative
 
     def append(self, *launches: Launch) -> None:
         lines = memoryview(msgspec.json.Encoder().encode_lines(launches))
-        with self._lock, self._writing(), (self.path / JOURNAL).open("ab", buffering=0) as journal:
+        with self._lock, self.writing(), (self.path / JOURNAL).open("ab", buffering=0) as journal:
             length = journal.tell()
             try:
                 while lines:

@@ -1,0 +1,169 @@
+"""Make runs from Python. The commands call the same functions."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, TypedDict, Unpack
+
+from msgspec.structs import replace
+
+from droidbench.errors import UsageError
+from droidbench.plan import values
+from droidbench.plan.making import make_plan
+from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, as_words
+from droidbench.plan.toml_file import suggestion
+from droidbench.progress import Reporter
+from droidbench.record import store
+from droidbench.record.plan import Kind, Plan
+from droidbench.results import Run, load
+from droidbench.session import resuming, sweep
+
+AnyPath = str | os.PathLike[str]
+Words = str | Iterable[str]
+Counts = int | str | Iterable[int]
+Paths = AnyPath | Iterable[AnyPath]
+
+
+class Settings(TypedDict, total=False):
+    """The flags of `droidbench run`, with underscores. Each takes what its flag takes, or the natural Python value."""
+
+    plan: AnyPath | None
+    out: AnyPath | None
+    yes: bool
+    quiet: bool
+    device: Words | None
+    adb_server: Words | None
+    abi: str | None
+    backend: Words | None
+    threads: Counts | None
+    opencl_threads: Counts | None
+    batch: Counts | None
+    power_mode: int | str | Iterable[int | str] | None
+    precision: Words | None
+    params: AnyPath | None
+    input_shape: str | Sequence[int] | Iterable[str | Sequence[int]] | None
+    input: Paths | None
+    option: Mapping[str, object] | Words | None
+    env: Mapping[str, object] | Words | None
+    program: str | None
+    binary: AnyPath | None
+    lib: Paths | None
+    command: str | None
+    round_pattern: str | None
+    warmup: int | None
+    repeats: int | None
+    launches: int | None
+    duration: float | str | None
+    rate: float | None
+    seed: int | None
+    quick: bool | None
+    max_time: float | str | None
+    timeout: float | str | None
+    target_ci: float | str | None
+    margin: float | str | None
+    compare_models: bool | None
+    baseline: AnyPath | None
+    baseline_lib: Paths | None
+    fail_slower: float | str | None
+    cooldown: float | str | None
+    max_temp: float | None
+    fixed_performance: bool | None
+    lock_clocks: bool | None
+    save_outputs: bool | None
+    wait_lock: float | str | None
+    reconnect: float | str | None
+
+
+def run(*models: AnyPath | Iterable[AnyPath], **settings: Unpack[Settings]) -> Run:
+    """Benchmark models, as `droidbench run` does. A configuration that fails is a result, not an exception."""
+    return start("run", models, settings)
+
+
+def profile(*models: AnyPath | Iterable[AnyPath], **settings: Unpack[Settings]) -> Run:
+    """Time each operator, as `droidbench profile` does."""
+    return start("profile", models, settings)
+
+
+def pipeline(*files: AnyPath | Iterable[AnyPath], **settings: Unpack[Settings]) -> Run:
+    """Time each stage of a pipeline, as `droidbench pipeline` does."""
+    return start("pipeline", files, settings)
+
+
+def resume(folder: AnyPath, **settings: Unpack[Settings]) -> Run:
+    """Complete a run that was cut short, as `droidbench run --resume` does."""
+    given, reporter = _split(settings)
+    if settings.get("plan") or settings.get("out"):
+        raise UsageError("--resume keeps the run's own plan and folder.", "Leave out --plan and --out.")
+    resuming.resume(path := store.locate(folder), given, reporter)
+    return _finished(path, reporter)
+
+
+def start(kind: Kind, models: Iterable[object], settings: Settings) -> Run:
+    given, reporter = _split(settings)
+    plan, command = _planned(kind, models, given, _path(settings, "plan"))
+    return _finished(sweep.start(plan, command, _path(settings, "out"), reporter), reporter)
+
+
+def demo(settings: Settings) -> Run:
+    from droidbench.provision import generated
+
+    given, reporter = _split(settings)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    axes = {
+        "device": "local",
+        "threads": [count for count in (1, 2, 4) if count <= max(cores, 2)],
+        "power_mode": "no-bind",
+    }
+    plan = make_plan("run", [generated.model("mobilenet_v1.onnx")], {**axes, "cooldown": 0, **given})
+    plan = replace(plan, models=(replace(plan.models[0], name="MobileNetV1 (random weights)"),))
+    command = ["droidbench", "demo", *as_words(given)]
+    return _finished(sweep.start(plan, command, _path(settings, "out"), reporter), reporter)
+
+
+def rehearse(kind: Kind, models: Iterable[object], resumed: AnyPath | None, settings: Settings) -> sweep.Ready:
+    """Get a run ready, and go no further."""
+    given, reporter = _split(settings)
+    if resumed is not None:
+        return resuming.get_ready(load(resumed).record, given, reporter)
+    return sweep.get_ready(*_planned(kind, models, given, _path(settings, "plan")), reporter)
+
+
+def _path(settings: Settings, name: Literal["plan", "out"]) -> Path | None:
+    return None if (path := settings.get(name)) is None else Path(values.word(path, f"--{name}")).expanduser()
+
+
+def _planned(
+    kind: Kind, models: Iterable[object], given: dict[str, object], file: Path | None
+) -> tuple[Plan, list[str]]:
+    """The plan, and the command that makes the same one."""
+    paths = values.words([path for each in models for path in values.items(each)], "a model's path")
+    words = [
+        *(f"./{path}" if path.startswith("-") else path for path in paths),
+        *(["--plan", str(file)] if file else []),
+    ]
+    return make_plan(kind, paths, given, file), ["droidbench", kind, *words, *as_words(given)]
+
+
+def _split(settings: Settings) -> tuple[dict[str, object], Reporter]:
+    for name in settings:
+        if name not in Settings.__annotations__:
+            raise UsageError(f"There is no setting {name!r}.", suggestion(name, Settings.__annotations__))
+    given: dict[str, object] = {
+        name: values.items(value) if isinstance(value, Iterator) else value  # it is read more than once
+        for name, value in settings.items()
+        if name in SETTINGS or name in MODEL_SETTINGS
+    }
+    if settings.get("quiet"):
+        return given, Reporter(yes=bool(settings.get("yes")))
+    from droidbench.report.progress import TerminalReporter
+
+    return given, TerminalReporter(yes=bool(settings.get("yes")))
+
+
+def _finished(folder: Path, reporter: Reporter) -> Run:
+    from droidbench.report.folder import write_summary
+
+    finished = load(folder)
+    with reporter.task("Writing the report"):
+        write_summary(finished.analysis, folder, plots=not finished.record.header.plan.quick)
+    return finished

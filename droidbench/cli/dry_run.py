@@ -1,0 +1,27 @@
+"""What --dry-run prints."""
+
+import typer
+
+from droidbench.analysis.labels import count_of
+from droidbench.cli.console import print_json, say
+from droidbench.session.dry_run import planned_launches
+from droidbench.session.sweep import Ready
+from droidbench.text import printable
+
+
+def print_launches(ready: Ready, as_json: bool) -> None:
+    launches, cases = list(planned_launches(ready)), [work.case for work in ready.works]
+    skipped = [{"result_id": case.id, "reason": case.skipped} for case in cases if case.skipped]
+    failed = [{"result_id": case.id, "failure": case.failure} for case in cases if case.failure]
+    if as_json:
+        print_json({"launches": launches, "skipped": skipped, "failed": failed})
+    else:
+        for each in launches:
+            what = f"block {each.block + 1}" if each.purpose == "timed" else each.purpose
+            print(printable(f"# {each.device_id}, {what}: {each.result_id}\n{each.command}"))
+        for case in cases:
+            if case.skipped or case.failure:
+                why = f"would fail: {case.failure.message} {case.failure.hint}" if case.failure else "is skipped: "
+                say(f"{case.id} {why}{case.skipped or ''}")
+        say(f"{count_of(len(launches), 'launch')}. None was run, and nothing was pushed.")
+    raise typer.Exit(1 if failed else 0)

@@ -1,0 +1,17 @@
+"""Bounds far above real use. Past one, a plan is refused before anything is allocated or pushed."""
+
+from droidbench.errors import UsageError
+
+CONFIGURATIONS = 10_000
+LAUNCHES = 1_000_000  # in a whole run
+ROUNDS = 10_000_000  # in one launch
+THREADS = 256
+BATCH = 65_536
+SECONDS = 30 * 86_400  # the phone's shell counts in 32 bits
+INPUT_BYTES = 2 << 30
+MODEL_BYTES = 64 << 30
+
+
+def check(count: float, limit: int, what: str, cure: str) -> None:
+    if count > limit:
+        raise UsageError(f"That is {count:,.0f} {what}, and the limit is {limit:,}.", cure)

@@ -1,0 +1,111 @@
+"""Make a plan from flags, over a plan file if there is one."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from droidbench.errors import UsageError
+from droidbench.plan import limits, values
+from droidbench.plan.plan_file import Written, read_plan_file
+from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, flag, read_flags
+from droidbench.record.plan import Kind, ModelSpec, Plan
+
+_PROFILE_LAUNCHES = 3
+# Of each pair, a flag overrides the other in a plan file. Given in one place, they contradict each other.
+_RIVALS = (("quick", "launches"), ("quick", "target_ci"), ("program", "command"), ("duration", "repeats"))
+# What may differ when a run is resumed: none of these changes what is measured.
+_ON_RESUME = ("device", "adb_server", "max_time", "timeout", "cooldown", "wait_lock", "reconnect")
+
+
+def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object], file: Path | None = None) -> Plan:
+    written, flags = read_plan_file(file) if file else Written(), read_flags(given)
+    settings = _merge(written.settings, flags)
+    if settings.get("quick"):
+        settings = {"cooldown": 0, **settings, "launches": 1}
+    settings.setdefault("launches", 1 if "duration" in settings else _PROFILE_LAUNCHES if kind == "profile" else 8)
+
+    tables = [{"path": path} for path in values.words(models, "a model's path")] or written.models
+    if not tables:
+        what = "pipeline" if kind == "pipeline" else "model"
+        raise UsageError(f"No {what} is given.", f"Name one, or see `droidbench {kind} --help`.")
+    specs = [_model(written.settings | table | flags) for table in tables]
+    fields = {SETTINGS[name][0]: value for name, value in settings.items() if name in SETTINGS}
+    plan = Plan(kind=kind, models=tuple(specs), exclusions=tuple(written.exclusions), **fields)
+    _check(plan)
+    return plan
+
+
+def amend_plan(plan: Plan, given: Mapping[str, object]) -> Plan:
+    """The plan with which a run is resumed."""
+    flags = read_flags(given)
+    if refused := [flag(name) for name in flags if name not in _ON_RESUME]:
+        raise UsageError(
+            f"--resume keeps the run's own plan, so it cannot take {', '.join(refused)}.",
+            f"It takes {', '.join(map(flag, _ON_RESUME))}. For anything else, start a new run.",
+        )
+    return replace(plan, **{SETTINGS[name][0]: value for name, value in flags.items()})
+
+
+def _merge(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    settings = written | flags
+    for name in ("option", "env"):
+        if name in written:
+            settings[name] = written[name] | flags.get(name, {})
+    for one, other in _RIVALS:
+        if settings.get(one) and settings.get(other):
+            if (one in flags) != (other in flags):
+                del settings[other if one in flags else one]
+            elif (other, settings[other]) != ("launches", 1):
+                raise UsageError(f"{flag(one)} and {flag(other)} contradict each other.", "Give one of them.")
+    return settings
+
+
+def _model(settings: Mapping[str, Any]) -> ModelSpec:
+    fields = {field: settings[name] for name, (field, _) in MODEL_SETTINGS.items() if name in settings}
+    return ModelSpec(path=settings["path"], name=settings.get("name"), **fields)
+
+
+def _check(plan: Plan) -> None:
+    has_baseline = plan.baseline or plan.baseline_libs
+    faults = (
+        (
+            plan.round_pattern and not plan.command,
+            "--round-pattern is for --command.",
+            "Add --command, or leave it out.",
+        ),
+        (
+            plan.fail_slower is not None and not has_baseline,
+            "--fail-slower has nothing to compare with.",
+            "Add --baseline OLD_MODEL or --baseline-lib OLD_LIBRARY, or use `droidbench compare`.",
+        ),
+        (plan.baseline and len(plan.models) > 1, "--baseline is the old side of one model.", "Name one new model."),
+        (plan.target_ci == 0, "--target-ci 0 can never be reached.", "Try 2%."),
+        (
+            plan.kind == "profile" and (plan.duration_s or plan.rate_hz),
+            "A profile has a fixed number of rounds, back to back.",
+            "Leave out --duration and --rate, or use `droidbench run`.",
+        ),
+        (
+            plan.kind == "pipeline"
+            and (plan.batches or any(m.input_shapes or m.inputs or m.params for m in plan.models)),
+            "A pipeline's description gives its models' inputs and batches.",
+            "Leave out --batch, --input, --input-shape and --params.",
+        ),
+        (
+            plan.duration_s and plan.timeout_s and plan.timeout_s <= plan.duration_s,
+            "--timeout would end each launch before its --duration.",
+            "Raise --timeout, or leave it out.",
+        ),
+        (
+            plan.duration_s and plan.max_time_s and plan.max_time_s <= plan.duration_s,
+            "--max-time would end the run before one --duration.",
+            "Raise --max-time, or leave it out.",
+        ),
+    )
+    for found, message, cure in faults:
+        if found:
+            raise UsageError(message, cure)
+    rounds = plan.duration_s * (plan.rate_hz or 0) if plan.duration_s else plan.repeats
+    limits.check(rounds + (plan.warmup or 0), limits.ROUNDS, "rounds in a launch", "Use more launches, each shorter.")

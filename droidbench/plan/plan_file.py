@@ -1,0 +1,95 @@
+"""A plan file: the settings of a run, in TOML."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from droidbench.errors import UsageError
+from droidbench.plan import values
+from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS
+from droidbench.plan.shapes import parse_shapes, split_input
+from droidbench.plan.toml_file import TomlFile, Where, read_toml, suggestion
+
+_MODEL_KEYS = {"path": ("path", values.word), "name": ("name", values.word), **MODEL_SETTINGS}
+_EXCLUDABLE = {
+    "model": ("", values.words),
+    **{name: SETTINGS[name] for name in ("device", "backend", "threads", "batch", "power_mode", "precision")},
+}
+
+
+@dataclass
+class Written:
+    """What a plan file says, by the settings' names. Its paths have been made absolute."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    models: list[dict[str, Any]] = field(default_factory=list)
+    exclusions: list[dict[str, tuple[str, ...]]] = field(default_factory=list)
+
+
+def _entries(
+    file: TomlFile, where: Where, table: Mapping[str, object], known: list[str]
+) -> Iterator[tuple[str, Where, object]]:
+    """A key may be spelt with dashes, as its flag is, and in the plural."""
+    spellings = {spelling: name for name in known for spelling in (f"{name}s", f"{name}es")} | {n: n for n in known}
+    seen = set()
+    for key, value in table.items():
+        if (name := spellings.get(key.replace("-", "_"))) is None:
+            hint = suggestion(key, known)
+            if where and key.replace("-", "_") in SETTINGS:
+                hint = "It is a setting of the whole run: move it above the first [[table]]."
+            raise file.error((*where, key), f"unknown key {key!r}.", hint)
+        if name in seen:
+            raise file.error((*where, key), f"{name} is given twice.", "Keep one.")
+        seen.add(name)
+        yield name, (*where, key), value
+
+
+def _located(file: TomlFile, written: str) -> str:
+    """A path in the file is relative to the file. A bare name that is not there may be a model's in the manifest."""
+    path = file.resolve(written)
+    return written if Path(written).stem == written and not path.exists() else str(path.absolute())
+
+
+def _read(file: TomlFile, where: Where, name: str, reader: values.Reader[Any], value: object) -> Any:
+    try:
+        read = reader(value, name)
+        if name == "input_shape":
+            for each in read:
+                parse_shapes(each)
+    except UsageError as error:
+        raise file.error(where, error.message, error.hint) from None
+    if name in ("path", "baseline"):
+        return _located(file, read)
+    if name in ("binary", "params"):
+        return str(file.resolve(read).absolute())
+    if name in ("lib", "baseline_lib"):
+        return tuple(str(file.resolve(each).absolute()) for each in read)
+    if name == "input":
+        split = (split_input(each, file.path.parent) for each in read)
+        return tuple(f"{tensor or ''}={file.resolve(path).absolute()}".removeprefix("=") for tensor, path in split)
+    return read
+
+
+def _table(file: TomlFile, where: Where, table: object, known: Mapping[str, tuple[str, Any]]) -> dict[str, Any]:
+    if not isinstance(table, dict) or not table:
+        raise file.error(where, f"each of {where[0]} must be a table with keys.", f"Use these: {', '.join(known)}.")
+    entries = _entries(file, where, table, list(known))
+    return {name: _read(file, at, name, known[name][1], value) for name, at, value in entries}
+
+
+def read_plan_file(path: Path) -> Written:
+    file, written, readers = read_toml(path), Written(), SETTINGS | MODEL_SETTINGS
+    for name, where, value in _entries(file, (), file.data, ["model", "exclude", *readers]):
+        rows = [((*where, i), row) for i, row in enumerate(value)] if isinstance(value, list) else [(where, value)]
+        if name == "model":
+            for at, row in rows:
+                written.models.append(_table(file, at, {"path": row} if isinstance(row, str) else row, _MODEL_KEYS))
+                if "path" not in written.models[-1]:
+                    raise file.error(at, "this model has no path.", 'Add path = "FILE".')
+        elif name == "exclude":
+            tables = (_table(file, at, row, _EXCLUDABLE) for at, row in rows)
+            written.exclusions += [{axis: tuple(map(str, each)) for axis, each in table.items()} for table in tables]
+        else:
+            written.settings[name] = _read(file, where, name, readers[name][1], value)
+    return written

@@ -1,0 +1,178 @@
+"""Read one setting's value, whether it was typed as a flag, written in a plan file or passed from Python."""
+
+import numbers
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+from droidbench import quantities
+from droidbench.errors import UsageError
+from droidbench.plan import limits
+from droidbench.plan.toml_file import suggestion
+from droidbench.record.base import POWER_MODES, PowerMode
+
+T = TypeVar("T")
+Reader = Callable[[object, str], T]  # takes the value, and the setting's name for messages
+
+_BACKENDS = {"cpu": "cpu", "arm": "cpu", "x86": "cpu", "opencl": "opencl"}
+_POWER_MODES = {key: mode for number, mode in enumerate(POWER_MODES) for key in (mode, str(number))}
+
+
+def text(value: object, name: str) -> str:
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+        raise UsageError(f"{name} cannot be {value!r:.60}.", "Give text or a number.")
+    word = str(value)
+    if re.search("[\0\ud800-\udfff]", word):
+        raise UsageError(f"{name} is {word!a}, which is not valid text.", "Retype it, or rename the file.")
+    return word
+
+
+def word(value: object, name: str) -> str:
+    if not (given := text(value, name)).strip():
+        raise UsageError(f"{name} is empty.", "Give it a value, or leave it out.")
+    return given
+
+
+def items(value: object) -> list[object]:
+    """One value, or each of a list."""
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        return [value]
+    return [item for item, _ in zip(value, range(limits.CONFIGURATIONS + 1), strict=False)]
+
+
+def words(value: object, name: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(word(item, name) for item in items(value)))
+
+
+def listed(value: object, name: str) -> tuple[str, ...]:
+    """The parts of comma lists."""
+    parts = [part.strip() for item in words(value, name) for part in re.split("[,\uff0c]", item)]
+    if not (parts := list(filter(None, parts))):
+        raise UsageError(f"{name} is an empty list.", "Give it a value, or leave it out.")
+    return tuple(dict.fromkeys(parts))
+
+
+def switch(value: object, name: str) -> bool:
+    if not isinstance(value, bool):
+        raise UsageError(f"{name} is {value!r:.60}.", "Give true or false, without quotes.")
+    return value
+
+
+def whole(lowest: int, highest: int) -> Reader[int]:
+    def read(value: object, name: str) -> int:
+        given = text(value, name).strip()
+        if not re.fullmatch(r"[0-9]{1,30}", given) or not lowest <= int(given) <= highest:
+            raise UsageError(f"{name} is {given!r:.60}.", f"Give a whole number from {lowest} to {highest:,}.")
+        return int(given)
+
+    return read
+
+
+def counts(highest: int) -> Reader[tuple[int, ...]]:
+    """A reader of `1,2,4` and `1-4`."""
+
+    def read(value: object, name: str) -> tuple[int, ...]:
+        found: dict[int, None] = {}
+        for part in listed(value, name):
+            is_range = re.fullmatch("[^-]+-[^-]+", part)
+            ends = [whole(1, highest)(end, name) for end in (part.split("-") if is_range else [part])]
+            if ends[0] > ends[-1]:
+                raise UsageError(f"{name} has the range {part}, which runs backwards.", f"Write {ends[1]}-{ends[0]}.")
+            found.update(dict.fromkeys(range(ends[0], ends[-1] + 1)))
+            limits.check(len(found), limits.CONFIGURATIONS, f"values of {name}", "Sweep fewer.")
+        return tuple(found)
+
+    return read
+
+
+def _choose(part: str, name: str, known: Mapping[str, T]) -> T:
+    key = part.strip().lower().removeprefix("lite_power_")
+    if (found := known.get(key, known.get(key.replace("_", "-")))) is None:
+        raise UsageError(f"{name} cannot be {part!r:.60}.", suggestion(key, known))
+    return found
+
+
+def backends(value: object, name: str) -> tuple[str, ...]:
+    if "gpu" in (parts := [part.lower() for part in listed(value, name)]):
+        raise UsageError(f"{name} cannot be 'gpu'.", "Name the GPU's interface: opencl.")
+    return tuple(dict.fromkeys(_choose(part, name, _BACKENDS) for part in parts))
+
+
+def power_modes(value: object, name: str) -> tuple[PowerMode, ...]:
+    spans = (re.fullmatch("([0-5])-([0-5])", part) or part for part in listed(value, name))
+    parts = [
+        str(part)
+        for span in spans
+        for part in ([span] if isinstance(span, str) else range(int(span[1]), int(span[2]) + 1) or [span[0]])
+    ]
+    return tuple(dict.fromkeys(_choose(part, name, _POWER_MODES) for part in parts))
+
+
+def precisions(value: object, name: str) -> tuple[str, ...]:
+    known = {each: each for each in ("fp32", "fp16", "int8")}
+    return tuple(dict.fromkeys(_choose(part, name, known) for part in listed(value, name)))
+
+
+def abi(value: object, name: str) -> str:
+    return _choose(word(value, name), name, {each: each for each in ("arm64-v8a", "armeabi-v7a", "x86_64")})
+
+
+def pairs(value: object, name: str) -> dict[str, str]:
+    """A table, or KEY=VALUE words."""
+    if isinstance(value, Mapping):
+        value = [
+            f"{key}={str(each).lower() if isinstance(each, bool) else text(each, name)}" for key, each in value.items()
+        ]
+    split = [each.partition("=") for each in words(value, name)]
+    for key, equals, _ in split:
+        if not equals or not key.strip():
+            raise UsageError(f"{name} has {key + equals!r:.60}, which is not KEY=VALUE.", "Write it like provider=cpu.")
+    found = {key.strip(): each for key, _, each in split}
+    if twice := next((key for key, _, each in split if found[key.strip()] != each), None):
+        raise UsageError(f"{name} gives {twice} two values.", "Keep one: it is not an axis of the sweep.")
+    return found
+
+
+def environment(value: object, name: str) -> dict[str, str]:
+    found = pairs(value, name)
+    if bad := next((key for key in found if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key)), None):
+        raise UsageError(f"{name} has {bad!r:.60}, which cannot name a variable.", "Use letters, digits and _.")
+    return found
+
+
+def shapes(value: object, name: str) -> tuple[str, ...]:
+    """Shapes as typed, one for each of the sweep. A list of numbers is one shape."""
+    given = items(value)
+    if given and all(isinstance(each, numbers.Integral) for each in given):
+        given = [given]
+    return tuple(dict.fromkeys(",".join(word(size, name) for size in items(each)) for each in given))
+
+
+def wait(value: object, name: str) -> float:
+    seconds = quantities.parse_seconds(text(value, name), name)
+    limits.check(seconds, limits.SECONDS, f"seconds for {name}", "Give a shorter time.")
+    return seconds
+
+
+def span(value: object, name: str) -> float:
+    if not (seconds := wait(value, name)):
+        raise UsageError(f"{name} is zero.", "Give a time such as 90s or 10m, or leave it out.")
+    return seconds
+
+
+def percent(value: object, name: str) -> float:
+    return quantities.parse_percent(text(value, name), name)
+
+
+def number(lowest: float, highest: float, unit: str) -> Reader[float]:
+    def read(value: object, name: str) -> float:
+        given = text(value, name).strip()
+        found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+) ?(?:\u00b0?C|Hz|fps)?", given, re.IGNORECASE)
+        if not found or not lowest <= float(found[1]) <= highest:
+            raise UsageError(f"{name} is {given!r:.60}.", f"Give {unit}, from {lowest:g} to {highest:,g}.")
+        return float(found[1])
+
+    return read

@@ -1,0 +1,215 @@
+"""The program that runs a model on a device: which one, its executable, and its libraries."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from droidbench.errors import DroidbenchError, Failed, Unavailable, UsageError
+from droidbench.programs import table
+from droidbench.programs.base import Program
+from droidbench.programs.command import Command
+from droidbench.programs.runner import runtime_library
+from droidbench.progress import Reporter
+from droidbench.provision import runners
+from droidbench.provision.hashes import artifact
+from droidbench.provision.stock import stock_tool
+from droidbench.provision.tool import Tool
+from droidbench.record.base import PADDLE_LITE, Notice
+from droidbench.record.plan import Plan
+from droidbench.record.run import Artifact
+from droidbench.session import layout, preflight
+from droidbench.session.layout import Place
+from droidbench.session.targets import Target
+
+MAX_LIBRARIES = 1000
+_LIBRARY = re.compile(r".+\.(so|dylib)(\.\d+)*")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kit:
+    program: Program
+    binary: Place | None = None
+    interpreter: tuple[str, ...] = ()
+    libraries: tuple[Place, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    artifacts: tuple[Artifact, ...] = ()
+    converter: str | None = None
+    notices: tuple[Notice, ...] = ()
+
+
+def choose_program(plan: Plan) -> Program:
+    if plan.command:
+        command = Command(plan.command, plan.round_pattern)
+        if command.needs_binary != bool(plan.binary):
+            raise UsageError("--binary and {binary} in --command go together.", "Give both, or neither.")
+        return command
+    name = Path(plan.binary or "").name
+    return table.program(plan.program or next((each for each in table.NAMES if name.startswith(each)), "runner"))
+
+
+def library_files(given: Sequence[str]) -> list[Path]:
+    """The files of --lib. A folder stands for the shared libraries anywhere in it."""
+    found: list[Path] = []
+    for path in map(Path, given):
+        if not path.exists():
+            raise UsageError(f"There is no library at {path}.", "Name a shared library, or a folder of them.")
+        inside = (Path(folder, name) for folder, _, names in os.walk(path) for name in sorted(names))
+        files = (
+            [file for file in inside if _LIBRARY.fullmatch(file.name) and file.is_file()] if path.is_dir() else [path]
+        )
+        if not 0 < len(files) <= MAX_LIBRARIES:
+            raise UsageError(f"{path} holds {len(files):,} shared libraries.", "Name the folder of the program's own.")
+        found += files
+    return found
+
+
+def _family(path: Path) -> str:
+    return path.name.partition(".")[0]
+
+
+class Toolbox:
+    """Makes kits. Each tool is fetched or built once, and so is each question asked and each failure met."""
+
+    def __init__(self, plan: Plan, program: Program, reporter: Reporter, *, without_runner: bool = False) -> None:
+        self._plan, self._program, self._reporter, self._without_runner = plan, program, reporter, without_runner
+        self._made: dict[object, Kit | DroidbenchError] = {}
+        self._tools: dict[object, tuple[Program, Tool, tuple[Notice, ...]] | Unavailable] = {}
+        if plan.binary and not Path(plan.binary).is_file():
+            raise UsageError(
+                f"There is no executable at {plan.binary}.", "Check --binary: it is a file on this computer."
+            )
+        self._libs = {False: library_files(plan.libs), True: library_files(plan.baseline_libs or plan.libs)}
+
+    def abi(self, target: Target) -> str | None:
+        try:
+            elf = preflight.read_elf(Path(self._plan.binary)) if self._plan.binary else None
+        except Failed:  # `kit` says so
+            elf = None
+        return self._plan.abi or (elf.abi if elf and elf.abi in target.facts.abis else target.facts.abi)
+
+    def kit(self, target: Target, runtime: str | None, *, opencl: bool, profile: bool, baseline: bool) -> Kit:
+        profile = profile and runtime == PADDLE_LITE  # the other runtimes profile in any build
+        key = (target.device, runtime, opencl, profile, baseline)
+        if key not in self._made:
+            try:
+                program, tool, notices = self._tool(self._tool_abi(target), runtime, opencl, profile, baseline)
+                self._made[key] = replace(self._stage(target, program, tool, baseline), notices=notices)
+            except (Failed, Unavailable) as error:
+                self._made[key] = error
+        if isinstance(made := self._made[key], DroidbenchError):
+            raise made
+        return made
+
+    def converter(self, target: Target) -> Kit:
+        """benchmark_bin, to convert a model on the phone when this computer cannot."""
+        tool = stock_tool("benchmark_bin", self._tool_abi(target), self._reporter)
+        return self._stage(target, table.program("benchmark_bin"), tool, baseline=False)
+
+    def _tool_abi(self, target: Target) -> str:
+        return str(self.abi(target)) if target.device.is_phone else "host"
+
+    def _tool(
+        self, abi: str, runtime: str | None, opencl: bool, profile: bool, baseline: bool
+    ) -> tuple[Program, Tool | None, tuple[Notice, ...]]:
+        plan, program, libs = self._plan, self._program, self._libs[baseline]
+        if plan.binary or plan.command:
+            return program, self._own(abi, runtime, opencl, libs) if plan.binary else None, ()
+        if program.name != "runner":
+            return program, stock_tool(program.name, abi, self._reporter, profile=profile), ()
+        key = (abi, runtime, opencl, profile, tuple(libs))
+        if key not in self._tools:
+            try:
+                self._tools[key] = self._runner(abi, str(runtime), opencl, profile, libs)
+            except Unavailable as error:
+                self._tools[key] = error
+        if isinstance(found := self._tools[key], Unavailable):
+            raise found
+        return found
+
+    def _own(self, abi: str, runtime: str | None, opencl: bool, libs: list[Path]) -> Tool:
+        path = Path(str(self._plan.binary))
+        has_runtime = runtime_library(runtime, [lib.name for lib in libs])
+        if self._program.name != "runner" or not runtime or has_runtime:
+            return Tool(path=path)
+        try:
+            return Tool(path=path, libs=runners.runtime_libraries(runtime, abi, self._reporter, opencl=opencl))
+        except (Unavailable, UsageError) as error:
+            self._reporter.say(
+                f"{error.message} Going on in case {path.name} needs no library; if it does, give --lib."
+            )
+            return Tool(path=path)
+
+    def _runner(
+        self, abi: str, runtime: str, opencl: bool, profile: bool, libs: list[Path]
+    ) -> tuple[Program, Tool, tuple[Notice, ...]]:
+        can_fall_back = runtime == PADDLE_LITE and abi != "host" and not self._plan.program and not libs
+        try:
+            if can_fall_back and self._without_runner:
+                raise Unavailable("The run began without one.")
+            tool = runners.runner_for(runtime, abi, self._reporter, opencl=opencl, profile=profile, libs=libs)
+        except Unavailable as error:
+            if not can_fall_back or self._plan.kind == "pipeline":
+                raise
+            try:
+                tool = stock_tool("benchmark_bin", abi, self._reporter, profile=profile)
+            except Unavailable as second:
+                raise Unavailable(f"{error.message} {second.message}", f"{error.hint} {second.hint}") from None
+            message = (
+                f"No Paddle Lite runner can be had, so benchmark_bin stands in. {error.message} It gives no single "
+                f"rounds, so there are no percentiles, per-round plots or output checks. To get them: {error.hint}"
+            )
+            self._reporter.say(message)
+            return table.program("benchmark_bin"), tool, () if profile else (Notice("no_runner", message),)
+        return self._program, tool, ()
+
+    def _stage(self, target: Target, program: Program, tool: Tool | None, baseline: bool) -> Kit:
+        device, given = target.device, self._libs[baseline]
+        if baseline:  # --baseline-lib replaces its like among --lib, and keeps the rest
+            given = given + [lib for lib in self._libs[False] if _family(lib) not in set(map(_family, given))]
+        files = given + [lib for lib in (tool.libs if tool else ()) if _family(lib) not in set(map(_family, given))]
+        libraries = _by_loaded_name(files, tool.path if tool else None, self.abi(target))
+        kit = Kit(
+            program=program,
+            libraries=tuple(
+                layout.single(path, name) if device.is_phone else Place(None, str(path))
+                for name, path in libraries.items()
+            ),
+            artifacts=tuple(
+                artifact("library", path, tool.version if tool and path in tool.libs else None)
+                for path in dict.fromkeys(libraries.values())
+            ),
+        )
+        if tool is None:
+            return kit
+        elf = preflight.read_elf(tool.path)
+        if elf and self._plan.abi and elf.abi != self._plan.abi:
+            message = f"{tool.path.name} is built for {elf.abi}, and --abi says {self._plan.abi}."
+            raise Failed("wrong_abi", message, "Leave out --abi, or give another --binary.")
+        search = self._plan.env.get("LD_LIBRARY_PATH", "").split(":")
+        preflight.check_executable(device, target.facts, tool.path, libraries, search)
+        # On this computer a program stays beside its own libraries. `env` would take a path with = for a variable.
+        in_place = not device.is_phone and "=" not in str(tool.path)
+        return replace(
+            kit,
+            binary=Place(None, str(tool.path)) if in_place else layout.single(tool.path),
+            interpreter=tool.interpreter or preflight.interpreter(tool.path, device.is_phone),
+            env=tool.env,
+            artifacts=(artifact("binary", tool.path, tool.version), *kit.artifacts),
+            converter=tool.converter,
+        )
+
+
+def _by_loaded_name(files: list[Path], binary: Path | None, abi: str | None) -> dict[str, Path]:
+    """Name each library as its users ask for it. Of equal names, as in an SDK with several ABIs, the right one wins."""
+    elves = {path: elf for path in (*files, *filter(None, [binary])) if (elf := preflight.read_elf(path))}
+    needed = {name for elf in elves.values() for name in elf.needed}
+    named: dict[str, Path] = {}
+    for path in sorted(files, key=lambda path: path in elves and elves[path].abi != abi):
+        soname = elves[path].soname if path in elves else None
+        asked_for = soname if soname in needed and path.name not in needed else None
+        named.setdefault(
+            asked_for if asked_for and _LIBRARY.fullmatch(asked_for) and "/" not in asked_for else path.name, path
+        )
+    return named

@@ -1,0 +1,154 @@
+"""Carry out single launches on one device, and turn what they print into records."""
+
+import fnmatch
+import io
+import math
+import shlex
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from droidbench.devices import launching
+from droidbench.devices.base import Bundle, Disconnected
+from droidbench.errors import Failed
+from droidbench.programs.base import Invocation, Job, Output
+from droidbench.programs.benchmark_bin import CONVERTED, BenchmarkBin
+from droidbench.programs.failures import printed
+from droidbench.progress import Reporter
+from droidbench.provision import cache
+from droidbench.record.base import Failure
+from droidbench.record.launch import Launch, Measurement
+from droidbench.record.plan import Plan
+from droidbench.session import layout
+from droidbench.session.schedule import Step
+from droidbench.session.setups import Setup, once, uses_kernel_cache
+from droidbench.session.staging import NB, conversion_key, converted_on_a_phone
+from droidbench.session.targets import Target
+
+_SAMPLES_A_DURATION = 120
+
+
+@dataclass(frozen=True)
+class Outcome:
+    launch: Launch
+    log: str
+    files: dict[str, bytes]
+
+
+class Launcher:
+    def __init__(self, target: Target, plan: Plan, reporter: Reporter) -> None:
+        self._target, self._device, self._plan, self._reporter = target, target.device, plan, reporter
+        self._placed: set[Bundle] = set()
+
+    def forget_files(self) -> None:
+        """After a lost connection, anything may have happened to the phone."""
+        self._placed.clear()
+
+    def place(self, setup: Setup) -> Setup:
+        """Push what is missing, and return the set-up as it is launched: with its model converted."""
+        if setup.converter:
+            folder = converted_on_a_phone(setup)
+            if not folder.exists():
+                cache.cached("converted", "phone", conversion_key(setup), lambda new: self._convert(setup, new / NB))
+            setup = replace(setup, model=layout.single(folder / NB, NB), params=None, converter=None)
+        if missing := [bundle for bundle in setup.bundles if bundle not in self._placed]:
+            self._device.place(missing, self._reporter)
+            self._placed.update(missing)
+        return setup
+
+    def _convert(self, setup: Setup, destination: Path) -> None:
+        raw, job = conversion_setup(setup, self._target, self._plan)
+        self.place(raw)
+        with self._reporter.task(f"Converting {setup.info.name} on {self._device.id}"):
+            outcome = self.launch(raw, job, Step("conversion"), invocation=BenchmarkBin().conversion(job))
+        if failure := outcome.launch.failure:
+            raise Failed(failure.cause, failure.message, failure.hint, outcome.log)
+        if not outcome.files.get(CONVERTED):
+            raise Failed("no_result", "benchmark_bin wrote no converted model.", "Give a .nb.", outcome.log)
+        destination.write_bytes(outcome.files[CONVERTED])
+
+    def launch(
+        self,
+        setup: Setup,
+        job: Job,
+        step: Step,
+        *,
+        at_most_s: float = math.inf,
+        invocation: Invocation | None = None,
+    ) -> Outcome:
+        invocation = invocation or setup.kit.program.invocation(job)
+        argv, timeout_s = setup.command(job, invocation, self._plan), setup.timeout_s(job, self._plan)
+        kernel_cache = job.kernel_cache if uses_kernel_cache(job, invocation) else None
+        if step.purpose == "cold":
+            self._device.run(shlex.join(["rm", "-rf", str(kernel_cache)]))
+        sample_s = launching.SAMPLE_EVERY_S
+        started = time.time()
+        finished = launching.launch(
+            self._device,
+            self._target.probe.sensors,
+            argv,
+            timeout_s=min(timeout_s, at_most_s),
+            kernel_cache=kernel_cache,
+            sample_every_s=min(sample_s, max(1, job.duration_s / _SAMPLES_A_DURATION)) if job.duration_s else sample_s,
+        )
+        files = self._collect(invocation.collect)
+        output = Output(stdout=finished.stdout, stderr=finished.stderr, exit_status=finished.exit_status, files=files)
+        result = _read(setup, job, output, finished, timeout_s)
+        if isinstance(result, Failure) and finished.exit_status is not None and not finished.after:
+            self._check_alive()
+        launch = Launch(
+            **step._asdict(),
+            started=round(started, 3),
+            wall_s=round(finished.wall_s, 4),
+            command=shlex.join(argv),
+            exit_status=finished.exit_status,
+            measurement=result if isinstance(result, Measurement) else None,
+            failure=result if isinstance(result, Failure) else None,
+            kernel_cache=("warm" if finished.cache_was_warm else "cold") if kernel_cache else None,
+            before=finished.before,
+            during=finished.during,
+            after=finished.after,
+        )
+        return Outcome(launch, printed(output), files)
+
+    def _check_alive(self) -> None:
+        """The launch's own shell was killed. A phone does that as it shuts down, and the program is not to blame."""
+        self._device.pause(1)
+        if self._device.run("true").status:
+            raise Disconnected(f"{self._device.id} is shutting down.")
+
+    def _collect(self, patterns: tuple[str, ...]) -> dict[str, bytes]:
+        names = self._device.list_files(self._device.scratch) if patterns else []
+        return {name: self.pull(name) for name in names if any(fnmatch.fnmatchcase(name, each) for each in patterns)}
+
+    def pull(self, name: str) -> bytes:
+        """A file that the last launch wrote."""
+        data = io.BytesIO()
+        self._device.read_file(f"{self._device.scratch}/{name}", data.write)
+        return data.getvalue()
+
+
+def conversion_setup(setup: Setup, target: Target, plan: Plan) -> tuple[Setup, Job]:
+    """The launch of benchmark_bin that converts a raw model."""
+    assert setup.converter
+    asked = structs.replace(setup.configuration, options={})
+    inputs = tuple((tensor, None) for tensor, _ in setup.inputs)
+    raw = replace(setup, configuration=asked, kit=setup.converter, inputs=inputs, converter=None)
+    return raw, replace(once(raw.job(target, plan)), kernel_cache=None)
+
+
+def _read(
+    setup: Setup, job: Job, output: Output, finished: launching.Finished, timeout_s: float
+) -> Measurement | Failure:
+    if finished.overflowed:
+        message = f"The program printed over {launching.MAX_OUTPUT_BYTES >> 20} MiB, and was stopped."
+        return Failure("no_result", message, "Turn its logging down, or lower --repeats.")
+    try:
+        return setup.kit.program.read(output, job)
+    except Failed as error:
+        if finished.exit_status is None:
+            message = f"The launch was stopped after {timeout_s:.0f} s."
+            return Failure("timeout", message, "Raise --timeout or lower --repeats. If it hangs, read its log.")
+        return Failure(error.cause, error.message, error.hint)

@@ -1,0 +1,69 @@
+"""Where files go on a device. Their names there are plain, since benchmark programs hand paths to shells."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from droidbench.devices.base import Bundle, Device, File
+from droidbench.errors import UsageError
+from droidbench.provision.hashes import sha256
+from droidbench.record.model import ModelInfo
+from droidbench.record.run import Artifact
+
+_LISTED_FILES = 8  # a model of more files is recorded as one
+
+
+@dataclass(frozen=True)
+class Place:
+    """A file or folder on a device."""
+
+    bundle: Bundle | None  # None: it is on this computer, and is used where it lies
+    name: str  # within the bundle; empty for its folder
+
+    def on(self, device: Device) -> str:
+        return f"{device.folder(self.bundle)}/{self.name}".rstrip("/") if self.bundle else self.name
+
+
+def bundle(files: Mapping[str, Path]) -> Bundle:
+    if odd := next((path for name, path in files.items() if re.search("[\n\r\ud800-\udfff]", name)), None):
+        raise UsageError(f"The name of {str(odd)!a} has a line break, or is not valid UTF-8.", "Rename it.")
+    return Bundle(tuple(File(name, path, sha256(path), path.stat().st_size) for name, path in sorted(files.items())))
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"^[-.]|[^A-Za-z0-9_.+-]", "_", name[-100:])
+
+
+def single(path: Path, name: str | None = None) -> Place:
+    name = name or plain_name(path.name)
+    return Place(bundle({name: path}), name)
+
+
+def tree(folder: Path, files: list[Path]) -> Bundle:
+    return bundle({file.relative_to(folder).as_posix(): file for file in files})
+
+
+def model_places(info: ModelInfo) -> tuple[Place, Place | None]:
+    """The model's graph, and its weights if they are one file of their own."""
+    graph, files = Path(info.path), list(map(Path, info.files))
+    if graph.is_dir():
+        return Place(tree(graph, files), ""), None
+    if info.params:  # Paddle Lite finds these names in a folder by itself
+        pair = bundle({"inference.pdmodel": graph, "inference.pdiparams": Path(info.params)})
+        return Place(pair, "inference.pdmodel"), Place(pair, "inference.pdiparams")
+    weights = {file.relative_to(graph.parent).as_posix(): file for file in files if file != graph}
+    name = {"paddle": "__model__", "opaque": plain_name(graph.name)}.get(info.format, f"model.{info.format}")
+    name = graph.name if name in weights else name
+    return Place(bundle({name: graph, **weights}), name), None
+
+
+def model_artifacts(info: ModelInfo) -> tuple[Artifact, ...]:
+    files = [Path(file) for file in info.files]
+    found = [Artifact(role="model", name=file.name, sha256=sha256(file), size=file.stat().st_size) for file in files]
+    if len(found) <= _LISTED_FILES:
+        return tuple(found)
+    listing = "".join(f"{each.sha256}  {each.name}\n" for each in sorted(found, key=lambda each: each.name))
+    digest = hashlib.sha256(listing.encode(errors="replace")).hexdigest()
+    return (Artifact(role="model", name=f"{len(found)} files", sha256=digest, size=sum(each.size for each in found)),)

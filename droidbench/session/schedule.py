@@ -1,0 +1,120 @@
+"""Which launch comes next on one device. It follows from the plan and the journal alone, so a run can be resumed."""
+
+import itertools
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from droidbench.analysis.intervals import widest_ci
+from droidbench.analysis.proof import faults
+from droidbench.record.launch import Launch, Purpose
+from droidbench.record.run import Header, Record
+
+MAX_REDOS = 2
+# Stopping on an interval's width before 8 blocks doubles the false alarms.
+FEWEST_BLOCKS_TO_STOP, MOST_BLOCKS = 8, 40
+
+
+class Step(NamedTuple):
+    case: str
+    purpose: Purpose = "timed"
+    block: int = 0
+    attempt: int = 0
+
+
+class Schedule:
+    def __init__(
+        self, header: Header, device_id: str, purposes: Mapping[str, Sequence[Purpose]], done: Iterable[Launch] = ()
+    ) -> None:
+        """`purposes` gives the kinds of launch that each of the device's cases has."""
+        self._header, self._plan, self._device_id, self._purposes = header, header.plan, device_id, purposes
+        self._configurations = {case.id: case.configuration for case in header.cases}
+        self._done: dict[Step, Launch] = {}
+        self._begun: set[tuple[int, int]] = set()  # blocks, with their attempts
+        self._throttled: set[tuple[int, int]] = set()
+        self._ended: set[str] = set()
+        self.blocks = max(self._plan.launches, FEWEST_BLOCKS_TO_STOP if self._plan.target_ci else 1)
+        self._certain = Counter({
+            case: sum(1 if purpose == "cold" else self.blocks for purpose in kinds) for case, kinds in purposes.items()
+        })  # fmt: skip
+        for launch in done:
+            if launch.case in purposes:
+                self.add(launch)
+
+    def add(self, launch: Launch) -> None:
+        """Take in a finished launch. More launches of a failed or invalid case would only heat the phone."""
+        self._done[Step(launch.case, launch.purpose, launch.block, launch.attempt)] = launch
+        if not launch.attempt and launch.block < self.blocks and launch.purpose in self._purposes[launch.case]:
+            self._certain[launch.case] -= 1
+        self._begun.add((launch.block, launch.attempt))
+        if launch.throttled and launch.purpose == "timed":
+            self._throttled.add((launch.block, launch.attempt))
+        if launch.failure or faults(self._configurations[launch.case], [launch]):
+            self.end(launch.case)
+
+    def end(self, case: str) -> None:
+        self._ended.add(case)
+
+    def _round(self, block: int, attempt: int) -> list[Step]:
+        steps = [
+            Step(case, purpose, block, attempt)
+            for case, purposes in self._purposes.items()
+            for purpose in purposes
+            if purpose == "timed" or (purpose == "profile" and not attempt)
+        ]
+        random.Random(f"{self._plan.seed} {block} {attempt}").shuffle(steps)
+        return steps
+
+    def _cold(self) -> list[Step]:
+        return [Step(case, "cold") for case, purposes in self._purposes.items() if "cold" in purposes]
+
+    def _open(self, steps: Iterable[Step]) -> Iterator[Step]:
+        return (step for step in steps if step not in self._done and step.case not in self._ended)
+
+    def _needs_block(self, block: int) -> bool:
+        if block < self.blocks or (block, 0) in self._begun:
+            return True
+        if not self._plan.target_ci or block >= MOST_BLOCKS:
+            return False
+        return (self.width() or 0) > self._plan.target_ci
+
+    def width(self) -> float | None:
+        """The widest interval so far."""
+        return widest_ci(Record(header=self._header, launches=tuple(self._done.values())), self._device_id)
+
+    def steps(self) -> Iterator[Step]:
+        """The launches still to do. `add` each one's result before asking for the next."""
+        yield from self._open(self._cold())
+        # A sustained run is meant to throttle, and a phone that stayed hot through its redos will go on so.
+        redos = 0 if self._plan.quick or self._plan.duration_s else MAX_REDOS
+        block = 0
+        while self._needs_block(block):
+            for attempt in range(redos + 1):
+                yield from self._open(self._round(block, attempt))
+                if (block, attempt) not in self._throttled:
+                    break
+            else:
+                redos = 0
+            block += 1
+
+    def left(self) -> Iterator[Step]:
+        """The launches that are certain to come: no redo, and no block for --target-ci."""
+        yield from self._open(self._cold())
+        for block in range(self.blocks):
+            yield from self._open(self._round(block, 0))
+
+    def count_left(self, current: Step | None = None) -> int:
+        """How many those are. `current` may be of a redo or an added block, which then counts too."""
+        certain = sum(count for case, count in self._certain.items() if case not in self._ended)
+        is_extra = current and (current.attempt or current.block >= self.blocks)
+        return certain + (
+            len(list(self._open(self._round(current.block, current.attempt)))) if current and is_extra else 0
+        )
+
+    def is_complete(self) -> bool:
+        return next(self.steps(), None) is None
+
+    def unfinished(self) -> set[str]:
+        """The cases that still lack a launch."""
+        return {step.case for step in (*self.left(), *itertools.islice(self.steps(), 1))}

@@ -1,0 +1,93 @@
+"""All that one kind of launch needs on a device, and its command line."""
+
+import hashlib
+import math
+import posixpath
+from dataclasses import dataclass, replace
+
+from droidbench.devices.base import Bundle
+from droidbench.plan import limits
+from droidbench.plan.cores import choose_cores
+from droidbench.plan.possible import is_arm
+from droidbench.programs.base import Invocation, Job, JobInput
+from droidbench.record.launch import Purpose
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration, Plan
+from droidbench.session.kits import Kit
+from droidbench.session.layout import Place
+from droidbench.session.targets import Target
+
+# Enough for a slow phone: a model of 10 MB gets 5 s a round. Tuning OpenCL kernels can take minutes.
+_START_S, _OPENCL_START_S, _ROUND_S, _ROUND_S_PER_MB = 120, 600, 3, 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    configuration: Configuration
+    info: ModelInfo
+    kit: Kit
+    model: Place
+    params: Place | None = None
+    inputs: tuple[tuple[JobInput, Place | None], ...] = ()
+    converter: Kit | None = None  # the model is raw, and this converts it on the phone first
+
+    @property
+    def bundles(self) -> list[Bundle]:
+        kit = self.kit
+        places = (kit.binary, *kit.libraries, self.model, self.params, *(place for _, place in self.inputs))
+        return [place.bundle for place in places if place and place.bundle]
+
+    def job(self, target: Target, plan: Plan, purpose: Purpose = "timed", block: int = 0) -> Job:
+        device, asked, kit = target.device, self.configuration, self.kit
+        # A program that is told the power mode but not the threads may use any of the mode's cores.
+        cores = choose_cores(target.facts.clusters, asked.power_mode, asked.threads, block)
+        ceiling = len(cores) or sum(len(cluster.cpus) for cluster in target.facts.clusters) or limits.THREADS
+        identity = hashlib.sha256(repr((asked, [bundle.key for bundle in self.bundles])).encode()).hexdigest()[:20]
+        job = Job(
+            configuration=asked,
+            info=self.info,
+            binary=kit.binary.on(device) if kit.binary else "",
+            model=self.model.on(device),
+            params=self.params.on(device) if self.params else None,
+            scratch=device.scratch,
+            libraries=tuple(place.on(device) for place in kit.libraries),
+            inputs=tuple(replace(tensor, file=place.on(device) if place else None) for tensor, place in self.inputs),
+            arm=is_arm(asked.abi),
+            warmup=asked.warmup or 0,
+            repeats=plan.repeats,
+            threads=asked.threads and min(asked.threads, ceiling),
+            cores=cores,
+            kernel_cache=f"{device.root}/kernels/{identity}" if asked.backend == "opencl" else None,
+            profile=purpose == "profile",
+            duration_s=plan.duration_s,
+            rate_hz=plan.rate_hz,
+        )
+        return once(job) if purpose == "cold" else job
+
+    def command(self, job: Job, invocation: Invocation, plan: Plan) -> list[str]:
+        """The words that the device runs."""
+        argv = [*(self.kit.interpreter if invocation.argv[0] == job.binary else ()), *invocation.argv]
+        env = {"ORT_DISABLE_TELEMETRY": "1", **self.kit.env, **invocation.env, **plan.env}
+        if folders := [*dict.fromkeys(map(posixpath.dirname, job.libraries))]:
+            env["LD_LIBRARY_PATH"] = ":".join([*folders, *filter(None, [env.get("LD_LIBRARY_PATH")])])
+        binds = job.cores and not self.kit.program.binds_cores
+        taskset = ["taskset", f"{sum(1 << core for core in job.cores):x}"] if binds else []
+        return [*taskset, "env", *(f"{key}={value}" for key, value in env.items()), *argv]
+
+    def timeout_s(self, job: Job, plan: Plan) -> float:
+        if plan.timeout_s:
+            return plan.timeout_s
+        model_mb = sum(file.size for file in self.model.bundle.files) / 1e6 if self.model.bundle else 0
+        elements = sum(math.prod(tensor.shape) for tensor in job.inputs)
+        round_s = (_ROUND_S + model_mb * _ROUND_S_PER_MB) * max(1, elements / 150_528) + 1 / (job.rate_hz or math.inf)
+        start_s = _OPENCL_START_S if job.configuration.backend == "opencl" else _START_S
+        return min(limits.SECONDS, start_s + (job.warmup + job.repeats) * round_s + (job.duration_s or 0))
+
+
+def once(job: Job) -> Job:
+    """The job cut down to one inference."""
+    return replace(job, warmup=0, repeats=1, duration_s=None, rate_hz=None, profile=False)
+
+
+def uses_kernel_cache(job: Job, invocation: Invocation) -> bool:
+    return any(job.kernel_cache and job.kernel_cache in word for word in (*invocation.argv, *invocation.env.values()))

@@ -1,0 +1,187 @@
+"""One device's share of a run: stage its files, then cool, launch and record until its schedule is done."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from droidbench.analysis.labels import count_of, settings, telling_axes
+from droidbench.devices.base import SILENCE_S, Disconnected
+from droidbench.errors import Failed
+from droidbench.progress import Reporter, Task
+from droidbench.provision.hashes import artifact
+from droidbench.quantities import duration_text
+from droidbench.record.device import Conditions
+from droidbench.record.launch import Launch
+from droidbench.session.cases import Work, as_failure
+from droidbench.session.checking import Checker
+from droidbench.session.heat import Heat
+from droidbench.session.launcher import Launcher
+from droidbench.session.ledger import Ledger
+from droidbench.session.occupying import await_return, occupied
+from droidbench.session.schedule import Schedule, Step
+from droidbench.session.staging import NB, converted_on_a_phone
+
+# How often the way to a phone may be lost with no launch finished in between.
+MAX_RETRIES = 3
+
+
+class _OutOfTime(Exception):
+    """--max-time has passed."""
+
+
+class Worker:
+    def __init__(
+        self, works: Sequence[Work], ledger: Ledger, done: Sequence[Launch], deadline: float, reporter: Reporter
+    ) -> None:
+        self._works, self._ledger, self._deadline, self._reporter = (
+            {w.case.id: w for w in works},
+            ledger,
+            deadline,
+            reporter,
+        )
+        self._target, self._plan = works[0].target, ledger.header.plan
+        self.device = self._target.device
+        purposes = {work.case.id: list(work.setups) for work in works}
+        self.schedule = Schedule(ledger.header, self.device.id, purposes, done)
+        self._launcher = Launcher(self._target, self._plan, reporter)
+        self._checker = Checker(self._launcher, self._plan, ledger.folder)
+        self._checked = {launch.case for launch in done if launch.check}
+        self._axes = telling_axes([work.case.configuration for work in works])
+        self._heat: Heat | None = None
+        self._finished = self._retries = 0
+
+    def run(self) -> None:
+        label = self._target.facts.phone_model if len(self._ledger.header.devices) == 1 else None
+        with self._reporter.task(label or self.device.id, self.schedule.count_left()) as task:
+            try:
+                self._persist(task)
+            except _OutOfTime:
+                left = count_of(self.schedule.count_left(), "launch")
+                self._warn("max_time", f"--max-time ended the run on {self.device.id} with {left} to go.")
+            except Failed as error:
+                self._fail(self.schedule.unfinished(), error)
+        if self._heat and self._heat.gave_up:
+            self._ledger.warn("not_cooled", f"Some launches on {self.device.id} began warm ({self._heat.gave_up}).")
+        if (goal := self._plan.target_ci) and (width := self.schedule.width() or 0) > goal:
+            self._warn("target_ci", f"On {self.device.id} the widest interval is still {width:.1%}, not {goal:.1%}.")
+
+    def _warn(self, code: str, message: str) -> None:
+        self._reporter.say(f"warning: {message}")
+        self._ledger.warn(code, message)
+
+    def _time_left_s(self) -> float:
+        if (left_s := self._deadline - time.monotonic()) <= 0:
+            raise _OutOfTime
+        return left_s
+
+    def _persist(self, task: Task) -> None:
+        """A lost connection may pass, so it is retried. The launch that it cut short was never recorded."""
+        wait_s = self._plan.wait_lock_s
+        while not self.schedule.is_complete():
+            try:
+                with occupied(self._target, self._plan, min(wait_s, self._time_left_s()), task, self._warn) as check:
+                    # Read once the clocks are locked, which lowers their caps, and before pushing warms the phone.
+                    self._heat = self._heat or Heat(self._plan, self._read_conditions(), self.schedule.count_left())
+                    self._stage(task)
+                    self._launch_all(task, self._heat, check)
+                return
+            except Disconnected as lost:
+                self._retries += 1
+                if self._retries > MAX_RETRIES or not self._plan.reconnect_s or not self.device.is_phone:
+                    raise
+                self._reporter.say(f"{lost.message} Waiting up to {duration_text(self._plan.reconnect_s)} for it.")
+                await_return(self._target, min(self._plan.reconnect_s, self._time_left_s()), task, lost)
+                self._ledger.warn("reconnected", f"The connection to {self.device.id} was lost and regained.")
+                self._launcher.forget_files()
+                wait_s = max(wait_s, SILENCE_S + 5)  # the phone may not know yet that our own lock is dead
+
+    def _fail(self, cases: set[str], error: Failed) -> None:
+        """Record a failure that is not a launch's own. A resumed run tries these cases again."""
+        if not cases:
+            return
+        failure = as_failure(error)
+        if error.log:
+            log = self._ledger.folder.write_log(f"{min(cases)}-setup", error.log)
+            failure = structs.replace(failure, hint=f"{failure.hint} The log is {log}.")
+        self._ledger.amend(cases, lambda case: structs.replace(case, failure=failure))
+        for case in cases:
+            self.schedule.end(case)
+
+    def _stage(self, task: Task) -> None:
+        """All pushing comes first, so that none of it falls between timed launches."""
+        refused: dict[object, Failed] = {}
+        for work in self._works.values():
+            task.update(status=f"preparing {work.subject.info.name}")
+            for purpose, setup in list(work.setups.items()):
+                key = converted_on_a_phone(setup) if setup.converter else tuple(setup.bundles)
+                try:
+                    if key in refused:
+                        raise refused[key]
+                    work.setups[purpose] = self._launcher.place(setup)
+                except Disconnected:
+                    raise
+                except Failed as error:
+                    self._fail({work.case.id} & self.schedule.unfinished(), refused.setdefault(key, error))
+                    break
+                if setup.converter:
+                    made = artifact("converted", converted_on_a_phone(setup) / NB)
+                    self._ledger.amend(
+                        {work.case.id},
+                        lambda case: structs.replace(case, artifacts=(*dict.fromkeys((*case.artifacts, made)),)),  # noqa: B023
+                    )
+
+    def _launch_all(self, task: Task, heat: Heat, check_lock: Callable[[], None]) -> None:
+        block, began = None, time.monotonic()
+        for count, step in enumerate(self.schedule.steps(), 1):
+            if block != (step.block, step.attempt):
+                block = (step.block, step.attempt)
+                task.update(total=self._finished + self.schedule.count_left(step))
+                if step.attempt:
+                    self._reporter.say(f"{self.device.id} throttled: redoing block {step.block + 1} once it is cool.")
+                    heat.try_again()
+            self._launch(step, task, heat, check_lock)
+            self._finished, self._retries = self._finished + 1, 0
+            task.advance()
+            if count == self._finished == min(3, len(self._works)) and (left := self.schedule.count_left(step)):
+                estimate = duration_text(max(1, left * (time.monotonic() - began) / count))
+                self._reporter.say(f"{self.device.id}: about {estimate} for the other {count_of(left, 'launch')}.")
+
+    def _read_conditions(self) -> Conditions:
+        return self._target.probe.sensors.read(self.device)
+
+    def _launch(self, step: Step, task: Task, heat: Heat, check_lock: Callable[[], None]) -> None:
+        work = self._works[step.case]
+        setup, status = work.setups[step.purpose], f"{work.subject.info.name}: "
+        checks = step.purpose == "timed" and step.case not in self._checked and "outputs" in setup.kit.program.features
+        if checks:
+            task.update(status=status + "reference output")
+            self._checker.get_reference(work, self._time_left_s())
+        waited_s = heat.cool(self._read_conditions, self.device.pause, task, self._time_left_s())
+        task.update(status=status + settings(work.case.configuration, self._axes))
+        check_lock()
+        job = replace(setup.job(self._target, self._plan, step.purpose, step.block), save_outputs=checks)
+        outcome = self._launcher.launch(setup, job, step, at_most_s=self._time_left_s())
+        launch = outcome.launch
+        if failure := launch.failure:
+            # None of these is the configuration's own fault, so none goes into the journal.
+            check_lock()
+            if failure.cause == "timeout":
+                self._time_left_s()
+            if failure.cause == "no_space":
+                self._fail({step.case}, Failed(failure.cause, failure.message, failure.hint, outcome.log))
+                return
+            self._reporter.say(f"{step.case} failed: {failure.message}")
+        name = f"{step.case}-{step.purpose}{step.block + 1}" + f"-redo{step.attempt}" * bool(step.attempt)
+        launch = structs.replace(
+            launch,
+            log=self._ledger.folder.write_log(name, outcome.log),
+            waited_s=round(waited_s, 3),
+            throttled=heat.observe([launch.before, *launch.during, launch.after]),
+            check=self._checker.check(work, launch.measurement) if checks and launch.measurement else None,
+        )
+        self._ledger.folder.append(launch)
+        self.schedule.add(launch)
+        if checks:
+            self._checked.add(step.case)
