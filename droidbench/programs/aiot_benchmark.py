@@ -47,5 +47,5 @@ class AiotBenchmark(Program):
 
     def read(self, output: Output, job: Job) -> Measurement:
         text = printed(output)
-        measurement = stock.whole_result(rounds.settled(rounds.read(Log(text)), job.repeats), output, job.repeats)
+        measurement = stock.whole_result(self, rounds.settled(rounds.read(Log(text)), job.repeats), output, job)
         return replace(measurement, ops=paddle_profile.read_ops(text), profiled=paddle_profile.has_tables(text))

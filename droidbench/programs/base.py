@@ -65,6 +65,7 @@ class Program(ABC):
     # input_shape, input, warmup, options, duration, rate, profile, outputs.
     features: frozenset[str]
     binds_cores: bool = True  # False: the session applies the power mode, with taskset
+    takes_repeats: bool = True  # False: it decides for itself how many rounds to run
     default_warmup: int | None = 10  # None: fixed by the program, and not known
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:  # noqa: B027

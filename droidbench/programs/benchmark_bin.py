@@ -75,7 +75,7 @@ class BenchmarkBin(Program):
 
     def read(self, output: Output, job: Job) -> Measurement:
         text = printed(output)
-        measurement = stock.whole_result(read(Log(text)), output, job.repeats)
+        measurement = stock.whole_result(self, read(Log(text)), output, job)
         ops = paddle_profile.read_ops(text, job.warmup)
         if job.profile and not ops:
             raise stock.no_result(

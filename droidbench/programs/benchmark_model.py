@@ -89,7 +89,7 @@ class BenchmarkModel(Program):
     def read(self, output: Output, job: Job) -> Measurement:
         log = Log(printed(output))
         findings = read(log)
-        measurement = stock.whole_result(findings, output, job.repeats)
+        measurement = stock.whole_result(self, findings, output, job)
         if output.exit_status in (1, 255):  # the summary is printed even when inferences fail
             raise failed(output, "benchmark_model printed its times, and then said that it had failed.")
         ignored = " ".join(line for line in log.lines if line.startswith("Unconsumed cmdline flags"))

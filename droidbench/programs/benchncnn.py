@@ -59,7 +59,7 @@ class BenchNcnn(Program):
             raise stock.no_result(
                 output, "This benchncnn ignores param=, and timed its own list of models.", "Use a newer build."
             )
-        return stock.whole_result(findings, output, job.repeats)
+        return stock.whole_result(self, findings, output, job)
 
 
 def _mat(shape: Shape) -> str:

@@ -78,7 +78,7 @@ class Command(Program):
         if runner_lines.looks_like(output.stdout) and any(finding.lacking for finding in findings):
             runner_lines.one_process(output)  # which raises the cause that an `error` line names
         asked = job.repeats if self.takes_repeats else None
-        measurement = stock.whole_result(rounds.settled(findings, asked) if asked else findings, output, asked)
+        measurement = stock.whole_result(self, rounds.settled(findings, asked) if asked else findings, output, job)
         done = len(measurement.rounds_ms)
         # Single lines do not show whether more were to come, so there the exit status has to.
         if output.exit_status and not measurement.aggregate and not (asked and done) and done < job.repeats:

@@ -54,7 +54,7 @@ class Mnn(Program):
         return Invocation(argv=(job.binary, *map(str, positions)))
 
     def read(self, output: Output, job: Job) -> Measurement:
-        measurement = stock.whole_result(read(Log(printed(output))), output, job.repeats)
+        measurement = stock.whole_result(self, read(Log(printed(output))), output, job)
         if measurement.repeats is not None and measurement.warmup is None:
             raise stock.no_result(
                 output, "This MNN benchmark has no warm-up argument, so it misread the others.", "Use a newer build."

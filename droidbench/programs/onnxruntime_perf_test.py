@@ -67,7 +67,7 @@ class OnnxRuntimePerfTest(Program):
         )
 
     def read(self, output: Output, job: Job) -> Measurement:
-        summary = stock.whole_result(read(Log(printed(output))), output, job.repeats)
+        summary = stock.whole_result(self, read(Log(printed(output))), output, job)
         series = _series(Log(decode(output.files.get(_ROUNDS_FILE, b""))))
         if not series:  # it could not open the file, or its columns have changed: the summary stands
             return summary

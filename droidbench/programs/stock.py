@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from droidbench.errors import Failed, UsageError
-from droidbench.programs.base import Job, Output
+from droidbench.programs.base import Job, Output, Program
 from droidbench.programs.failures import failed, hint, printed
 from droidbench.programs.log import Finding
 from droidbench.record.base import Shape
-from droidbench.record.launch import Measurement
+from droidbench.record.launch import Effective, Measurement
 from droidbench.record.plan import Configuration
 
 
@@ -37,8 +39,8 @@ def check_options(program: str, configuration: Configuration, known: Mapping[str
             raise UsageError(f"{program} cannot take {key}={value}.", f"Choose from {', '.join(known[key])}.")
 
 
-def whole_result(findings: Sequence[Finding], output: Output, repeats: int | None) -> Measurement:
-    """The one result of a launch, with at least `repeats` rounds behind it where the program says how many."""
+def whole_result(program: Program, findings: Sequence[Finding], output: Output, job: Job) -> Measurement:
+    """The one result of a launch, with all the rounds asked for behind it where the program says how many."""
     if not findings:
         raise failed(output)
     for finding in findings:
@@ -53,9 +55,16 @@ def whole_result(findings: Sequence[Finding], output: Output, repeats: int | Non
         )
     measurement = findings[0].measurement or Measurement()
     done = len(measurement.rounds_ms) or measurement.repeats
-    if repeats and done is not None and done < repeats:
-        raise failed(output, f"The program gave {done} of {repeats} rounds.")
-    return measurement
+    if program.takes_repeats and done is not None and done < job.repeats:
+        raise failed(output, f"The program gave {done} of {job.repeats} rounds.")
+    return replace(measurement, effective=_as_launched(measurement.effective, program, job))
+
+
+def _as_launched(reported: Effective, program: Program, job: Job) -> Effective:
+    """These programs only echo their flags. What is known besides is how the session cut the threads and bound them."""
+    clamped = job.threads if job.threads != job.configuration.threads else None
+    bound = None if program.binds_cores else tuple(sorted(job.cores))
+    return replace(reported, threads=reported.threads or clamped, cores=reported.cores or bound or None)
 
 
 def no_result(output: Output, message: str, cure: str = "") -> Failed:

@@ -41,6 +41,12 @@ def test_threads_and_repeats_reach_the_program(measure, name):
     assert bool(got.rounds_ms) == (name in ("aiot_benchmark", "onnxruntime_perf_test"))
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_threads_that_were_cut_down_show_as_the_effective_count(measure, name):
+    assert measure(name, threads=8, fields={"threads": 2}).effective.threads == 2
+    assert measure(name, threads=2, fields={"threads": 2}).effective.threads is None
+
+
 @pytest.mark.parametrize("name", ["benchmark_bin", "aiot_benchmark", "benchmark_model", "mnn"])
 def test_opencl_reaches_the_program(measure, name):
     got = measure(name, backend="opencl")
