@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from droidbench.record.base import Frozen
 from droidbench.record.launch import Stage
 
@@ -69,6 +71,25 @@ def levels(stages: Sequence[Stage]) -> list[Level]:
         other = None if layer is None or core is None else layer - core
         summary.append(Level(level=level, layer_ms=layer, core_ms=core, other_ms=other, operations=operations))
     return summary
+
+
+def folded(stages: Sequence[Stage]) -> list[Stage]:
+    """For a short table: siblings of one name and source become a single stage, "name x6", with their total time."""
+    paths: list[tuple[int, ...]] = []  # by stage: the indexes of its ancestors' first calls, and of its own
+    firsts: dict[object, tuple[int, ...]] = {}
+    calls: dict[tuple[int, ...], list[Stage]] = {}
+    for index, (stage, parent) in enumerate(zip(stages, parents(stages), strict=True)):
+        above = () if parent is None else paths[parent]
+        paths.append(firsts.setdefault((above, stage.name, stage.source), (*above, index)))
+        calls.setdefault(paths[-1], []).append(stage)
+    return [
+        replace(
+            same[0],
+            name=same[0].name + f" x{len(same)}" * (len(same) > 1),
+            mean_ms=_total(call.mean_ms for call in same),
+        )
+        for _, same in sorted(calls.items())
+    ]
 
 
 def locations(stages: Iterable[Stage]) -> list[tuple[str, str | None]]:

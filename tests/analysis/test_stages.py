@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from droidbench.analysis.stages import levels, locations, parents, spans
+from droidbench.analysis.stages import folded, levels, locations, parents, spans
 from droidbench.record.launch import Stage
 
 
@@ -23,6 +23,12 @@ def test_an_unknown_time_is_not_taken_for_zero():
     _, second, third = levels(stages(("all", 1, 9), ("copy", 2, None), ("kernel", 3, 4), ("run", 2, 5)))
     assert second.operations == {"copy": None, "run": 5}
     assert (third.layer_ms, third.core_ms, third.other_ms) == (None, 4, None)
+
+
+def test_repetitions_fold_under_their_own_parent():
+    rows = [("line", 1, 5), ("crop", 2, 1), ("read", 1, 9), ("crop", 2, 7), ("line", 1, 6), ("crop", 2, 2), ("b", 2, 3)]
+    expected = [("line x2", 1, 11), ("crop x2", 2, 3), ("b", 2, 3), ("read", 1, 9), ("crop", 2, 7)]
+    assert folded(stages(*rows)) == stages(*expected)
 
 
 def test_a_name_is_located_once_for_each_place():

@@ -1,12 +1,18 @@
 """Whatever pipeline.txt holds, the runner ends with a result or a cause, and stays inside its memory."""
 
+import json
 import os
 import random
 import re
+import shutil
 
+import numpy as np
 import pytest
 
 from droidbench.plan import pipeline_file, pipeline_program, pipeline_steps
+from droidbench.progress import Reporter
+from droidbench.provision import compilers
+from droidbench.provision.runner_builds import build_runner
 from tests import pipelines
 
 EVERY_WORD = """
@@ -60,6 +66,25 @@ def test_a_damaged_program_is_refused_with_its_cause(runner, folder, tmp_path, p
     status, lines = pipelines.launch(runner, folder, tmp_path)
     assert (status, lines[-1]["cause"]) == (2 if cause == "usage" else 1, cause)
     assert re.search(says, lines[-1]["message"])
+
+
+@pytest.fixture(scope="session")
+def arm64_runner():
+    return build_runner("empty", compilers.for_abi("arm64-v8a", Reporter()), Reporter())
+
+
+def test_every_step_gives_the_same_on_android(arm64_runner, runner, folder, make_rack, tmp_path):
+    for name in ("data2.bin", "data3.bin"):
+        np.random.default_rng(0).random((folder / name).stat().st_size // 4, np.float32).tofile(folder / name)
+    expected = pipelines.outputs(pipelines.launch(runner, folder, tmp_path)[1], tmp_path)
+    rack = make_rack(abi="arm64-v8a")
+    shutil.copy(arm64_runner, folder / "runner")
+    assert rack.adb("push", folder, "/data/local/tmp/p").returncode == 0
+    done = rack.adb("shell", "cd /data/local/tmp/p && ./runner --pipeline . --save-outputs")
+    found = pipelines.outputs(list(map(json.loads, done.stdout.splitlines())), rack.files() / "tmp/p")
+    assert len(expected) == 6
+    for name, tensor in expected.items():
+        np.testing.assert_allclose(found[name], tensor, atol=1e-5)
 
 
 def mutated(text, chance):
