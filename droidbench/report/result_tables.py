@@ -174,8 +174,9 @@ def sustained(summary: Summary) -> Table:
         figures("slowed", lambda r: r.load and r.load.slowed_after_s, words.seconds),
     ]
     note = (
-        "Opening and sustained are the first and the last minute, or third of a shorter launch. Throttled: when a clock's "
-        f"cap fell or the thermal status rose. Slowed: when rounds went {SLOWDOWN - 1:.0%} over the first ones, and stayed there."
+        "Opening and sustained are the first and the last minute, or third of a shorter launch. "
+        "Throttled: when a clock's cap fell or the thermal status rose. "
+        f"Slowed: when rounds went {SLOWDOWN - 1:.0%} over the first ones, and stayed there."
     )
     results = _ranked(
         summary, lambda r: r.load and r.load.duration_s and (r.header.plan.duration_s or not r.load.deadlines)

@@ -58,6 +58,7 @@ def _settings() -> dict[Any, Any]:
         "axes.titlesize": 9,
         "axes.titlelocation": "left",
         "axes.titlepad": 4,
+        "axes.titley": 1.0,  # or its place is worked out anew at every draw
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,

@@ -32,7 +32,7 @@ if (filter) {
     for (const card of document.querySelectorAll(".results")) {
       const rows = [...card.querySelectorAll("tbody tr")];
       for (const row of rows) {
-        const texts = [card.querySelector("h3"), ...row.querySelectorAll("td:not(.n)")];
+        const texts = [card.querySelector("h3").firstChild, ...row.querySelectorAll("td:not(.n)")];
         const text = texts.map((each) => each.textContent).join(" ").toLowerCase();
         row.hidden = !words.every((word) => text.includes(word));
       }

@@ -23,9 +23,9 @@ def _bars(
     axes.barh(places, times, height=0.62, color=fills)
     axes.hlines(places, lows, highs, color=INK, linewidth=1.2)
     for place, time_ms, high, note in zip(places, times, highs, notes, strict=True):
-        text = " · ".join(filter(None, (words.number(time_ms), parts.fit(note, 30))))
+        text = " · ".join(filter(None, (words.number(time_ms), parts.fit(note, 36))))
         axes.annotate(text, (high, place), (4, 0), textcoords="offset points", va="center", size=8, color=MUTED)
-    axes.set_xlim(0, max(highs) * 1.45)
+    axes.set_xlim(0, max(highs) * (1.25 + min(len(notes[highs.index(max(highs))]), 36) / 45))
     per_item = any(result.items > 1 for result in results)
     axes.set_xlabel(f"latency{' per item' * per_item} (ms)" + ", with 95% interval" * (lows != highs))
 

@@ -17,7 +17,7 @@ from droidbench.report import flame, profile_tables
 from droidbench.report.plots import bars, heat, layers, rounds, scaling
 from droidbench.report.style import PALETTE, styled
 
-_FIGURES = 4  # of one kind
+_FIGURES = 4  # of a tall kind; twice as many of a short one
 _STRIPS, _ROWS = 6, 24  # in one figure
 
 # What a figure shows, how to draw it, and the result that it belongs to, if only one.
@@ -55,10 +55,11 @@ def _usable(results: Sequence[Result]) -> list[Result]:
 
 
 def _latency(summary: Summary) -> Found:
+    rows = _ROWS if len(summary.rankings) == 1 else _ROWS // 2
     for ranking in summary.rankings:
         if len(usable := _usable(ranking.results)) > 1:
-            title = ranking.title + (f", fastest {_ROWS} of {len(usable)}" if len(usable) > _ROWS else "")
-            yield title, partial(bars.ranking, usable[:_ROWS], title), None
+            title = ranking.title + (f", fastest {rows} of {len(usable)}" if len(usable) > rows else "")
+            yield title, partial(bars.ranking, usable[:rows], title), None
 
 
 def _rounds(summary: Summary) -> Found:
@@ -160,15 +161,15 @@ def _stages(summary: Summary) -> Found:
 def plots(summary: Summary) -> list[Plot]:
     kinds: dict[str, Found] = {
         "latency": islice(_latency(summary), _FIGURES),
-        "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), _FIGURES),
-        "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), _FIGURES),
+        "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), 2 * _FIGURES),
+        "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), 2 * _FIGURES),
         "backends": _settings(summary, "backend"),
         "power-modes": _settings(summary, "power_mode"),
         "phones": _phones(summary),
         "rounds": _rounds(summary),
         "distributions": _distributions(summary),
         "sustained": _each(summary, "Over time", heat.long_launch, heat.sustained),
-        "heat": islice(_heat(summary), _FIGURES),
+        "heat": islice(_heat(summary), 2 * _FIGURES),
         "layers": _each(summary, "Layers", lambda r: total_ms(r.ops), layers.layers),
         "stages": _stages(summary),
         "flame": _each(summary, "Stages", _is_nested, lambda r: flame.figure(r.stages, r.name)),

@@ -18,7 +18,7 @@ ALARM = PALETTE[5]
 
 
 def title(figure: Figure, text: str) -> None:
-    figure.suptitle(fit(text, 58), x=0.012, ha="left", weight="bold")
+    figure.suptitle(fit(text, 56), x=0.012, ha="left", weight="bold")
 
 
 def fit(text: str, room: int) -> str:

@@ -69,7 +69,7 @@ def _strip(axes: Axes, result: Result) -> bool:
     if result.timing.latency_ms:
         axes.axhline(result.timing.latency_ms, color=INK, linewidth=0.7, linestyle=(0, (4, 3)))
     axes.set(xlim=(-0.5 - length / 150, length - 0.5 + length / 150), ylim=(max(low - pad, 0), top), ylabel="ms")
-    axes.yaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
     axes.grid(axis="y")
     if len(launches) > 1:
         step = -(-len(launches) // 16)

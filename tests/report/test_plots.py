@@ -1,0 +1,94 @@
+import warnings
+
+import numpy as np
+import pytest
+from matplotlib import font_manager
+
+from droidbench.analysis.summary import summarise
+from droidbench.record.launch import Aggregate
+from droidbench.report import page, style
+from droidbench.report.plots import catalogue
+from droidbench.report.thinning import thinned
+from tests.records import case, everything, launch, record, soak, steady, sweep, two_hundred
+from tests.support import need
+
+
+def plots(run):
+    return {plot.name: plot for plot in catalogue.plots(summarise(run))}
+
+
+def test_one_round_at_twenty_times_the_rest_is_named_and_leaves_them_readable():
+    rounds = [800, 38, 42, 40, 39, 41]
+    (axes,) = plots(record([case("c")], [launch("c", rounds)]))["rounds"].draw().axes
+    low, high = axes.get_ylim()
+    assert 35 < low < 38 and 42 < high < 45
+    assert [text.get_text() for text in axes.texts] == ["800"]
+
+
+def test_warm_up_is_shaded_and_launches_are_told_apart():
+    every = [launch("c", [10, 11, 10], block, warmup_ms=(12.0, 11.0)) for block in range(2)]
+    (axes,) = plots(record([case("c")], every))["rounds"].draw().axes
+    shaded = [tuple(path.get_extents().intervalx) for path in axes.collections[0].get_paths()]
+    assert shaded == [(-0.5, 1.5), (4.5, 6.5)]
+    first, second = axes.lines[:2]
+    assert first.get_color() != second.get_color()
+    assert list(second.get_ydata()[:5]) == [12, 11, 10, 11, 10]
+
+
+def test_thread_scaling_draws_intervals_and_leaves_invalid_results_out():
+    summary = summarise(everything())
+    (axes,) = plots(everything())["threads"].draw().axes
+    assert [tuple(bar[:, 1]) for bar in axes.collections[0].get_segments()] == [
+        each.ci95_ms for each in summary.results[:4]
+    ]
+    assert min(np.min(line.get_ydata()) for line in axes.lines) > 15  # the invalid one took 9 ms
+
+
+def test_batches_draw_latency_per_item_and_throughput():
+    cases = [case(f"b{size}", batch=size) for size in (1, 4)]
+    left, right = plots(record(cases, steady("b1", 10, noise=0) + steady("b4", 20, noise=0)))["batches"].draw().axes
+    assert (list(left.lines[0].get_ydata()), list(right.lines[0].get_ydata())) == ([10, 5], [100, 200])
+
+
+def test_a_long_launch_has_latency_temperature_and_clocks_on_one_axis():
+    figure = plots(record([case("c")], [soak("c")], duration_s=600))["sustained"].draw()
+    assert [axes.get_ylabel() for axes in figure.axes] == ["ms", "°C", "GHz"]
+    assert len({axes.get_xlim() for axes in figure.axes}) == 1
+    assert " throttled at 4 min" in [text.get_text() for text in figure.legends[0].texts]
+
+
+def test_two_hundred_configurations_give_few_plots_that_say_what_they_leave_out():
+    found = plots(two_hundred())
+    assert len(found) <= 20
+    assert "24 leading of 200" in found["rounds"].title
+    for name in ("power-modes", "phones"):
+        assert len(found[name].draw().axes[0].patches) == {"power-modes": 20, "phones": 4}[name]
+
+
+def test_rounds_are_never_drawn_from_a_summary():
+    assert plots(record([case("c")], [launch("c", aggregate=Aggregate(mean_ms=5, min_ms=4, max_ms=6))])) == {}
+
+
+@pytest.mark.parametrize("rounds", [[5], [0, 0, 0], [1e-9, 1e12, 3]])
+def test_degenerate_rounds_are_drawn_without_a_warning(rounds):
+    run = record([case("c")], [launch("c", rounds)])
+    with warnings.catch_warnings(action="error"):
+        for plot in plots(run).values():
+            assert "<svg" in style.svg(plot.draw(), plot.name)
+        assert "nan" not in page.page(summarise(run))
+
+
+def test_chinese_names_have_glyphs():
+    need(any("CJK" in font.name for font in font_manager.fontManager.ttflist), "a CJK font")
+    figure = plots(sweep([1, 2], model="人脸检测"))["latency"].draw()
+    with warnings.catch_warnings(action="error"):  # matplotlib warns of each glyph that it lacks
+        figure.canvas.draw()
+    assert "人脸检测" in figure.get_suptitle()
+
+
+def test_thinning_keeps_every_spike_in_its_place():
+    values = np.ones(1_000_003)
+    values[[17, 500_000, -1]] = 9, 0, 7
+    places, kept = thinned(values, 600)
+    assert len(places) <= 600
+    assert {(17, 9), (500_000, 0), (1_000_002, 7)} <= set(zip(places, kept, strict=True))
