@@ -6,16 +6,23 @@ from msgspec.structs import replace
 
 from droidbench.errors import Unsupported, UsageError
 from droidbench.programs import paddle_profile, rounds, stock
-from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import Log
-from droidbench.record.base import PADDLE_LITE, POWER_MODES
+from droidbench.record.base import PADDLE_LITE, POWER_MODES, Notice
 from droidbench.record.launch import Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 
+_COLD = 1.2  # a published CPU run's first round takes 1.22 times the slowest of the rest
+_NO_WARMUP = Notice(
+    "warmup_ignored",
+    "The first round is cold although warm-up was asked for. aiot_benchmark, as published, takes that flag and runs "
+    "no warm-up, so go by the median, or use --program runner.",
+)
 
-class AiotBenchmark(Program):
+
+class AiotBenchmark(stock.Stock):
     name = "aiot_benchmark"
     runtime = PADDLE_LITE
     formats = frozenset({"paddle"})  # it converts a folder as it starts, and cannot load a .nb
@@ -45,7 +52,14 @@ class AiotBenchmark(Program):
             )
         )
 
-    def read(self, output: Output, job: Job) -> Measurement:
+    def measurement(self, output: Output, job: Job) -> Measurement:
         text = printed(output)
-        measurement = stock.whole_result(self, rounds.settled(rounds.read(Log(text)), job.repeats), output, job)
-        return replace(measurement, ops=paddle_profile.read_ops(text), profiled=paddle_profile.has_tables(text))
+        measurement = self.whole_result(rounds.settled(rounds.read(Log(text)), job.repeats), output, job)
+        first, *rest = measurement.rounds_ms
+        cold = job.warmup and rest and first > _COLD * max(rest)
+        return replace(
+            measurement,
+            ops=paddle_profile.read_ops(text),
+            profiled=paddle_profile.has_tables(text),
+            notices=(*measurement.notices, *((_NO_WARMUP,) if cold else ())),
+        )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from droidbench.errors import Unsupported, UsageError
 from droidbench.programs import paddle_profile, stock
-from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import Finding, Log, check_count, count_in, number_in, shapes_in
 from droidbench.record.base import PADDLE_LITE, POWER_MODES, Notice
@@ -32,7 +32,7 @@ _OUTPUT = re.compile(r"-+ output tensor (\d{1,9}) -+")
 _TIMES = ("init", "first", "min", "max", "avg")
 
 
-class BenchmarkBin(Program):
+class BenchmarkBin(stock.Stock):
     name = "benchmark_bin"
     runtime = PADDLE_LITE
     formats = frozenset({"paddle", "nb"})
@@ -73,9 +73,9 @@ class BenchmarkBin(Program):
         argv = (job.binary, *model, f"--optimized_model_file={CONVERTED}", *_flags(job), "--warmup=0", "--repeats=1")
         return Invocation(argv=argv, collect=(CONVERTED,))
 
-    def read(self, output: Output, job: Job) -> Measurement:
+    def measurement(self, output: Output, job: Job) -> Measurement:
         text = printed(output)
-        measurement = stock.whole_result(self, read(Log(text)), output, job)
+        measurement = self.whole_result(read(Log(text)), output, job)
         ops = paddle_profile.read_ops(text, job.warmup)
         if job.profile and not ops:
             raise stock.no_result(

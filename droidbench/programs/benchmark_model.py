@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from droidbench.errors import Unsupported, UsageError
 from droidbench.programs import litert_profile, stock
-from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, count_in, scaled
 from droidbench.record.base import LITERT
@@ -44,7 +44,7 @@ _REPLACING = re.compile(rf"Replacing ({COUNT})(?: out of ({COUNT}))? node\(s\) w
 _APPLIED = re.compile(r"(?:Explicitly a|A)pplied (\w+) delegate|Created TensorFlow Lite (XNNPACK) delegate")
 
 
-class BenchmarkModel(Program):
+class BenchmarkModel(stock.Stock):
     name = "benchmark_model"
     runtime = LITERT
     formats = frozenset({"tflite"})
@@ -86,10 +86,10 @@ class BenchmarkModel(Program):
         flags |= job.configuration.options
         return Invocation(argv=(job.binary, *(f"--{name}={value}" for name, value in flags.items())))
 
-    def read(self, output: Output, job: Job) -> Measurement:
+    def measurement(self, output: Output, job: Job) -> Measurement:
         log = Log(printed(output))
         findings = read(log)
-        measurement = stock.whole_result(self, findings, output, job)
+        measurement = self.whole_result(findings, output, job)
         if output.exit_status in (1, 255):  # the summary is printed even when inferences fail
             raise failed(output, "benchmark_model printed its times, and then said that it had failed.")
         ignored = " ".join(line for line in log.lines if line.startswith("Unconsumed cmdline flags"))

@@ -5,7 +5,7 @@ import re
 
 from droidbench.errors import Unsupported, UsageError
 from droidbench.programs import stock
-from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import COUNT, NUMBER, Finding, Log, check_count
 from droidbench.record.base import PowerMode, Shape
@@ -20,7 +20,7 @@ _ROW = re.compile(rf"(\S.*?)(?<=\S)\s++min =\s*({NUMBER})\s+max =\s*({NUMBER})\s
 _ROW_START = re.compile(r"(\S+)\s+min =")
 
 
-class BenchNcnn(Program):
+class BenchNcnn(stock.Stock):
     name = "benchncnn"
     runtime = "ncnn"
     formats = frozenset({"opaque"})
@@ -52,14 +52,14 @@ class BenchNcnn(Program):
         positions = (job.repeats, stock.threads(job), powersave, -1, 0)
         return Invocation(argv=(job.binary, *map(str, positions), f"param={job.model}", f"shape={shapes}"))
 
-    def read(self, output: Output, job: Job) -> Measurement:
+    def measurement(self, output: Output, job: Job) -> Measurement:
         findings = read(Log(printed(output)))
         names = [finding.configuration.model for finding in findings if finding.configuration.model]
         if names and posixpath.basename(job.model) not in map(posixpath.basename, names):
             raise stock.no_result(
                 output, "This benchncnn ignores param=, and timed its own list of models.", "Use a newer build."
             )
-        return stock.whole_result(self, findings, output, job)
+        return self.whole_result(findings, output, job)
 
 
 def _mat(shape: Shape) -> str:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from droidbench.errors import UsageError
 from droidbench.programs import formats, paddle_profile, rounds, runner_lines, stock
-from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import Log
 from droidbench.programs.template import Template
@@ -30,7 +30,7 @@ PLACEHOLDERS = {
 }
 
 
-class Command(Program):
+class Command(stock.Stock):
     name = "command"
     formats = frozenset({"opaque"})
 
@@ -67,18 +67,15 @@ class Command(Program):
         }
         return Invocation(argv=self._template.argv({name: str(value) for name, value in values.items()}))
 
-    def read(self, output: Output, job: Job) -> Measurement:
+    def measurement(self, output: Output, job: Job) -> Measurement:
         text = printed(output)
-        try:
-            findings = formats.read(Log(text), self._pattern, sheets_in=output.stdout)
-        except UsageError as error:  # it ends this configuration, and not the run
-            raise failed(output, str(error)) from None
+        findings = formats.read(Log(text), self._pattern, sheets_in=output.stdout)
         if not findings and self._pattern:
             raise failed(output, "No line that the program printed matches --round-pattern.")
         if runner_lines.looks_like(output.stdout) and any(finding.lacking for finding in findings):
             runner_lines.one_process(output)  # which raises the cause that an `error` line names
         asked = job.repeats if self.takes_repeats else None
-        measurement = stock.whole_result(self, rounds.settled(findings, asked) if asked else findings, output, job)
+        measurement = self.whole_result(rounds.settled(findings, asked) if asked else findings, output, job)
         done = len(measurement.rounds_ms)
         # Single lines do not show whether more were to come, so there the exit status has to.
         if output.exit_status and not measurement.aggregate and not (asked and done) and done < job.repeats:

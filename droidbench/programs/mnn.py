@@ -5,7 +5,7 @@ import re
 
 from droidbench.errors import UsageError
 from droidbench.programs import stock
-from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import NUMBER, Finding, Log, check_count, count_in
 from droidbench.record.launch import Aggregate, Effective, Measurement
@@ -25,7 +25,7 @@ _ROW_START = re.compile(r"\[ - \]\s*(\S+)")
 _FELL_BACK = re.compile(r"Can't Find type=\d+ backend, use 0 instead")
 
 
-class Mnn(Program):
+class Mnn(stock.Stock):
     name = "mnn"
     runtime = "mnn"
     formats = frozenset({"opaque"})
@@ -53,8 +53,8 @@ class Mnn(Program):
         )
         return Invocation(argv=(job.binary, *map(str, positions)))
 
-    def read(self, output: Output, job: Job) -> Measurement:
-        measurement = stock.whole_result(self, read(Log(printed(output))), output, job)
+    def measurement(self, output: Output, job: Job) -> Measurement:
+        measurement = self.whole_result(read(Log(printed(output))), output, job)
         if measurement.repeats is not None and measurement.warmup is None:
             raise stock.no_result(
                 output, "This MNN benchmark has no warm-up argument, so it misread the others.", "Use a newer build."

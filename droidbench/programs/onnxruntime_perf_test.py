@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from droidbench.errors import Unsupported, UsageError
 from droidbench.programs import stock
-from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, check_count, scaled
 from droidbench.programs.rounds import check_rounds
@@ -39,7 +39,7 @@ _ROW = re.compile(
 )
 
 
-class OnnxRuntimePerfTest(Program):
+class OnnxRuntimePerfTest(stock.Stock):
     name = "onnxruntime_perf_test"
     runtime = ONNXRUNTIME
     formats = frozenset({"onnx"})
@@ -66,8 +66,8 @@ class OnnxRuntimePerfTest(Program):
             argv=(job.binary, *flags, job.model, f"{job.scratch}/{_ROUNDS_FILE}"), collect=(_ROUNDS_FILE,)
         )
 
-    def read(self, output: Output, job: Job) -> Measurement:
-        summary = stock.whole_result(self, read(Log(printed(output))), output, job)
+    def measurement(self, output: Output, job: Job) -> Measurement:
+        summary = self.whole_result(read(Log(printed(output))), output, job)
         series = _series(Log(decode(output.files.get(_ROUNDS_FILE, b""))))
         if not series:  # it could not open the file, or its columns have changed: the summary stands
             return summary
@@ -94,8 +94,10 @@ def _series(log: Log) -> list[_Series]:
     for number, line in enumerate(log.lines):
         if row := _ROW.match(line):
             if not found or int(row[5]) <= found[-1].last:
-                found.append(_Series(number, number, row[1], int(row[4])))
+                found.append(_Series(number, number, row[1].strip(), int(row[4])))
                 check_count(found)
+            elif int(row[4]) != found[-1].peak_bytes:  # which is the same on all rows: this one holds a user's totals
+                continue
             found[-1].end, found[-1].last = number, int(row[5])
             found[-1].times_ms.append(scaled(row[3].replace(",", "."), _S))
             check_rounds(found[-1].times_ms)

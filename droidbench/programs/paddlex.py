@@ -14,6 +14,7 @@ from droidbench.record.plan import Configuration
 
 MAX_STAGES = 100_000
 _INDENT = 4
+_COLUMNS = ("step", "level", "operation", "time")
 _SUMS = ("Layer", "Core", "Other")
 _RESTORE = "Import the file that PaddleX wrote, or restore the four spaces for each level."
 
@@ -44,8 +45,15 @@ def _header(row: Row) -> dict[str, int] | None:
     return None
 
 
+def _is_aside(row: Row, columns: dict[str, int]) -> bool:
+    """A row of units, or a blank one with something in a column of the user's own."""
+    cells = [cell for name, at in columns.items() if name in _COLUMNS for cell in row.cells[at : at + 1]]
+    return "".join(cells).strip(" ()[]") in ("", "ms")
+
+
 def _finding(header: Row, body: list[Row], delimiter: str) -> Finding:
     columns = _header(header) or {}
+    body = [row for row in body if not _is_aside(row, columns)]
 
     def column(name: str) -> list[tuple[int, str]]:
         return [(row.line, row.cells[columns[name]] if columns[name] < len(row.cells) else "") for row in body]

@@ -22,9 +22,9 @@ class Row:
 
 
 def rows(log: Log, delimiter: str) -> Iterator[Row]:
-    """The rows that hold anything. Comments and a spreadsheet's `sep=` line are left out."""
+    """The rows that hold anything. Comments, Markdown's fences and a spreadsheet's `sep=` line are left out."""
     for number, line in enumerate(log.raw):
-        if line.lstrip('" ').startswith(("#", "sep=")):
+        if line.lstrip('" ').startswith(("#", "sep=", "```")):
             continue
         if len(line) > MAX_LINE_CHARS:
             cells = ["(a line that is too long)"]

@@ -1,5 +1,6 @@
 """What the programs that others wrote have in common."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from droidbench.programs.base import Job, Output, Program
 from droidbench.programs.failures import failed, hint, printed
 from droidbench.programs.log import Finding
 from droidbench.record.base import Shape
-from droidbench.record.launch import Effective, Measurement
+from droidbench.record.launch import Measurement
 from droidbench.record.plan import Configuration
 
 
@@ -39,34 +40,45 @@ def check_options(program: str, configuration: Configuration, known: Mapping[str
             raise UsageError(f"{program} cannot take {key}={value}.", f"Choose from {', '.join(known[key])}.")
 
 
-def whole_result(program: Program, findings: Sequence[Finding], output: Output, job: Job) -> Measurement:
-    """The one result of a launch, with all the rounds asked for behind it where the program says how many."""
-    if not findings:
-        raise failed(output)
-    for finding in findings:
-        if finding.lacking:
-            raise failed(output, finding.lacking)
-    if len(findings) > 1:
-        raise Failed(
-            "no_result",
-            f"The program printed {len(findings)} results, and a launch has one.",
-            "Have it time one model in one configuration. `droidbench import` reads a log that holds several.",
-            printed(output),
-        )
-    measurement = findings[0].measurement or Measurement()
-    done = len(measurement.rounds_ms) or measurement.repeats
-    if program.takes_repeats and done is not None and done < job.repeats:
-        raise failed(output, f"The program gave {done} of {job.repeats} rounds.")
-    return replace(measurement, effective=_as_launched(measurement.effective, program, job))
-
-
-def _as_launched(reported: Effective, program: Program, job: Job) -> Effective:
-    """These programs only echo their flags. What is known besides is how the session cut the threads and bound them."""
-    clamped = job.threads if job.threads != job.configuration.threads else None
-    bound = None if program.binds_cores else tuple(sorted(job.cores))
-    return replace(reported, threads=reported.threads or clamped, cores=reported.cores or bound or None)
-
-
 def no_result(output: Output, message: str, cure: str = "") -> Failed:
     """The error for a result that is whole, but is not the one asked for."""
     return Failed("no_result", message, cure or hint("no_result"), printed(output))
+
+
+class Stock(Program):
+    """A program whose result is read from its log."""
+
+    @abstractmethod
+    def measurement(self, output: Output, job: Job) -> Measurement:
+        """As `read`."""
+
+    def read(self, output: Output, job: Job) -> Measurement:
+        try:
+            measurement = self.measurement(output, job)
+        except UsageError as error:  # output that cannot be read ends this configuration, and not the run
+            raise failed(output, error.message) from None
+        # These programs only echo their flags. What is known besides is how the threads were cut down and bound.
+        clamped = job.threads if job.threads != job.configuration.threads else None
+        bound = None if self.binds_cores else tuple(sorted(job.cores))
+        told = measurement.effective
+        effective = replace(told, threads=told.threads or clamped, cores=told.cores or bound or None)
+        return replace(measurement, effective=effective)
+
+    def whole_result(self, findings: Sequence[Finding], output: Output, job: Job) -> Measurement:
+        """The one result of a launch, with all the rounds asked for behind it where the program says how many."""
+        if not findings:
+            raise failed(output)
+        for finding in findings:
+            if finding.lacking:
+                raise failed(output, finding.lacking)
+        if len(findings) > 1:
+            raise no_result(
+                output,
+                f"The program printed {len(findings)} results, and a launch has one.",
+                "Have it time one model in one configuration. `droidbench import` reads a log that holds several.",
+            )
+        measurement = findings[0].measurement or Measurement()
+        done = len(measurement.rounds_ms) or measurement.repeats
+        if self.takes_repeats and done is not None and done < job.repeats:
+            raise failed(output, f"The program gave {done} of {job.repeats} rounds.")
+        return measurement

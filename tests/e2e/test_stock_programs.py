@@ -112,7 +112,7 @@ def test_aiot_benchmark_s_command_line_can_be_pasted_and_its_libraries_are_found
         "--lib", "libpaddle_full_api_shared.so", "--env", CALLS, "--env", "SCRIPTED_FAULT=needs_library",
     )["results"]  # fmt: skip
     assert result["rounds_ms"] == [[40] + [2] * 14]
-    assert "cold_rounds" in warnings(result)
+    assert {"cold_rounds", "warmup_ignored"} <= set(warnings(result))
     assert set(pasted.split()) <= set(calls(rack)[-1].split())
 
 

@@ -152,6 +152,7 @@ def test_perf_test_s_file_gives_rounds_and_joins_its_summary():
     _, got = one(samples.PERF_TEST + samples.PERF_TEST_FILE)
     assert (got.rounds_ms, got.init_ms) == ((11.5, 13.5, 12.5), 125)
     assert [each.measurement.rounds_ms for each in read(samples.PERF_TEST_FILE * 2)] == [(11.5, 13.5, 12.5)] * 2
+    assert one(samples.PERF_TEST_FILE + "Total,0.0375,157286400,72,3\n")[1].rounds_ms == (11.5, 13.5, 12.5)
     assert one(samples.PERF_TEST_FILE.replace(",", ";").replace("0.0", "0,0"))[1].rounds_ms == (11.5, 13.5, 12.5)
 
 

@@ -29,6 +29,8 @@ SAVED = {
     "quotes": quoted,
     "a title": lambda text: f"Phone test,,\n,,\n{text}",
     "empty rows and columns": lambda text: text.replace("\n", ",,\n\n"),
+    "a Markdown fence": lambda text: f"```csv\n{text}```\n",
+    "a column of notes": lambda text: text.replace("\n", ",note\n"),
     "a note below": lambda text: f"{text}\nExported by the lab\n",
     "capitals": lambda text: text.partition("\n")[0].upper() + "\n" + text.partition("\n")[2],
 }

@@ -154,6 +154,12 @@ def test_an_input_that_would_be_fed_floats_is_refused(name):
         table.program(name).check(Configuration(), jobs.info(inputs=(TensorInfo(name="ids", dtype="int32"),)))
 
 
+def test_output_past_a_limit_fails_its_launch_alone(measure, monkeypatch):
+    monkeypatch.setattr("droidbench.programs.rounds.MAX_ROUNDS", 2)
+    with pytest.raises(Failed, match="more than 2 rounds"):
+        measure("aiot_benchmark")
+
+
 def test_a_misspelt_program_names_the_nearest():
     with pytest.raises(UsageError, match="Did you mean benchncnn"):
         table.program("benchcnn")

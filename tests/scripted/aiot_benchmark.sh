@@ -31,6 +31,7 @@ fi
 
 lat=$((12 / threads)) round=0
 [ "$backend" != opencl ] || lat=2
+echo "$shape"
 echo "Input name[0]: image"
 while [ "$round" -lt "$runs" ]; do
     [ "${SCRIPTED_FAULT:-}$round" != cut2 ] || exit 139
@@ -38,3 +39,4 @@ while [ "$round" -lt "$runs" ]; do
     round=$((round + 1))
 done
 echo "Output name[0]: scores"
+echo "[ 1 4 ]"
