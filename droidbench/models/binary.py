@@ -10,7 +10,7 @@ from droidbench.record.base import Shape
 
 MAX_FILE_BYTES = 16 << 30
 # Reading ResNet-50 visits about 10,000 fields.
-MAX_FIELDS = 2_000_000
+MAX_FIELDS = 1_000_000
 MAX_TEXT_BYTES = 4096
 MAX_RANK = 64
 

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 from droidbench.progress import Task
 
@@ -19,6 +19,7 @@ from droidbench.progress import Task
 MAX_MEMBERS = 200_000
 MAX_UNPACKED_BYTES = 16 << 30
 MAX_DEPTH = 100
+_MAX_HEADER_BYTES = 1 << 20
 _DAMAGE = (
     tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError,
     NotImplementedError, RuntimeError, OSError,
@@ -71,11 +72,7 @@ def unpack(archive: Path, folder: Path, task: Task) -> None:
 def _members(archive: Path) -> Iterator[_Member]:
     with archive.open("rb") as file:
         is_zip = file.read(2) == b"PK"
-    if is_zip:
-        return _zip_members(archive)
-    if tarfile.is_tarfile(archive):
-        return _tar_members(archive)
-    raise BadArchive("it is not a whole zip or tar archive")
+    return _zip_members(archive) if is_zip else _tar_members(archive)
 
 
 def _zip_members(archive: Path) -> Iterator[_Member]:
@@ -93,8 +90,23 @@ def _zip_members(archive: Path) -> Iterator[_Member]:
                     yield _Member(item.filename, "file", mode, item.file_size, data)
 
 
+class _TarHeader(tarfile.TarInfo):
+    def _proc_member(self, tar: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. It would read a long name or an extended header whole, whatever its size."""
+        if self.size > _MAX_HEADER_BYTES and not self.isfile():
+            raise BadArchive(f"it has a header past the limit of {_MAX_HEADER_BYTES:,} bytes")
+        return super()._proc_member(tar)  # type: ignore[misc]
+
+
+def _open_tar(archive: Path) -> tarfile.TarFile:
+    try:
+        return tarfile.open(archive, tarinfo=_TarHeader)
+    except tarfile.ReadError:
+        raise BadArchive("it is not a whole zip or tar archive") from None
+
+
 def _tar_members(archive: Path) -> Iterator[_Member]:
-    with tarfile.open(archive) as tar:
+    with _open_tar(archive) as tar:
         for item in tar:
             if item.issym() or item.islnk():
                 yield _Member(item.name, "symlink" if item.issym() else "hardlink", target=item.linkname)

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from droidbench.provision import cache
+from droidbench.provision import cache, manifest
 from droidbench.record.base import Frozen
 
 Product = Literal["benchmark_bin", "sdk"]
@@ -51,6 +51,9 @@ class Build(Frozen, frozen=True, kw_only=True):
 
 def registered(product: Product, abi: str, *, opencl: bool = False, profile: bool = False) -> Build | None:
     """The newest build that fits. A profile build is slow, so it never stands in for a timing one."""
+    family = product if product != "sdk" else "paddle-lite-opencl" if opencl else "paddle-lite"
+    if not profile and (entry := manifest.entries().get(f"{family}-{abi}")) and entry.replaced:
+        return None  # the user has named another outright
     for build in builds():
         recipe = build.recipe
         if (recipe.product, recipe.abi, recipe.profile) == (product, abi, profile) and (recipe.opencl or not opencl):

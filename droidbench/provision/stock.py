@@ -21,8 +21,7 @@ def stock_tool(program: str, abi: str, reporter: Reporter, *, profile: bool = Fa
     entry = manifest.entries().get(f"{program}-{abi}")
     cure = "Give your own with --binary."
     if program == "benchmark_bin":
-        build = paddle_builds.registered("benchmark_bin", abi, profile=profile)
-        if build and (profile or not (entry and entry.replaced)):
+        if build := paddle_builds.registered("benchmark_bin", abi, profile=profile):
             return Tool(path=build.path, libs=build.libs, version=build.version, converter=build.converter)
         if abi.startswith("arm"):
             command = f"droidbench toolchain build paddle-lite --abi {abi}{' --profile' if profile else ''}"

@@ -96,6 +96,11 @@ def test_limits_hold_before_the_data_is_written(tmp_path, monkeypatch, pack, lim
     assert not (tmp_path / "out/c").exists()
 
 
+def test_a_huge_header_is_refused_unread(tmp_path):
+    with pytest.raises(BadArchive, match="header past the limit"):
+        unpack(tar_gz({"x" * (2 << 20): b""}), tmp_path)
+
+
 def test_deep_folders_are_refused(tmp_path):
     with pytest.raises(BadArchive, match="nested past the limit"):
         unpack(zipped({"a/" * 1500 + "b": b""}), tmp_path)

@@ -1,6 +1,7 @@
-"""`droidbench toolchain list` and `fetch`."""
+"""`droidbench toolchain list`, `fetch` and `build runner`."""
 
 import hashlib
+import os
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,12 @@ def test_the_list_marks_vendors_urls_and_fits_80_columns(cache):
     table = droidbench("toolchain", "list", env={"COLUMNS": "80"}).stdout.partition("\n\n")[0].splitlines()
     assert ["benchmark_bin-arm64-v8a", "2.14-rc", "20", "MB", "unconfirmed"] in [line.split() for line in table]
     assert len(table) == len(catalogue.items()) + 1
+
+
+def test_build_runner_prints_the_executable_and_its_runtime():
+    printed = document("toolchain", "build", "runner", "--runtime", "onnxruntime", "--abi", "host")
+    assert os.access(printed["path"], os.X_OK)
+    assert [Path(lib).name.partition(".")[0] for lib in printed["libs"]] == ["libonnxruntime"]
 
 
 def test_a_model_is_inspected_by_its_name(server, tmp_path):

@@ -109,12 +109,14 @@ def test_profile_builds_stay_apart_from_timing_builds(build, heard):
     assert registered("sdk", ARM64) is registered("benchmark_bin", ARMV7) is None
 
 
-def test_the_newest_build_that_fits_is_used(build):
+def test_the_newest_build_that_fits_is_used(build, replace):
     both, cpu = build(product="sdk"), build(product="sdk", opencl=False)
     assert registered("sdk", ARM64) == cpu
     assert registered("sdk", ARM64, opencl=True) == both
     assert build(product="sdk") == registered("sdk", ARM64)
     assert len(paddle_builds.builds()) == 2
+    replace('paddle-lite-arm64-v8a = "my-sdk"')
+    assert registered("sdk", ARM64) is None
 
 
 def test_benchmark_bin_is_known_to_have_opencl_whatever_was_asked(build, heard):
