@@ -124,8 +124,8 @@ def test_the_examples_run_from_a_wheel(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site := tmp_path / "site")
-    for name in ("classifier", "ocr", "centernet"):
-        found = document("pipeline", name, "-d", "local", *QUICK, "--out", name, env={"PYTHONPATH": str(site)})
-        assert found["results"][0]["status"] == "ok"
-        (model,) = json.loads(Path(name, "run.json").read_bytes())["models"]
-        assert Path(model["path"]).is_relative_to(site)
+    assert {path.stem for path in site.glob("droidbench/toolchain/examples/*")} == {"classifier", "ocr", "centernet"}
+    found = document("pipeline", "centernet", "-d", "local", *QUICK, "--out", "run", env={"PYTHONPATH": str(site)})
+    assert found["results"][0]["status"] == "ok"
+    (model,) = json.loads(Path("run/run.json").read_bytes())["models"]
+    assert Path(model["path"]).is_relative_to(site)

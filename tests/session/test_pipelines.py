@@ -116,3 +116,12 @@ def test_external_weights_go_with_their_model(tmp_path):
         {{ op = "to-chw" }}, {{ op = "batch" }}, {{ op = "model", path = "m.onnx" }}"""
     (model,) = packed(pipelines.write(tmp_path, steps)).rglob("*.onnx")
     assert onnx.load(model).graph.initializer[0].raw_data
+
+
+def test_the_manuals_description_is_sound(tmp_path, request):
+    manual = (request.config.rootpath / "docs/pipelines.md").read_text(encoding="utf-8")
+    (tmp_path / "p.toml").write_text(manual.split("```toml")[1].split("```")[0], encoding="utf-8")
+    Image.fromarray(noise(0, 30, 40)).save(tmp_path / "cat.jpg")
+    pipelines.echo_model(tmp_path / "mobilenet_v1.onnx", x=((1, 3, 224, 224), "float32"))
+    info = describe(str(tmp_path / "p.toml"), Reporter())
+    assert (info.name, [output.shape for output in info.outputs]) == ("cats", [(1, 5), (1, 5)])

@@ -43,7 +43,8 @@ struct Gpu {
 
 static void check(int32_t status, const char *doing) {
     if (!status) return;
-    bool memory = status == CL_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY || status == CL_INVALID_BUFFER_SIZE;
+    bool memory =
+        status == CL_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY || status == CL_INVALID_BUFFER_SIZE;
     fail(memory ? "out_of_memory" : "no_opencl", "CenterNet decode: OpenCL gave error %d %s", (int)status, doing);
 }
 

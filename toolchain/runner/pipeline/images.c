@@ -106,7 +106,8 @@ void step_normalize(Store *store, const Line *line) {
     for (size_t i = 0; i < left; i++) to[i] = pixels[i] * gains[i] + biases[i];
 }
 
-static inline void to_planes(char *restrict to, const char *restrict from, size_t pixels, size_t channels, size_t item) {
+static inline void to_planes(char *restrict to, const char *restrict from, size_t pixels, size_t channels,
+                             size_t item) {
     for (size_t i = 0; i < pixels; i++) {
         for (size_t c = 0; c < channels; c++) {
             __builtin_memcpy(to + (c * pixels + i) * item, from + (i * channels + c) * item, item);

@@ -58,7 +58,8 @@ static void run_model(Pipeline *self, const Line *line) {
     size_t count = 0, wanted = (size_t)(line->count - 1 - loaded->input_count);
     const Tensor *outputs = engine_download(model, &count);
     if (count != wanted) {
-        fail("bad_model", "%s: the model gave %zu outputs, and its file lists %zu", store->stage->source, count, wanted);
+        fail("bad_model", "%s: the model gave %zu outputs, and its file lists %zu", store->stage->source, count,
+             wanted);
     }
     for (size_t i = 0; i < count; i++) {
         const Tensor *output = &outputs[i];
