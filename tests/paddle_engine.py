@@ -14,7 +14,10 @@ from droidbench.provision.tool import Tool
 from tests.support import need
 
 HEADERS = Path(__file__).parent / "runner/paddle"
-_WHERE = "import json, sysconfig as s; print(json.dumps([s.get_path('platlib'), *s.get_config_vars('LIBDIR', 'INSTSONAME')]))"
+_WHERE = """
+import json, sysconfig
+print(json.dumps([sysconfig.get_path("platlib"), *sysconfig.get_config_vars("LIBDIR", "INSTSONAME")]))
+"""
 
 
 def wheel_python():

@@ -20,7 +20,7 @@ DTYPES = (
     *("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
 )
 MAX_RANK = 8
-_DELEGATED = re.compile(r"Replacing (\d{1,9}) out of ([1-9]\d{0,8}) node\(s\) with delegate \(LITERT_CL\)")
+_SPLIT = re.compile(r"([1-9]\d{0,8}) operations will run on the GPU, and the remaining (\d{1,9}) operations")
 # What an engine loads by itself. For Paddle Lite that is the runner's core, which the wheel's script loads.
 _LIBRARIES = {
     ONNXRUNTIME: r"(lib)?onnxruntime([.-][\w.-]+)?\.(so|dylib)[\d.]*",
@@ -137,8 +137,8 @@ def _completed(measurement: Measurement, job: Job, output: Output) -> Measuremen
     if effective.backend == "cpu" and not effective.precision and job.info.precision != "fp16":
         effective = replace(effective, precision=job.info.precision)
     if effective.backend == "opencl" and job.info.format != "pipeline":
-        if effective.cpu_op_share is None and (found := _DELEGATED.search(output.stderr)):
-            effective = replace(effective, cpu_op_share=max(0.0, 1 - int(found[1]) / int(found[2])))
+        if effective.cpu_op_share is None and (found := _SPLIT.search(output.stderr)):
+            effective = replace(effective, cpu_op_share=int(found[2]) / (int(found[1]) + int(found[2])))
         times = {stage.name: stage.mean_ms or 0 for stage in measurement.stages}
         if times.get("download", 0) > max(1, 3 * times.get("forward", 0)):
             message = (

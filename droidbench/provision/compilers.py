@@ -21,8 +21,10 @@ TRIPLES = {
 }
 _CHOICES = ("ndk", "clang", "zig")
 _EXE = ".exe" if os.name == "nt" else ""
-# Phones with 16 KB pages refuse anything less. The common size pads the read-only part to a whole page too.
-_PAGES = ("-z", "max-page-size=16384", "-z", "common-page-size=16384")
+_PAGES = ("-z", "max-page-size=16384")  # phones with 16 KB pages refuse anything less
+# GNU's linkers need this too. With it, lld before 18 protects pages that a 4 KB phone never maps, and loading fails.
+_GNU_PAGES = ("-z", "common-page-size=16384")
+_FIRST_NDK_WITH_LLD = 22
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,13 +67,14 @@ def describe() -> dict[str, str | None]:
 
 def from_ndk(root: Path, abi: str) -> Compiler:
     target = f"--target={TRIPLES[abi]}{API_LEVEL}"
+    pages = _PAGES + (_GNU_PAGES if (ndk.release(root) or _FIRST_NDK_WITH_LLD) < _FIRST_NDK_WITH_LLD else ())
     for clang in sorted(root.glob(f"toolchains/llvm/prebuilt/*/bin/clang{_EXE}")):
         if version := _first_line(str(clang), "--version"):
             return Compiler(
                 about=f"the NDK's {version}",
                 cc=(str(clang), target),
                 cxx=(str(clang), "--driver-mode=g++", target),
-                link_flags=(f"-Wl,{','.join(_PAGES)}", "-ldl", "-lm"),
+                link_flags=(f"-Wl,{','.join(pages)}", "-ldl", "-lm"),
             )
     raise Unavailable(
         f"The NDK in {root} has no clang that runs on this computer.",

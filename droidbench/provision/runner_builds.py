@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -68,6 +69,7 @@ def _build(
     def make(folder: Path) -> None:
         with reporter.task(f"build {name}"):
             shared = cache.cached("runners", "core", core_inputs, lambda place: _compile(core, compiler, place))
+            shutil.copyfile(shared / LOG, folder / LOG)
             _compile(own, compiler, folder, linkage.include)
             objects = [file for file in sorted(shared.rglob("*.o")) if needs is None or file.name in needs]
             objects += sorted(folder.rglob("*.o"))
@@ -94,6 +96,7 @@ def _compile(sources: Sequence[Path], compiler: Compiler, folder: Path, include:
         includes = ["-I", _root(), *(["-isystem", include] if include else [])]
         _run([*driver, *_LANGUAGES[source.suffix], *_FLAGS, *includes, "-c", source, "-o", target], folder)
 
+    (folder / LOG).touch()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(one, sources))
 

@@ -23,6 +23,7 @@ _PHONE = "/data/local/tmp"
 class Launched:
     measurement: Measurement
     arrays: list
+    stderr: str
 
 
 def noise(*shape, seed=0):
@@ -70,4 +71,6 @@ def launch(tool, model, inputs, folder, *, rack=None, env=None, **settings):
     measurement = Runner().read(output, job)
     assert done.returncode == 0, done.stderr
     saved = [tensor for tensor in measurement.outputs if tensor.file]
-    return Launched(measurement, [np.fromfile(folder / each.file, each.dtype).reshape(each.shape) for each in saved])
+    return Launched(
+        measurement, [np.fromfile(folder / each.file, each.dtype).reshape(each.shape) for each in saved], done.stderr
+    )

@@ -95,8 +95,10 @@ void *dlsym(void *library, const char *name);
 char *dlerror(void);
 
 /* libm.so */
+#ifndef INFINITY /* a newer float.h has both */
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
+#endif
 #define isnan(x) __builtin_isnan(x)
 #define isfinite(x) __builtin_isfinite(x)
 float expf(float x);

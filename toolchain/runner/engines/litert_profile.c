@@ -41,6 +41,7 @@ static const struct {
     {{"Softmax "}, {25, -1}},
     {{"Constant Pad "}, {34, -1}},
     {{"Mean "}, {40, -1}},
+    {{"Subtract "}, {41, -1}},
     {{"PReLU "}, {54, -1}},
     {{"HardSwish "}, {117, -1}},
 };
@@ -150,21 +151,23 @@ static bool is_delegate(const Layer *layer) {
     return layer->kind == GRAPH_NODE && (strstr(layer->tag, "Delegate") || strncmp(layer->tag, "LITERT_", 7) == 0);
 }
 
+static bool is_xnnpack(const Layer *layer) { return strstr(layer->tag, " (") || strstr(layer->tag, "XNNPack"); }
+
 static void print_layer(const Profile *profile, const Layer *layer) {
     char numbered[300], type[256];
-    const char *name = NULL, *details = strstr(layer->tag, " (");
+    const char *name = NULL;
     void *output;
     if (layer->op && litert.GetOpOutput(layer->op, 0, &output) == 0) litert.GetTensorName(output, &name);
-    /* XNNPACK's tag is like "Convolution (NHWC, F32) DWConv": the type, then the kernel. */
-    snprintf(type, sizeof type, "%.*s", details ? (int)(details - layer->tag) : 255, layer->tag);
+    /* A tag starts with the type: XNNPACK's "Convolution (NHWC, F32) DWConv", or the GPU's "add(generic) -> relu". */
+    int length = (int)strcspn(layer->tag, is_xnnpack(layer) ? "(" : "( ");
+    snprintf(type, sizeof type, "%.*s", length - (length && layer->tag[length - 1] == ' '), layer->tag);
     snprintf(numbered, sizeof numbered, "%s:%llu", type, (unsigned long long)layer->node);
     bool builtin = layer->kind == GRAPH_NODE && !is_delegate(layer);
-    bool xnnpack = details || strstr(layer->tag, "XNNPack");
     line_begin("op");
     line_text("name", name && *name ? name : numbered);
-    line_text("op_type", details && strstr(details, "DWConv") ? "Depthwise Convolution" : type);
+    line_text("op_type", strstr(layer->tag, ") DWConv") ? "Depthwise Convolution" : type);
     line_text("kernel", builtin ? "builtin" : layer->tag);
-    line_text("backend", profile->opencl && !builtin && !xnnpack ? "opencl" : "cpu");
+    line_text("backend", profile->opencl && !builtin && !is_xnnpack(layer) ? "opencl" : "cpu");
     line_number("calls", (double)layer->calls / (double)profile->rounds);
     line_number("mean_ms", (double)layer->total_us / (double)profile->rounds / 1e3);
     if (layer->op && !profile->resized) print_shapes(layer->op); /* the graph keeps the shapes that it was saved with */
@@ -177,7 +180,8 @@ void profile_print(Profile *profile) {
     for (size_t i = 0; i < profile->count; i++) {
         const Layer *layer = &profile->layers[i];
         /* A delegate that lists its own operators would be counted twice. */
-        if (!is_delegate(layer) || i + 1 == profile->count || layer[1].kind != DELEGATE_INNER) print_layer(profile, layer);
+        bool lists = i + 1 < profile->count && layer[1].kind != GRAPH_NODE && is_xnnpack(layer) == is_xnnpack(layer + 1);
+        if (!is_delegate(layer) || !lists) print_layer(profile, layer);
     }
 }
 

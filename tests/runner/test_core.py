@@ -1,0 +1,170 @@
+"""The runner's core, with the empty engine, under ASan and UBSan."""
+
+import json
+import os
+import subprocess
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from droidbench.programs.runner import DTYPES
+from droidbench.programs.runner_lines import read_lines
+from droidbench.progress import Reporter
+from droidbench.provision.runners import opencl_probe
+from droidbench.record.model import ModelInfo
+from tests.runner import builds
+from tests.runner.launching import launch
+from tests.support import need
+
+NOTHING = ModelInfo(name="nothing", format="opaque", path="nothing")
+
+
+def run(*words, tool=None, env=None, cwd=None):
+    tool = tool or builds.sanitized("empty")
+    argv = [tool.path, *(word if isinstance(word, bytes) else str(word) for word in words)]
+    return subprocess.run(argv, env={**os.environ, **tool.env, **(env or {})}, cwd=cwd, capture_output=True, timeout=60)
+
+
+def measure(*words, **options):
+    done = run("--model", "nothing", *words, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return read_lines(done.stdout.decode())
+
+
+def test_every_round_is_reported_across_batches():
+    result = measure("--warmup", 17_000, "--repeats", 20_000)
+    assert (len(result.warmup_ms), len(result.rounds_ms)) == (17_000, 20_000)
+    assert result.first_ms == result.warmup_ms[0]
+    assert result.peak_rss_mb > 1
+
+
+def test_a_round_is_the_forward_stage_and_warm_up_is_no_part_of_the_stages():
+    result = measure("--warmup", 3, "--repeats", 5, "--option", "busy_us", 500)
+    assert min(result.rounds_ms) >= 0.5
+    assert [stage.name for stage in result.stages] == ["upload", "forward", "download"]
+    assert result.stages[1].mean_ms == pytest.approx(np.mean(result.rounds_ms))
+
+
+def test_inputs_of_every_type_and_rank_come_back_whole(tmp_path):
+    inputs = {dtype: np.arange(6).reshape(2, 3).astype(dtype) for dtype in DTYPES}
+    inputs |= {'标量 "\\\n--model': np.float32(7).reshape(()), "none": np.zeros((0, 3), "float32")}
+    done = launch(builds.sanitized("empty"), "nothing", inputs, tmp_path, info=NOTHING)
+    assert [tensor.name for tensor in done.measurement.outputs] == list(inputs)
+    for got, given_array in zip(done.arrays, inputs.values(), strict=True):
+        np.testing.assert_array_equal(got, given_array, strict=True)
+
+
+def test_nans_are_counted_and_infinities_are_not(tmp_path):
+    inputs = {dtype: np.array([np.nan, np.inf, 1, -np.nan], dtype) for dtype in DTYPES[:3]}
+    done = launch(builds.sanitized("empty"), "nothing", inputs, tmp_path, info=NOTHING)
+    assert [tensor.nan_count for tensor in done.measurement.outputs] == [2, 2, 2]
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="this system binds no cores")
+def test_the_cores_reported_are_those_that_took_effect():
+    allowed = tuple(sorted(os.sched_getaffinity(0)))
+    assert measure("--cores", allowed[-1]).effective.cores == allowed[-1:]
+    assert measure("--cores", 1023).effective.cores == allowed  # the kernel refuses a core that is not there
+    assert measure("--threads", 8).effective.threads == 1
+
+
+def test_a_duration_runs_rounds_until_it_is_over():
+    result = measure("--duration", 0.05, "--option", "busy_us", 2000)
+    assert len(result.starts_s) == len(result.rounds_ms) == result.repeats <= 25
+    assert result.starts_s[-1] - result.starts_s[0] < 0.05
+    assert all(later - earlier >= 0.002 for earlier, later in pairwise(result.starts_s))
+
+
+def test_paced_rounds_never_start_before_their_frames():
+    result = measure("--rate", 100, "--repeats", 6, "--warmup", 0)
+    assert all(start >= index / 100 for index, start in enumerate(result.starts_s))
+    assert result.deadlines >= 6
+
+
+def test_a_model_slower_than_the_rate_misses_every_deadline_and_skips_frames():
+    result = measure("--rate", 1000, "--duration", 0.03, "--warmup", 0, "--option", "busy_us", 2500)
+    assert result.missed_deadlines == result.deadlines == 30
+    assert result.repeats <= 12
+
+
+def test_more_rounds_bring_no_more_allocations_or_writes(tmp_path):
+    need(os.uname().sysname == "Linux", "glibc")
+    counter, source = tmp_path / "counter.so", builds.PADDLE.with_name("count_calls.c")
+    subprocess.run([*builds.host().cc, "-shared", "-fPIC", source, "-o", counter], check=True)
+    (tmp_path / "x").write_bytes(bytes(16))
+    counts = [
+        run("--model", "m", "--input", "x", "float32", 4, "x", "--repeats", repeats, tool=builds.plain_empty(),
+            env={"LD_PRELOAD": str(counter)}, cwd=tmp_path).stderr
+        for repeats in (2, 4000)
+    ]  # fmt: skip
+    assert counts[0] == counts[1]
+    assert counts[0].startswith(b"calls ")
+    assert int(counts[0].split()[1]) > 5
+
+
+@pytest.mark.parametrize(
+    ("words", "cause", "said"),
+    [
+        (["--pipeline", "p"], "usage", "--model FILE or --pipeline"),
+        (["--threads"], "usage", "lacks a value"),
+        (["--threads", "0"], "usage", "from 1 to"),
+        (["--repeats", "9" * 30], "usage", "whole number"),
+        (["--rate", "nan"], "usage", "not a number"),
+        (["--cores", "0,,1"], "usage", "comma list"),
+        (["--input", "x", "float32", "1,1,1,1,1,1,1,1,1", "x"], "usage", "at most 8"),
+        (["--input", "x", "float32", "65536,65536", "x"], "bad_shape", "over 2 GiB"),
+        (["--input", "x", "float32", "5", "x"], "bad_shape", "needs 20 bytes"),
+        (["--input", "x", "float32", "1", "absent"], "bad_shape", "Cannot read absent"),
+        (["--option", "a", "b"] * 65, "usage", "more than 64"),
+    ],
+)
+def test_a_bad_argument_is_named(words, cause, said, tmp_path):
+    (tmp_path / "x").write_bytes(bytes(16))
+    done = run("--model", "m", *words, cwd=tmp_path)
+    error = json.loads(done.stdout.splitlines()[-1])
+    assert (done.returncode, error["cause"]) == (2 if cause == "usage" else 1, cause)
+    assert said in error["message"]
+
+
+FLAGS = "model pipeline library backend precision threads power-mode cores warmup repeats duration rate kernel-cache"
+# None of these makes a launch long.
+VALUES = ["", "0", "-1", "1e-3 ", "1e400", "nan", "9" * 20, "1,0", "4,", ",", "%s%n", "x", ".", "fp16", "low", "opencl"]
+WORDS = st.sampled_from(VALUES).map(str.encode) | st.binary(max_size=12).map(
+    lambda raw: raw.translate(None, b"\0" + b"0123456789")
+)
+SHAPES = st.sampled_from(["4", "2,2", "16", "0", ""])
+ARGUMENTS = st.one_of(
+    st.tuples(st.sampled_from([f"--{flag}" for flag in FLAGS.split()]), WORDS),
+    st.tuples(st.just("--input"), WORDS, st.sampled_from(DTYPES), SHAPES, st.just("x")),
+    st.tuples(st.just("--input"), WORDS, WORDS, WORDS, WORDS),
+    st.tuples(st.just("--option"), WORDS, WORDS),
+    st.tuples(st.sampled_from(["--save-outputs", "--profile", "--input", "--option"]) | WORDS),
+)  # fmt: skip
+
+
+@settings(max_examples=120)
+@given(arguments=st.lists(ARGUMENTS, max_size=3))
+@example(arguments=[(b"\xe4\xb8" * 3000,)])
+@example(arguments=[("--input", b"\xed\xa0\x80\xf4\x90\x80\x80\xc0\xaf" * 9000, "int32", "4", "x")])
+def test_any_arguments_give_json_lines_that_end_in_a_result_or_an_error(arguments, tmp_path_factory):
+    (folder := tmp_path_factory.getbasetemp() / "fuzzed").mkdir(exist_ok=True)
+    (folder / "x").write_bytes(bytes(16))
+    done = run("--model", "m", *(word for argument in arguments for word in argument), cwd=folder)
+    lines = [json.loads(line.decode()) for line in done.stdout.splitlines()]
+    assert (done.returncode, lines[-1]["type"]) in ((0, "end"), (1, "error"), (2, "error")), done.stderr
+
+
+def test_the_probe_names_the_opencl_device_or_says_why_not():
+    probe = opencl_probe("host", Reporter())
+    absent = run(tool=probe, env={"DROIDBENCH_OPENCL_LIBRARY": "libabsent.so"})
+    assert (absent.returncode, json.loads(absent.stdout)["error"]) == (
+        1,
+        "The OpenCL library libabsent.so was not found.",
+    )
+    line = json.loads(run(tool=probe).stdout)
+    need("error" not in line, "an OpenCL device, such as PoCL's")
+    assert line["device"]
+    assert line["version"].startswith("OpenCL ")

@@ -1,0 +1,113 @@
+"""Real inference in LiteRT, checked against its Python API."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from droidbench.errors import Failed
+from droidbench.models.reading import read_model
+from droidbench.progress import Reporter
+from droidbench.provision import generated
+from droidbench.provision.runners import runner_for, runtime_libraries
+from tests.real_models import face_tflite, tflite_folder
+from tests.runner import builds
+from tests.runner.launching import launch, noise
+from tests.runner.small_models import two_way_tflite
+from tests.support import need
+
+FACE = {"input": noise(1, 128, 128, 3)}
+
+
+@pytest.fixture
+def runner():
+    return builds.sanitized("litert", runtime_libraries("litert", "host", Reporter()))
+
+
+def by_python(model, inputs):
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(str(model))
+    interpreter.allocate_tensors()
+    for tensor in interpreter.get_input_details():
+        interpreter.set_tensor(tensor["index"], inputs[tensor["name"]])
+    interpreter.invoke()
+    return [interpreter.get_tensor(tensor["index"]) for tensor in interpreter.get_output_details()]
+
+
+def assert_as_python(done):
+    for got, wanted in zip(done.arrays, by_python(face_tflite(), FACE), strict=True):
+        np.testing.assert_allclose(got, wanted, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_it_gives_the_python_apis_output_with_the_threads_asked_for(threads, tmp_path):
+    done = launch(runner_for("litert", "host", Reporter()), face_tflite(), FACE, tmp_path, threads=threads)
+    assert_as_python(done)
+    assert (done.measurement.effective.backend, done.measurement.effective.threads) == ("cpu", threads)
+
+
+def test_tensors_keep_the_graphs_order_whatever_the_signatures_and_a_free_batch_is_resized(runner, tmp_path):
+    inputs = {"a": noise(3, 2, 2, 4), "z": noise(3, 2, 2, 4, seed=1)}
+    less, rank = launch(runner, two_way_tflite(tmp_path / "two.tflite"), inputs, tmp_path).arrays
+    np.testing.assert_array_equal(less, inputs["z"] - inputs["a"], strict=True)
+    np.testing.assert_array_equal(rank, np.int32(4), strict=True)
+
+
+def test_a_profile_gives_each_kernel_its_layers_name_and_shapes(runner, tmp_path):
+    done = launch(runner, face_tflite(), FACE, tmp_path, profile=True, warmup=2, repeats=3)
+    ops, graph = done.measurement.ops, read_model(face_tflite()).operators
+    assert {op.calls for op in ops} == {1}
+    assert (ops[0].name, ops[0].type, ops[0].input_shapes[0]) == ("conv2d", "Convolution", (1, 128, 128, 3))
+    assert sum("DWConv" in op.kernel for op in ops) == graph["DEPTHWISE_CONV_2D"]
+    assert 0 < sum(op.mean_ms for op in ops) < np.mean(done.measurement.rounds_ms)
+
+
+def test_an_operator_that_xnnpack_leaves_is_profiled_too(runner, tmp_path):
+    inputs = {"z": noise(1, 2, 2, 4), "a": noise(1, 2, 2, 4)}
+    ops = launch(runner, two_way_tflite(tmp_path / "two.tflite"), inputs, tmp_path, profile=True).measurement.ops
+    assert [(op.name, op.type, op.kernel) for op in ops] == [
+        ("less", "Subtract", "Subtract (ND)"),
+        ("rank", "RANK", "builtin"),
+    ]
+
+
+def test_fp16_on_the_cpu_runs_fp16_kernels(runner, tmp_path):
+    done = launch(runner, face_tflite(), FACE, tmp_path, precision="fp16", profile=True)
+    assert done.measurement.effective.precision == "fp16"
+    assert all("F16" in op.kernel for op in done.measurement.ops if "Convolution" in op.type)
+
+
+@pytest.mark.parametrize("env", [{}, {"DROIDBENCH_OPENCL_LIBRARY": "libabsent.so"}])
+def test_opencl_fails_where_litert_would_fall_back(env, tmp_path):
+    """This computer's LiteRT has no OpenCL accelerator, so an OpenCL device is not enough."""
+    tool = runner_for("litert", "host", Reporter(), opencl=True)
+    with pytest.raises(Failed) as caught:
+        launch(tool, face_tflite(), FACE, tmp_path, backend="opencl", precision="fp32", env=env)
+    assert caught.value.cause == "no_opencl"
+
+
+def test_each_failure_has_its_cause(runner, tmp_path):
+    def cause(model, inputs, **settings):
+        with pytest.raises(Failed) as caught:
+            launch(runner, model, inputs, tmp_path, **settings)
+        return caught.value.cause
+
+    custom = tflite_folder() / "face_landmark_with_attention.tflite"
+    assert (
+        cause(custom, {tensor.name: noise(*tensor.shape) for tensor in read_model(custom).inputs}) == "unsupported_op"
+    )
+    assert cause(generated.model("tiny.onnx"), FACE, info=read_model(face_tflite())) == "bad_model"
+    assert cause(face_tflite(), {"input": noise(2, 128, 128, 3)}) == "bad_shape"
+    assert cause(face_tflite(), {"input": FACE["input"].astype("uint8")}) == "bad_shape"
+    assert cause(face_tflite(), {"other": FACE["input"]}) == "bad_shape"
+
+
+def test_a_build_without_the_ndk_runs_googles_android_library_on_the_arm64_phone(make_rack, monkeypatch, tmp_path):
+    need(shutil.which("clang") and shutil.which("ld.lld"), "clang and lld")
+    monkeypatch.setenv("DROIDBENCH_COMPILER", "clang")
+    tool, rack = runner_for("litert", "arm64-v8a", Reporter()), make_rack(abi="arm64-v8a")
+    done = launch(tool, face_tflite(), FACE, tmp_path, rack=rack, threads=2, warmup=0, repeats=1, profile=True)
+    assert_as_python(done)
+    assert done.measurement.effective.threads == 2
+    assert done.measurement.ops[0].name == "conv2d"
