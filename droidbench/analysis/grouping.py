@@ -46,6 +46,12 @@ def _several_shapes(results: Sequence[Result]) -> bool:
     return len(pairs) > len({model for model, _ in pairs})
 
 
+def _settings(result: Result, axes: Sequence[str]) -> str:
+    """A log that names no model goes by its id, which holds its file's name."""
+    nameless = result.header.plan.kind == "import" and not result.configuration.model
+    return " · ".join(filter(None, (result.case.id if nameless else "", labels.settings(result.configuration, axes))))
+
+
 def named(results: Sequence[Result], devices: Sequence[DeviceFacts]) -> list[Result]:
     """Give each result a name that no other has."""
     axes = labels.telling_axes([result.configuration for result in results])
@@ -53,7 +59,7 @@ def named(results: Sequence[Result], devices: Sequence[DeviceFacts]) -> list[Res
     places = [phones.get(result.case.device_id, "") for result in results]
     models = [labels.model_text(result.configuration, with_shape) for result in results]
     columns = [column for column in (places, models) if len(set(column)) > 1]
-    columns.append([labels.settings(result.configuration, axes) for result in results])
+    columns.append([_settings(result, axes) for result in results])
     texts = [" · ".join(filter(None, parts)) or model for *parts, model in zip(*columns, models, strict=True)]
     return [replace(result, name=name) for result, name in zip(results, _distinct(texts, results), strict=True)]
 
@@ -83,7 +89,7 @@ def ranked(
         models = [labels.model_text(result.configuration, with_shape) for result in group]
         subjects = list(dict.fromkeys(models))
         texts = [
-            " · ".join(filter(None, (model if len(subjects) > 1 else "", labels.settings(result.configuration, axes))))
+            " · ".join(filter(None, (model if len(subjects) > 1 else "", _settings(result, axes))))
             or result.configuration.program
             or model
             for result, model in zip(group, models, strict=True)
@@ -100,7 +106,9 @@ def ranked(
             for result, label in zip(group, _distinct(texts, group), strict=True)
         ]
         subject = " and ".join(filter(None, subjects)) if len(subjects) <= 2 else f"{len(subjects)} models"
-        subject = subject or ("Your code" if group[0].header.plan.kind == "timing" else "Unnamed model")
+        subject = subject or {"timing": "Your code", "import": "Imported logs"}.get(
+            group[0].header.plan.kind, "Results"
+        )
         phone = phones.get(group[0].case.device_id, group[0].case.device_id)
         title = f"{subject} on {phone}" if phone else subject
         rankings.append(Ranking(title=title, results=tuple(sorted(judged, key=_order)), margin=margin))

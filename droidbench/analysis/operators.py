@@ -20,11 +20,14 @@ _STANDS_FOR = {
     r"maxpool.*": ("maxpool2d", "maxpool"),
     r"(global)?averagepool.*": ("averagepool2d", "mean"),
     r"constantpad.*": ("pad",),
+    r"clamp.*": ("relu", "relu6", "relun1to1"),
+    r"staticreshape.*": ("reshape", "squeeze"),
+    r"copy.*": ("concatenation", "reshape"),
     r"fusionelementwiseaddactivation": ("elementwiseadd",),
 }
 _FUSED = re.compile(
     r"relu6?|leakyrelu|prelu|clip|hardswish|hardsigmoid|sigmoid|swish|tanh|batchnorm(alization)?|(elementwise)?(add|mul)"
-    r"|scale|pad|(de)?quantize(linear)?"
+    r"|scale|pad"
 )
 _FOLDED = re.compile(r"identity|dropout|constant.*|shape|cast|reshape2?|flatten.*|(un)?squeeze2?|feed|fetch|assign")
 _INSERTED = re.compile(r"reorder(in|out)put|transpose.*|iocopy.*|layout.*|calib.*|memcpy.*|convert.*|copy.*|cast")
@@ -100,15 +103,15 @@ def _key(type_: str) -> str:
     return re.sub(r"[^a-z0-9]", "", type_.lower())
 
 
-def _graph_type(op: Op, graph: Mapping[str, str]) -> str | None:
-    """`graph` gives each of the graph's types by its key."""
+def _graph_types(op: Op, graph: Mapping[str, str]) -> list[str]:
+    """Those that it may stand for, likeliest first. `graph` gives each of the graph's types by its key."""
     key = _key(op.type or "")
     candidates = [key]
     for pattern, types in _STANDS_FOR.items():
         if re.fullmatch(pattern, key):
             candidates += types
     candidates.append(_key((op.type or "").partition("(")[0]))  # XNNPACK's "Add (ND)"
-    return next((graph[candidate] for candidate in candidates if candidate in graph), None)
+    return [graph[candidate] for candidate in candidates if candidate in graph]
 
 
 def _note(type_: str, in_graph: int, ran: float, aliases: Iterable[str]) -> str:
@@ -137,7 +140,10 @@ def against_graph(ops: Sequence[Op], operators: Mapping[str, int]) -> list[Graph
     graph = {_key(type_): type_ for type_ in operators}
     ran: dict[str, list[Op]] = {type_: [] for type_ in sorted(operators, key=lambda type_: -operators[type_])}
     for op in ops:
-        ran.setdefault(_graph_type(op, graph) or op.type or "unknown", []).append(op)
+        # XNNPACK runs a 1x1 convolution as fully connected, so a kernel goes to the first type that is still short.
+        types = _graph_types(op, graph) or [op.type or "unknown"]
+        short = [type_ for type_ in types if len(ran.get(type_, ())) < operators.get(type_, 0)]
+        ran.setdefault((short or types)[0], []).append(op)
     rows = []
     for type_, same in ran.items():
         count, calls = operators.get(type_, 0), round(sum(1 if op.calls is None else op.calls for op in same), 3)

@@ -62,6 +62,10 @@ def check_outputs(
                 (only_warns, f"Output {name} has the shape {tensor.shape}; the CPU's, {expected.shape}.")
             )
             continue
+        if expected.dtype.kind != "f" and info.precision != "int8":  # indexes and counts: near is not equal
+            if count := np.count_nonzero(tensor.ravel() != expected.ravel()):
+                differences.append((True, f"Output {name} differs from the CPU's in {count:,} of its elements."))
+            continue
         with np.errstate(all="ignore"):
             overall, single = _errors(tensor, expected, tolerance)
         worst = max(worst, overall)

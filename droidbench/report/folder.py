@@ -41,7 +41,7 @@ def pictures(summary: Summary, folder: Path | None) -> list[page.Picture]:
     drawn = []
     for plot in catalogue.plots(summary):
         svg = style.save(plot.draw(), folder, plot.name) if folder else style.svg(plot.draw(), plot.name)
-        drawn.append(page.Picture(plot.kind, plot.title, svg, plot.result and plot.result.id))
+        drawn.append(page.Picture(plot.kind, plot.title, svg, plot.result.id if plot.result else None))
     return drawn
 
 

@@ -41,12 +41,12 @@ def layers(result: Result) -> Table:
         figures("#", lambda row: row[0], str),
         Column("layer", lambda row: row[1].name),
         Column("type", lambda row: row[1].type),
-        Column("kernel", lambda row: row[1].kernel),
-        Column("on", lambda row: row[1].backend, spare=1),
-        Column("input shapes", lambda row: shapes_text(row[1].input_shapes).replace(":", " "), spare=2),
-        figures("calls", lambda row: row[1].calls, "{:g}".format, spare=3),
+        Column("kernel", lambda row: row[1].kernel, spare=3),
+        Column("on", lambda row: row[1].backend),
+        Column("inputs", lambda row: shapes_text(row[1].input_shapes).replace(":", ", "), spare=2),
+        figures("calls", lambda row: row[1].calls, "{:g}".format),
         figures("ms", lambda row: row[1].mean_ms, _ms),
-        figures("host ms", lambda row: row[1].host_ms, _ms, spare=4),
+        figures("host ms", lambda row: row[1].host_ms, _ms, spare=1),
         Column("share", lambda row: _share(operators.share(row[1].mean_ms, whole_ms)), numeric=True),
     ]
     return table(
@@ -136,7 +136,7 @@ def flat_stages(summary: Summary) -> Table:
     results = [result for ranking in summary.rankings for result in ranking.results if is_flat(result)]
 
     def column(name: str) -> Column[Result]:
-        return figures(name, lambda r: next((stage.mean_ms for stage in r.stages if stage.name == name), None), _ms)
+        return figures(name, lambda r: next((stage.mean_ms for stage in r.stages if stage.name == name), None))
 
     names = dict.fromkeys(stage.name for result in results for stage in result.stages)
     hidden = any(stage.mean_ms is None for result in results for stage in result.stages)

@@ -26,7 +26,9 @@ NAME: Column[Result] = Column("configuration", lambda r: r.name if r.status == "
 def _standing(result: Result) -> Cell:
     versus = result.versus
     return Cell(
-        words.standing(result), versus and versus.ratio, _TONES.get(versus.verdict if versus else result.status)
+        words.standing(result),
+        versus.ratio if versus else None,
+        _TONES.get(versus.verdict if versus else result.status),
     )
 
 
@@ -166,12 +168,12 @@ def sustained(summary: Summary) -> Table:
 
     columns: list[Column[Result]] = [
         NAME,
-        figures("ran for", lambda r: r.load and r.load.duration_s, words.seconds, spare=1),
-        figures("opening ms", lambda r: r.load and r.load.opening_ms),
-        figures("sustained ms", lambda r: r.load and r.load.sustained_ms),
+        figures("ran for", lambda r: r.load.duration_s if r.load else None, words.seconds, spare=1),
+        figures("opening ms", lambda r: r.load.opening_ms if r.load else None),
+        figures("sustained ms", lambda r: r.load.sustained_ms if r.load else None),
         figures("change", change, "{:+.1%}".format),
-        figures("throttled", lambda r: r.load and r.load.throttled_after_s, words.seconds),
-        figures("slowed", lambda r: r.load and r.load.slowed_after_s, words.seconds),
+        figures("throttled", lambda r: r.load.throttled_after_s if r.load else None, words.seconds),
+        figures("slowed", lambda r: r.load.slowed_after_s if r.load else None, words.seconds),
     ]
     note = (
         "Opening and sustained are the first and the last minute, or third of a shorter launch. "
@@ -189,19 +191,19 @@ def paced(summary: Summary) -> Table:
         NAME,
         figures("rate Hz", lambda r: r.header.plan.rate_hz, "{:g}".format),
         figures("p99 ms", lambda r: r.timing.spread.p99_ms, spare=1),
-        figures("deadlines", lambda r: r.load and r.load.deadlines, "{:,}".format),
-        figures("missed", lambda r: r.load and r.load.missed_deadlines, "{:,}".format),
-        figures("share missed", lambda r: r.load and r.load.missed_share, words.percent),
+        figures("deadlines", lambda r: r.load.deadlines if r.load else None, "{:,}".format),
+        figures("missed", lambda r: r.load.missed_deadlines if r.load else None, "{:,}".format),
+        figures("share missed", lambda r: r.load.missed_share if r.load else None, words.percent),
     ]
     note = "A frame misses its deadline when it ends late, or is never begun."
-    return table("Paced inference", _ranked(summary, lambda r: r.load and r.load.deadlines), columns, note)
+    return table("Paced inference", _ranked(summary, lambda r: r.load.deadlines if r.load else None), columns, note)
 
 
 def energy(summary: Summary) -> Table:
     columns: list[Column[Result]] = [
         NAME,
-        figures("power W", lambda r: r.energy and r.energy.power_w),
-        figures("mJ per inference", lambda r: r.energy and r.energy.per_inference_mj),
+        figures("power W", lambda r: r.energy.power_w if r.energy else None),
+        figures("mJ per inference", lambda r: r.energy.per_inference_mj if r.energy else None),
     ]
     note = "From the battery gauge while unplugged. It is the whole phone's, screen included."
     return table("Energy (an estimate)", _ranked(summary, lambda r: r.energy), columns, note)

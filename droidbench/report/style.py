@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from matplotlib import font_manager
+from matplotlib import font_manager, rcsetup
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -63,7 +63,7 @@ def _settings() -> dict[Any, Any]:
         "axes.spines.right": False,
         "axes.axisbelow": True,
         "axes.formatter.useoffset": False,
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+        "axes.prop_cycle": rcsetup.cycler(color=PALETTE),
         "grid.color": GRID,
         "grid.linewidth": 0.6,
         "lines.linewidth": 1.4,

@@ -16,7 +16,7 @@ from droidbench.text import printable
 
 _STYLES = {"good": "green", "warn": "yellow", "bad": "red", "muted": "dim", None: ""}
 _GAP = "  "
-_READABLE, _NARROWEST = 14, 8  # widths that text is folded to: before a spare column goes, and at worst
+_NARROWEST = 8  # that text is folded to
 _MOST_MESSAGES, _MOST_PROFILES = 3, 4
 
 
@@ -46,7 +46,7 @@ def _cell(cell: Cell) -> Text:
     return Text.assemble(_text("  " * cell.indent + cell.text, _STYLES[cell.tone]), (" *" * bool(cell.flags), "yellow"))
 
 
-def _widths(table: Table, rows: list[list[Text]], room: int, drop: bool) -> dict[int, int]:
+def _widths(table: Table, rows: list[list[Text]], room: int) -> dict[int, int]:
     """Each kept column's width. Spare columns go first, and then the widest text is folded. No number is."""
     widths = {index: max(row[index].cell_len for row in rows) for index in range(len(table.headings))}
     texts = [index for index, heading in enumerate(table.headings) if not heading.numeric]
@@ -56,22 +56,22 @@ def _widths(table: Table, rows: list[list[Text]], room: int, drop: bool) -> dict
         return sum(least) + len(_GAP) * (len(least) - 1) <= room
 
     for spare in sorted({heading.spare for heading in table.headings} - {0}, reverse=True):
-        if not fits(room if drop else _READABLE):
+        if not fits(room):
             widths = {index: width for index, width in widths.items() if table.headings[index].spare != spare}
     widest = next((width for width in range(room, _NARROWEST, -1) if fits(width)), _NARROWEST)
     return {index: min(width, widest) if index in texts else width for index, width in widths.items()}
 
 
-def print_table(console: Console, table: Table, *, drop: bool = True) -> None:
-    """With `drop`, spare columns are left out before any text is folded."""
+def print_table(console: Console, table: Table, *, whole: bool = False) -> None:
+    """Spare columns that do not fit are left out, or with `whole`, go on a line under their row."""
     if not table.rows:
         return
     rows = [[_text(each.title, "dim") for each in table.headings], *([_cell(c) for c in row] for row in table.rows)]
-    widths = _widths(table, rows, console.width, drop)
+    widths = _widths(table, rows, console.width)
     rows.insert(1, [Text("-" * widths.get(index, 0), "dim") for index in range(len(table.headings))])
     console.print()
     _say(console, _text(table.title, "bold"))
-    for row in rows:
+    for number, row in enumerate(rows):
         folded = [
             row[index].wrap(console, width) if row[index].cell_len > width else [row[index]]
             for index, width in widths.items()
@@ -81,6 +81,9 @@ def print_table(console: Console, table: Table, *, drop: bool = True) -> None:
             for piece, (index, width) in zip(line, widths.items(), strict=True):
                 piece.align("right" if table.headings[index].numeric else "left", width)
             _print_line(console, Text(_GAP).join(line))
+        rest = [f"{rows[0][index]}: {cell}" for index, cell in enumerate(row) if index not in widths and cell.plain]
+        if whole and rest and number > 1:
+            _say(console, _text("; ".join(rest), "dim"), indent=4)
     if table.note:
         _say(console, _text(table.note, "dim"))
 
@@ -92,7 +95,7 @@ def _profiles(console: Console, summary: Summary) -> None:
     tables += [(each, profile_tables.stages(each)) for each in staged[:_MOST_PROFILES]]
     for result, table in tables:
         title = f"{table.title}: {result.name}" if len(summary.results) > 1 else table.title
-        print_table(console, replace(table, title=title), drop=False)
+        print_table(console, replace(table, title=title), whole=True)
     for base, other in list(profile_tables.rivals(summary))[:_MOST_PROFILES]:
         print_table(console, profile_tables.difference(base, other))
     if max(len(profiled), len(staged)) > _MOST_PROFILES:
@@ -125,8 +128,20 @@ def _troubles(console: Console, summary: Summary) -> None:
                 _say(console, line, indent=2)
 
 
+def _verdicts(console: Console, summary: Summary) -> None:
+    several = len(summary.rankings) > 1
+    verdicts = [(each.title, *words.verdict(each)) for each in summary.rankings if len(each.results) > 1 or not several]
+    for title, answer, rest in verdicts:
+        if not (several and answer == words.NO_VERDICT):
+            console.print()
+            _say(console, f"{title}: " * several, _text(answer, "bold"), f" {rest}")
+    if several and any(answer == words.NO_VERDICT for _, answer, _ in verdicts):
+        console.print()
+        _say(console, _text(words.NO_VERDICT, "bold"))
+
+
 def print_comparison(console: Console, compared: Comparison) -> None:
-    print_table(console, comparison.pairs(compared), drop=False)
+    print_table(console, comparison.pairs(compared), whole=True)
     for title, items in comparison.remarks(compared).items():
         console.print()
         _say(console, _text(title, "bold"))
@@ -145,11 +160,6 @@ def print_summary(console: Console, summary: Summary) -> None:
         print_table(console, table)
     _profiles(console, summary)
     _troubles(console, summary)
-    several = len(summary.rankings) > 1
-    for ranking in summary.rankings:
-        if len(ranking.results) > 1 or not several:
-            answer, rest = words.verdict(ranking)
-            console.print()
-            _say(console, f"{ranking.title}: " * several, _text(answer, "bold"), f" {rest}")
+    _verdicts(console, summary)
     if compared := against_baseline(summary):
         print_comparison(console, compared)

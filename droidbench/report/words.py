@@ -10,6 +10,8 @@ from droidbench.analysis.labels import count_of
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Ranking, Result, Summary
 
+NO_VERDICT = f"No verdict: one needs {MIN_LAUNCHES} launches of each configuration."
+
 
 def number(value: float | None) -> str:
     if value is None:
@@ -112,7 +114,7 @@ def verdict(ranking: Ranking) -> tuple[str, str]:
         return f"The latency is {_latency(first, False)}, with {first.label}.", " ".join(rest + left_out)
     if not ranking.best:
         rest = [f"The lowest latency is {time}, from {first.label}, but that may be chance."]
-        return f"No verdict: it takes {MIN_LAUNCHES} launches of each configuration.", " ".join(rest + left_out)
+        return NO_VERDICT, " ".join(rest + left_out)
     if few := sum(result.versus is None for result in usable):
         left_out.append(f"{few} had under {MIN_LAUNCHES} launches, and so no verdict.")
     claim = "The fastest so far" if ranking.called("inconclusive") else "The best"

@@ -45,6 +45,12 @@ def test_a_runtimes_own_names_are_traced_to_the_graphs(ran, in_graph):
     assert [row.type for row in rows if row.ran] == [in_graph]
 
 
+def test_a_kernel_that_serves_two_types_is_shared_out_between_them():
+    ops = [Op(name=str(index), type="Fully Connected") for index in range(3)] + [Op(name="r", type="Clamp")]
+    rows = operators.against_graph(ops, {"CONV_2D": 2, "FULLY_CONNECTED": 1, "RELU": 1})
+    assert {row.type: row.ran for row in rows} == {"CONV_2D": 2, "FULLY_CONNECTED": 1, "RELU": 1}
+
+
 def test_the_layer_that_made_the_difference_comes_first():
     level, changes = operators.what_changed(layers(), layers(3))
     assert (level, changes[0].name, changes[0].added_ms, changes[0].other_kernel) == ("layer", "conv2", 12, "im2col")

@@ -194,6 +194,11 @@ def test_the_terminal_gives_the_table_the_doubts_and_the_verdict():
     assert "peak MB" in printed(everything(), 160)
 
 
+def test_long_layer_names_push_no_column_out_of_the_terminal():
+    text = printed(everything("n" * 40))
+    assert "kernel: im2col; inputs: 1x1x28x28" in text
+
+
 def test_a_run_with_nothing_in_it_is_still_reported(tmp_path):
     empty = record([], [], devices=())
     write_derived(replace(empty, header=replace(empty.header, command=())), tmp_path)

@@ -56,9 +56,8 @@ def test_a_click_sorts_by_number_and_an_invalid_time_never_leads(browser, pages)
 def test_two_hundred_configurations_are_all_there_and_can_be_filtered(browser, pages):
     browser.open(pages["many"])
     assert browser.evaluate("document.querySelectorAll('.sketch').length") == len(browser.evaluate(LATENCIES)) == 200
-    browser.evaluate(
-        "{const f = document.querySelector('#filter'); f.value = 'Lite opencl fp16'; f.dispatchEvent(new Event('input'))}"
-    )
+    browser.evaluate("document.querySelector('#filter').focus()")
+    browser.call("Input.insertText", text="Lite opencl fp16")
     assert len(browser.evaluate(LATENCIES)) == 10
 
 
