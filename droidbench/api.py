@@ -8,6 +8,7 @@ from typing import Literal, TypedDict, Unpack
 from msgspec.structs import replace
 
 from droidbench.errors import UsageError
+from droidbench.paths import typed_path
 from droidbench.plan import values
 from droidbench.plan.making import make_plan
 from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, as_words
@@ -129,7 +130,7 @@ def rehearse(kind: Kind, models: Iterable[object], resumed: AnyPath | None, sett
 
 
 def _path(settings: Settings, name: Literal["plan", "out"]) -> Path | None:
-    return None if (path := settings.get(name)) is None else Path(values.word(path, f"--{name}")).expanduser()
+    return None if (path := settings.get(name)) is None else typed_path(values.word(path, f"--{name}"))
 
 
 def _planned(

@@ -10,6 +10,7 @@ from droidbench.models.read_nb import is_nb, read_nb
 from droidbench.models.read_onnx import read_onnx
 from droidbench.models.read_paddle import read_paddle
 from droidbench.models.read_tflite import read_tflite
+from droidbench.paths import typed_path
 from droidbench.record.model import ModelFormat, ModelInfo
 
 MAX_OPAQUE_FILES = 10_000
@@ -56,7 +57,7 @@ def opaque(path: Path) -> ModelInfo:
 
 def _absolute(path: Path) -> Path:
     # Links are kept: a model hub's cache links each well-named file to a blob that is named by its hash.
-    absolute = os.path.normpath(Path(os.path.expanduser(path)).absolute())  # noqa: PTH111 (leaves an unknown ~name be)
+    absolute = os.path.normpath(typed_path(path).absolute())
     if any("\ud800" <= character <= "\udfff" or character == "\0" for character in absolute):
         raise UsageError(f"The path {absolute!a} is not valid UTF-8.", "Rename the file or its folder.")
     return Path(absolute)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from droidbench.errors import UsageError
+from droidbench.paths import typed_path
 from droidbench.text import decode
 
 MAX_BYTES = 1 << 20
@@ -51,7 +52,7 @@ class TomlFile:
 
     def resolve(self, name: str) -> Path:
         """A path in the file is relative to the file, and may have Windows' separators."""
-        return self.path.parent / Path(name.replace("\\", "/")).expanduser()
+        return self.path.parent / typed_path(name.replace("\\", "/"))
 
 
 def _find_lines(text: str) -> dict[Where, int]:

@@ -13,6 +13,7 @@ import filelock
 import platformdirs
 
 from droidbench.errors import UsageError
+from droidbench.paths import typed_path
 from droidbench.progress import Reporter
 
 # All that droidbench makes in the cache is an `entry` of one of these, or such a name with a suffix.
@@ -22,7 +23,7 @@ _ENTRY = re.compile(r"(?P<entry>(?P<stem>.+-[0-9a-f]{12})(?P<seal>[0-9a-f]{6}))(
 
 def cache_root() -> Path:
     chosen = os.environ.get("DROIDBENCH_CACHE") or platformdirs.user_cache_dir("droidbench")
-    return Path(os.path.expanduser(chosen)).resolve()  # noqa: PTH111 (leaves an unknown ~name be)
+    return typed_path(chosen).resolve()
 
 
 def section(name: str) -> Path:

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from droidbench.errors import Unavailable, UsageError
+from droidbench.paths import typed_path
 from droidbench.plan.toml_file import TomlFile, read_toml, suggestion
 from droidbench.record.base import Frozen
 from droidbench.shipped import shipped
@@ -104,7 +105,7 @@ def local_path(source: str) -> Path:
         from urllib.request import url2pathname
 
         source = url2pathname(re.sub(r"(?i)^file:(//(localhost)?(?=/))?", "", source))
-    return Path(os.path.expanduser(source))  # noqa: PTH111 (leaves an unknown ~name be)
+    return typed_path(source)
 
 
 @functools.cache

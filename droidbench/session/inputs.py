@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from droidbench.errors import UsageError
+from droidbench.paths import typed_path
 from droidbench.plan import limits
 from droidbench.plan.shapes import assign, shape_text, split_input
 from droidbench.provision.cache import cached
@@ -41,7 +42,7 @@ def given_files(typed: Sequence[str], info: ModelInfo) -> dict[int, Path]:
     """The files of --input, by the position of their input."""
     split = [split_input(each) for each in typed]
     positions = assign([name for name, _ in split], info, "--input files")
-    files = {position: Path(path).expanduser().absolute() for position, (_, path) in zip(positions, split, strict=True)}
+    files = {position: typed_path(path).absolute() for position, (_, path) in zip(positions, split, strict=True)}
     for position, path in files.items():
         held, wanted = _open(path).dtype, np.dtype(info.inputs[position].dtype or "float32")
         # Pixels of 0 to 255 given to a float input, or floats cut down to integers, would time something else.

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from droidbench.errors import UsageError
 from droidbench.models.reading import opaque, read_model
+from droidbench.paths import typed_path
 from droidbench.plan import limits
 from droidbench.plan.configurations import check_features, expand
-from droidbench.plan.toml_file import suggestion
 from droidbench.programs.base import Program
 from droidbench.progress import Reporter
-from droidbench.provision import downloads, manifest
+from droidbench.provision.catalogue import model_path
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, ModelSpec, Plan
 from droidbench.session import inputs
@@ -37,19 +37,12 @@ class Subject:
 
 
 def _read(plan: Plan, spec: ModelSpec, program: Program, reporter: Reporter) -> tuple[ModelSpec, ModelInfo]:
-    path = Path(spec.path).expanduser()
     if plan.kind == "pipeline":
         from droidbench.session.pipelines import describe
 
         info = describe(spec.path, reporter)
     else:
-        if not path.exists() and path.stem == spec.path:
-            if spec.path not in (names := manifest.model_names()):
-                hint = suggestion(
-                    spec.path, [name for name in names if name.lower()[:3] == spec.path.lower()[:3]] or names
-                )
-                raise UsageError(f"There is no file, folder or known model named {spec.path}.", hint)
-            path = downloads.fetch(spec.path, reporter)
+        path = model_path(spec.path, reporter)
         params = Path(spec.params) if spec.params else None
         info = opaque(path) if program.formats == {"opaque"} else read_model(path, params)
     if info.format not in program.formats:
@@ -60,8 +53,8 @@ def _read(plan: Plan, spec: ModelSpec, program: Program, reporter: Reporter) -> 
     limits.check(size, limits.MODEL_BYTES, f"bytes in {info.name}", "Name the model's own file or folder.")
     spec = replace(
         spec,
-        path=str(Path(spec.path).expanduser().absolute()) if Path(spec.path).expanduser().exists() else spec.path,
-        params=spec.params and str(Path(spec.params).expanduser().absolute()),
+        path=str(typed_path(spec.path).absolute()) if typed_path(spec.path).exists() else spec.path,
+        params=spec.params and str(typed_path(spec.params).absolute()),
     )
     return spec, replace(info, name=spec.name or info.name)
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from droidbench.analysis.labels import count_of
 from droidbench.devices.base import Stopped
 from droidbench.errors import Failed, UsageError
+from droidbench.paths import typed_path
 from droidbench.programs.base import Program
 from droidbench.progress import Reporter
 from droidbench.record import store
@@ -52,7 +53,7 @@ def read_plan(plan: Plan, reporter: Reporter) -> tuple[Plan, Program, list[Subje
     """Read all that a plan names on this computer. The plan comes back with absolute paths."""
 
     def absolute(path: str) -> str:
-        return str(Path(path).expanduser().absolute())
+        return str(typed_path(path).absolute())
 
     libs, baseline_libs = (tuple(map(absolute, paths)) for paths in (plan.libs, plan.baseline_libs))
     plan = replace(plan, binary=plan.binary and absolute(plan.binary), libs=libs, baseline_libs=baseline_libs)

@@ -1,0 +1,125 @@
+"""Through a real adb server and adbd."""
+
+import os
+import threading
+
+import pytest
+
+from droidbench.devices import base, launching
+from droidbench.devices.adb import AdbDevice
+from droidbench.devices.adb_server import AdbServer
+from droidbench.devices.adb_sync import Sync
+from droidbench.devices.base import Bundle, Disconnected, File
+from droidbench.devices.conditions import Sensors
+from droidbench.devices.holding import Busy, Hold
+from droidbench.devices.local import LocalDevice
+from droidbench.errors import Failed
+from droidbench.progress import Reporter
+from droidbench.session.layout import single
+from tests.sweeps import wait_for
+
+
+def phone(rack):
+    return AdbDevice(AdbServer.parse(rack.servers[0]), rack.serials[0])
+
+
+@pytest.fixture(params=["phone", "local"])
+def device(request):
+    made = phone(request.getfixturevalue("rack")) if request.param == "phone" else LocalDevice()
+    yield made
+    made.close()
+
+
+def launch(device, script, timeout_s=30, **options):
+    return launching.launch(device, Sensors(), ["sh", "-c", script], timeout_s=timeout_s, **options)
+
+
+def test_a_launch_keeps_its_streams_apart_and_its_true_exit_status(device):
+    done = launch(device, "printf 'no newline'; echo err >&2; cat; exit 7")
+    assert (done.stdout, done.stderr, done.exit_status) == ("no newline", "err\n", 7)
+    assert launch(device, "kill -SEGV $$").exit_status == 139
+
+
+def test_words_reach_the_program_as_they_are(device):
+    words = ["a b", "$(touch x)", "'\"", "-n", "模型", "*", "a\\nb"]
+    done = launching.launch(device, Sensors(), ["printf", "%s\n", *words], timeout_s=30)
+    assert done.stdout.splitlines() == words
+
+
+def test_the_deadline_is_kept_on_the_device_and_keeps_the_output(device):
+    done = launch(device, "echo begun; sleep 60", timeout_s=1)
+    assert (done.exit_status, done.stdout) == (None, "begun\n")
+
+
+def test_a_long_launch_is_sampled(rack):
+    done = launch(phone(rack), "sleep 1", sample_every_s=0.2)
+    assert done.during and all(sample.battery.level == 81 for sample in (done.before, *done.during, done.after))
+
+
+def test_endless_output_is_cut_off(rack, monkeypatch):
+    monkeypatch.setattr(launching, "MAX_OUTPUT_BYTES", 1 << 20)
+    assert launch(phone(rack), "yes").overflowed
+    assert rack.processes() == []
+
+
+def test_a_pulled_cable_leaves_nothing_running(rack):
+    started = rack.files() / "tmp/started"
+    threading.Thread(target=lambda: (wait_for(started.exists), rack.unplug())).start()
+    with pytest.raises(Disconnected):
+        launch(phone(rack), "sleep 600 & (sleep 600; true) & touch /data/local/tmp/started; wait")
+    assert rack.processes() == []
+
+
+def test_a_frozen_phone_is_found_out(rack, monkeypatch):
+    monkeypatch.setattr(base, "ANSWER_S", 0.5)
+    rack.freeze()
+    with pytest.raises(Disconnected):
+        phone(rack).run("true")
+    rack.thaw()
+
+
+def test_a_file_is_pushed_once_and_again_only_if_it_changed_there(rack, tmp_path, monkeypatch):
+    (source := tmp_path / "model.bin").write_bytes(data := os.urandom(300_000))
+    device, place, sent, scripts = phone(rack), single(source), [], []
+    send, run = Sync.send, device.run
+    monkeypatch.setattr(Sync, "send", lambda *arguments: (sent.append(1), send(*arguments)))
+    monkeypatch.setattr(device, "run", lambda script, *rest: (scripts.append(script), run(script, *rest))[1])
+    there = rack.files() / place.on(device).removeprefix("/data/local/")
+    device.place([place.bundle], Reporter())
+    scripts.clear()
+    device.place([place.bundle], Reporter())
+    assert (len(sent), there.read_bytes()) == (1, data) and not any("sha256sum" in script for script in scripts)
+    there.write_bytes(data[::-1])
+    device.place([place.bundle], Reporter())
+    assert (len(sent), there.read_bytes()) == (2, data)
+
+
+def test_a_file_with_another_hash_never_gets_its_name(rack, tmp_path):
+    (source := tmp_path / "model.bin").write_bytes(b"changed")
+    with pytest.raises(Disconnected, match="another hash"):
+        phone(rack).place([Bundle((File("model.bin", source, "0" * 64, 7),))], Reporter())
+    assert not list(rack.files().glob("tmp/**/model.bin"))
+
+
+def test_free_space_is_checked_before_pushing(make_rack, tmp_path):
+    (source := tmp_path / "big").write_bytes(bytes(3 << 20))
+    with pytest.raises(Failed, match=r"3\.1 MB must be pushed") as caught:
+        phone(make_rack(data_size="2m")).place([single(source).bundle], Reporter())
+    assert caught.value.cause == "no_space"
+
+
+def test_the_lock_admits_one_names_its_holder_and_frees_itself(rack):
+    first = Hold(phone(rack))
+    with pytest.raises(Busy, match=f"process {os.getpid()}"):
+        Hold(phone(rack))
+    first.drop()
+    assert rack.processes() == []
+    assert Hold(phone(rack)).release()
+
+
+def test_a_server_elsewhere_is_never_started_here(closed_port, monkeypatch):
+    monkeypatch.setattr("subprocess.Popen", lambda *_, **__: pytest.fail("started a process"))
+    for server in (AdbServer.parse(f"127.0.0.1:{closed_port}"), AdbServer.from_environment(lambda: "adb")):
+        server.start()
+        with pytest.raises(Disconnected, match="No adb server answers"):
+            server.devices()
