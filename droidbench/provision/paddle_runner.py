@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 
 from droidbench.errors import Unavailable, UsageError
@@ -75,7 +76,8 @@ def _needed(library: Path, abi: str) -> set[str]:
         elf = ELFFile(file)
         if elf["e_machine"] != _MACHINES[abi]:
             raise Unavailable(f"{library} is not built for {abi}.", "Give the SDK for this ABI, or another --abi.")
-        return {tag.needed for table in elf.iter_sections("SHT_DYNAMIC") for tag in table.iter_tags("DT_NEEDED")}
+        tables = (table for table in elf.iter_sections() if isinstance(table, DynamicSection))
+        return {vars(tag)["needed"] for table in tables for tag in table.iter_tags("DT_NEEDED")}
 
 
 def _extra(name: str, sdk: _Sdk, ndk_root: Path, abi: str) -> Path:

@@ -12,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
-from droidbench.provision import cache, compilers, downloads, ndk, runner_builds
+from droidbench.provision import cache, compilers, downloads, ndk, paddle_runner, runner_builds
 from droidbench.provision.runner_builds import LOG, build_runner
 from droidbench.provision.runners import runner_for, runtime_libraries
 from droidbench.provision.stray_symbols import linkable
@@ -173,6 +173,18 @@ def test_the_ndk_builds_the_paddle_runner_past_its_librarys_defect(
 
     own = runner_for("paddle-lite", "x86_64", Reporter(), libs=[flawed_sdk])
     assert (own.path, own.libs) == (tool.path, ())
+
+
+def test_a_library_that_needs_the_ndks_own_gets_them_pushed(stand_in_ndk, flawed_sdk, monkeypatch, tmp_path):
+    (stl := stand_in_ndk.parents[1] / "sysroot/usr/lib/x86_64-linux-android/libc++_shared.so").parent.mkdir(
+        parents=True
+    )
+    subprocess.run(["clang", "-shared", "-xc", os.devnull, "-o", stl, f"-Wl,-soname,{stl.name}"], check=True)
+    subprocess.run(["clang", "-shared", "-Wl,--no-as-needed", stl, "-o", flawed_sdk], check=True)
+    linkages = []
+    monkeypatch.setattr(paddle_runner, "build_runner", lambda *given: linkages.append(given[-1]))
+    assert runner_for("paddle-lite", "x86_64", Reporter(), libs=[flawed_sdk]).libs == (stl,)
+    assert "-static-libstdc++" not in linkages[0].flags
 
 
 def test_a_sound_library_is_linked_as_it_is():

@@ -34,7 +34,8 @@ static char *read_graph(const char *path, size_t *size) {
 static void count_kernel(const char *name, Counts *counts) {
     char type[MAX_NAME + 1];
     int target, precision, layout, end = 0;
-    if (sscanf(name, "%200[^/]/%*[^/]/%2d/%2d/%2d%n", type, &target, &precision, &layout, &end) < 4 || name[end]) return;
+    int found = sscanf(name, "%200[^/]/%*[^/]/%2d/%2d/%2d%n", type, &target, &precision, &layout, &end);
+    if (found < 4 || name[end]) return;
     for (size_t i = 0; i < COUNT(PLUMBING); i++)
         if (strcmp(type, PLUMBING[i]) == 0) return;
     counts->all++;
@@ -52,8 +53,8 @@ void paddle_kernels_effect(const char *path, bool has_opencl, Effect *effect) {
     for (size_t at = 4; at < size; at += 4) {
         uint32_t length;
         memcpy(&length, graph + at - 4, sizeof length);
-        if (length && length <= MAX_NAME && length < size - at && memchr(graph + at, 0, length + 1) == graph + at + length)
-            count_kernel(graph + at, &counts);
+        if (!length || length > MAX_NAME || length >= size - at) continue;
+        if (memchr(graph + at, 0, length + 1) == graph + at + length) count_kernel(graph + at, &counts);
     }
     free(graph);
     if (counts.foreign) fail("bad_model", "This .nb was converted for another CPU. Give the raw Paddle model.");

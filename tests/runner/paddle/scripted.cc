@@ -19,7 +19,9 @@ static std::vector<char> held;
 
 static bool set_to(const char *name, const std::string &value) { return getenv(name) && value == getenv(name); }
 
-bool IsOpenCLBackendValid(bool fp16) { return set_to("SCRIPTED_GPU", "fp16") || (!fp16 && set_to("SCRIPTED_GPU", "fp32")); }
+bool IsOpenCLBackendValid(bool fp16) {
+    return set_to("SCRIPTED_GPU", "fp16") || (!fp16 && set_to("SCRIPTED_GPU", "fp32"));
+}
 
 void Tensor::Resize(const shape_t &shape) { held_shape = shape; }
 shape_t Tensor::shape() const { return held_shape; }
@@ -71,7 +73,8 @@ struct Scripted final : PaddlePredictor {
                 "===== Detailed Dispatch Profiler Summary: N/A, Exclude 1 warm-ups =====\n"
                 "OperatorType KerneAttr(Place) KernelFuncName Remark InDim FilterDim OutDim Avg(ms) Min(ms) Max(ms) "
                 "Last(ms) Avg(%%) GOPs GOPS\n"
-                "conv2d arm/float/NCHW conv_im2col_gemm 3x3p1s1g1d1 1x3x16x16 4x3x3x3 1x4x16x16 %.3f 0 0 0 100.00%% 0 0\n",
+                "conv2d arm/float/NCHW conv_im2col_gemm 3x3p1s1g1d1 1x3x16x16 4x3x3x3 1x4x16x16 "
+                "%.3f 0 0 0 100.00%% 0 0\n",
                 mean_ms);
     }
 

@@ -126,9 +126,9 @@ static size_t find_slot(Model *model, Side *side, void **tensor, const char *nam
 
 static void make_buffer(Model *model, Side *side, size_t index, const TensorType *type) {
     size_t slot = side->slots[index], bytes;
-    void *needs;
-    if (side == &model->inputs) CALL("bad_shape", GetCompiledModelInputBufferRequirements, model->compiled, 0, slot, &needs);
-    else CALL("bad_shape", GetCompiledModelOutputBufferRequirements, model->compiled, 0, slot, &needs);
+    void *compiled = model->compiled, *needs;
+    if (side == &model->inputs) CALL("bad_shape", GetCompiledModelInputBufferRequirements, compiled, 0, slot, &needs);
+    else CALL("bad_shape", GetCompiledModelOutputBufferRequirements, compiled, 0, slot, &needs);
     CALL("bad_shape", CreateManagedTensorBufferFromRequirements, environment, type, needs, &side->buffers[slot]);
     CALL("bad_shape", GetTensorBufferPackedSize, side->buffers[slot], &bytes);
     if (bytes < tensor_bytes(&side->tensors[index]))
@@ -195,7 +195,8 @@ Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
     for (size_t i = 0; i < count; i++) open_input(model, i, &inputs[i]);
     open_outputs(model);
     model->cpu_op_share = settings->opencl ? gpu_prove(model->compiled, input_count, output_count) : -1;
-    if (settings->profile) model->profile = profile_open(model->compiled, model->graph, model->resized, settings->opencl);
+    if (settings->profile)
+        model->profile = profile_open(model->compiled, model->graph, model->resized, settings->opencl);
     return model;
 }
 

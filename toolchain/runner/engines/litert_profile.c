@@ -64,7 +64,8 @@ static Layer *layer_of(Profile *profile, const Event *event) {
     }
     profile->layers = realloc(profile->layers, (profile->count + 1) * sizeof(Layer));
     if (!profile->layers) fail("out_of_memory", "Cannot keep the profile.");
-    profile->layers[profile->count] = (Layer){copy_text(event->tag), event->kind, event->node, event->subgraph, 0, 0, NULL};
+    profile->layers[profile->count] =
+        (Layer){copy_text(event->tag), event->kind, event->node, event->subgraph, 0, 0, NULL};
     return &profile->layers[profile->count++];
 }
 
@@ -180,7 +181,8 @@ void profile_print(Profile *profile) {
     for (size_t i = 0; i < profile->count; i++) {
         const Layer *layer = &profile->layers[i];
         /* A delegate that lists its own operators would be counted twice. */
-        bool lists = i + 1 < profile->count && layer[1].kind != GRAPH_NODE && is_xnnpack(layer) == is_xnnpack(layer + 1);
+        const Layer *next = i + 1 < profile->count ? layer + 1 : NULL;
+        bool lists = next && next->kind != GRAPH_NODE && is_xnnpack(layer) == is_xnnpack(next);
         if (!is_delegate(layer) || !lists) print_layer(profile, layer);
     }
 }

@@ -51,7 +51,8 @@ const char *engine_start(const Settings *given) {
     settings = given;
     if (settings->opencl) fail("no_opencl", "ONNX Runtime has no OpenCL backend.");
     for (size_t i = 0; i < settings->option_count; i++)
-        if (strcmp(settings->options[i].key, "provider") == 0) provider = option_choice(&settings->options[i], PROVIDERS);
+        if (strcmp(settings->options[i].key, "provider") == 0)
+            provider = option_choice(&settings->options[i], PROVIDERS);
     setenv("ORT_DISABLE_TELEMETRY", "1", 1); /* the call below does not stop it from writing a device id */
     library = dlopen(settings->library ? settings->library : "libonnxruntime.so", RTLD_NOW | RTLD_LOCAL);
     if (!library) fail("missing_library", "Cannot load ONNX Runtime: %s", dlerror());
@@ -155,7 +156,8 @@ static void create_inputs(Model *model, const Tensor *inputs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const Tensor *input = &inputs[i];
         char *name = NULL;
-        if (!input->name || !*input->name) check(ort.SessionGetInputName(model->session, i, allocator, &name), "bad_shape");
+        if (!input->name || !*input->name)
+            check(ort.SessionGetInputName(model->session, i, allocator, &name), "bad_shape");
         model->input_names[i] = name ? own_name(name) : copy_text(input->name);
         model->input_bytes[i] = tensor_bytes(input);
         check(ort.CreateTensorAsOrtValue(allocator, input->dims, (size_t)input->rank, ELEMENT_TYPES[input->dtype],

@@ -2,6 +2,7 @@
 #include <exception>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "libc.h"
@@ -121,8 +122,9 @@ void open_inputs(Model &model, const Tensor *inputs, size_t count) {
         if (position == count || given[position])
             fail("bad_shape", "The model has no input '%s', or it was given twice.", input.name ? input.name : "");
         given[position] = true;
-        model.inputs.push_back({model.predictor->GetInput(static_cast<int>(position)), input.dtype, tensor_bytes(&input)});
-        model.inputs.back().tensor->Resize(input.rank ? lite::shape_t(input.dims, input.dims + input.rank) : lite::shape_t(1, 1));
+        std::unique_ptr<lite::Tensor> tensor = model.predictor->GetInput(static_cast<int>(position));
+        tensor->Resize(input.rank ? lite::shape_t(input.dims, input.dims + input.rank) : lite::shape_t{1});
+        model.inputs.push_back({std::move(tensor), input.dtype, tensor_bytes(&input)});
         writable(model.inputs.back());
     }
 }
@@ -137,7 +139,8 @@ void download(Model &model, size_t index) {
     // A detector that finds nothing leaves its output without memory, and asking for its type would abort.
     output.dtype = FLOAT32;
     if (!tensor_elements(&output)) return;
-    output.dtype = result.IsInitialized() ? dtype_numbered(PRECISIONS, static_cast<int>(result.precision())) : DTYPE_COUNT;
+    output.dtype = DTYPE_COUNT;
+    if (result.IsInitialized()) output.dtype = dtype_numbered(PRECISIONS, static_cast<int>(result.precision()));
     if (output.dtype != DTYPE_COUNT) tensor_keep(&output, &model.capacities[index], result.data<int8_t>());
 }
 
