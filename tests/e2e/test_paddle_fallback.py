@@ -1,0 +1,66 @@
+"""A bare laptop: a model by its name, no NDK, and downloads from a mirror."""
+
+import shutil
+import tarfile
+
+import pytest
+
+from droidbench.errors import Unavailable
+from droidbench.provision import generated, runners
+from droidbench.session import staging
+from tests import paddle_engine
+from tests.scripted import script
+from tests.sweeps import Listener, codes, measure, results, resume
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    (folder := tmp_path / "mirror").mkdir()
+    shutil.copy(script("benchmark_bin"), folder / "benchmark_bin_armv8_clang")
+    with tarfile.open(folder / "MobileNetV1.tar.gz", "w:gz") as archive:
+        archive.add(generated.model("tiny.paddle"), "MobileNetV1")
+    monkeypatch.setenv("DROIDBENCH_MIRROR", str(folder))
+    monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path / "cache"))
+
+
+def test_without_a_runner_benchmark_bin_stands_in_and_says_what_is_lost(make_rack, mirror, tmp_path, monkeypatch):
+    make_rack(abi="arm64-v8a")
+    run = measure(tmp_path, model="MobileNetV1", backend="arm,opencl", launches=2, reporter=(heard := Listener()))
+    assert [(r["status"], r["program"], r["model"]) for r in results(run)] == [
+        ("ok", "benchmark_bin", "MobileNetV1")
+    ] * 2
+    assert all("no_runner" in codes(result) and not any(result["rounds_ms"] or ()) for result in results(run))
+    assert sum("no single rounds" in line for line in heard.said) == 1
+    assert [launch.kernel_cache for launch in run.record.launches if "opencl" in launch.case] == [
+        "cold",
+        "warm",
+        "warm",
+    ]
+
+    journal = run.folder / "launches.jsonl"
+    journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1]))
+    monkeypatch.setattr(runners, "runner_for", lambda *_, **__: pytest.fail("a resumed run changed its program"))
+    assert [result["launches"] for result in results(resume(run.folder))] == [2, 2]
+
+
+def test_what_benchmark_bin_cannot_do_is_refused_with_the_way_to_a_runner(make_rack, mirror, tmp_path):
+    make_rack(abi="arm64-v8a")
+    with pytest.raises(Unavailable, match=r"nothing for --rate.*To get them"):
+        measure(tmp_path, model="MobileNetV1", rate=30)
+
+
+def test_a_host_without_the_wheel_converts_on_the_phone_for_the_runner(rack, tmp_path, monkeypatch):
+    from tests.real_models import tiny_nb
+
+    def no_wheel(*_, **__):
+        raise Unavailable("There is no wheel.")
+
+    tool, model = paddle_engine.build(), generated.model("tiny.paddle")
+    rack.adb("push", tiny_nb("cpu", "x86"), "/data/local/tmp/made.nb")
+    (tmp_path / "manifest.toml").write_text(f"benchmark_bin-x86_64 = '{script('benchmark_bin')}'")
+    monkeypatch.setenv("DROIDBENCH_MANIFEST", str(tmp_path / "manifest.toml"))
+    monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(staging, "convert", no_wheel)
+    env = {"SCRIPTED_NB": "/data/local/tmp/made.nb"}
+    (result,) = results(measure(tmp_path, model=model, binary=tool.path, lib=tool.libs, env=env, quick=True))
+    assert (result["status"], result["program"], len(result["rounds_ms"][0])) == ("ok", "runner", 20)
