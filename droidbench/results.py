@@ -10,6 +10,7 @@ from droidbench.analysis import gate
 from droidbench.analysis.result import Summary
 from droidbench.analysis.summary import summarise
 from droidbench.errors import UsageError
+from droidbench.paths import typed_path
 from droidbench.record import store
 from droidbench.record.run import Record
 from droidbench.report import document, tidy, words
@@ -104,8 +105,9 @@ class Run:
     def report(self, out: str | os.PathLike[str] | None = None) -> Path:
         """Write the page, the plots and the tables into `out` or the run's folder, and return the page's path."""
         from droidbench.report.folder import PAGE, write_summary
+        from droidbench.report.joined import destination
 
-        folder = self.folder if out is None else Path(out)
+        folder = destination([self.folder], None if out is None else typed_path(out), as_recorded=True)
         write_summary(self.analysis, folder)
         return folder / PAGE
 
@@ -116,5 +118,5 @@ class Run:
 
 def load(folder: str | os.PathLike[str] = "last") -> Run:
     """Read a run from its folder. `last` is the newest in results/."""
-    path = store.locate(folder)
+    path = store.locate(typed_path(folder))
     return Run(store.read(path), path)

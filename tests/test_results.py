@@ -42,6 +42,14 @@ def test_a_plot_is_a_matplotlib_figure(run):
         run.plot("thread")
 
 
+def test_a_report_can_go_elsewhere_but_not_over_another_runs(run, tmp_path):
+    other = Run(record([case("c")], []), tmp_path)
+    assert other.report(tmp_path / "page") == tmp_path / "page/report.html"
+    assert (tmp_path / "page/summary.csv").exists()
+    with pytest.raises(UsageError, match="holds a run"):
+        other.report(run.folder)
+
+
 def test_the_verdict_and_the_status_are_the_commands(run):
     assert run.verdict.startswith("mobilenet_v1 on One: The best is cpu, 4 threads, fp32")
     assert run.exit_status == 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from droidbench.analysis import loads, proof
 from droidbench.analysis.averaging import mean_ops, mean_stages
-from droidbench.analysis.intervals import half_width, latency_interval
+from droidbench.analysis.intervals import latency_interval
 from droidbench.analysis.result import Result, Status
 from droidbench.analysis.timing import measurements, timing
 from droidbench.record.base import Failure, Notice
@@ -29,9 +29,6 @@ def _shortfall(plan: Plan, result: Result) -> Iterator[Notice]:
         yield Notice("incomplete", f"The run ended with no operator times for this. {cure}")
     elif plan.kind in ("run", "pipeline") and not plan.quick and done < plan.launches:
         yield Notice("incomplete", f"The run ended after {done} of {plan.launches} launches. {cure}")
-    elif plan.target_ci and result.ci95_ms and (width := half_width(result.ci95_ms)) > plan.target_ci:
-        message = f"After {done} launches the interval is ±{width:.1%}, not the ±{plan.target_ci:.1%} asked for."
-        yield Notice("target_missed", message)
 
 
 def doubts(result: Result) -> Iterator[Notice]:

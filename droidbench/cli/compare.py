@@ -36,6 +36,7 @@ def compare(
     """
     from droidbench.analysis import gate
     from droidbench.errors import UsageError
+    from droidbench.paths import typed_path
     from droidbench.quantities import parse_percent
     from droidbench.report import comparison, joined, terminal
     from droidbench.report.markdown import of_comparison
@@ -49,7 +50,7 @@ def compare(
     within = now.record.header.plan.margin if margin is None else parse_percent(margin, "--margin")
     compared = gate.compare(old.analysis, now.analysis, fail_slower=limit, margin=within, compare_models=compare_models)
     if markdown and not to_stdout:
-        joined.write_text(markdown, of_comparison(compared))
+        joined.write_text(typed_path(markdown), of_comparison(compared))
     if as_json:
         print_json({"base": str(old.folder), "new": str(now.folder), **comparison.document(compared)})
     elif to_stdout:

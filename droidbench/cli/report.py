@@ -38,9 +38,11 @@ def report(
       droidbench report results/pixel results/redmi --out both
     """
     from droidbench.errors import UsageError
+    from droidbench.paths import typed_path
     from droidbench.quantities import parse_percent
     from droidbench.report import document, folder, joined
 
+    out = out and typed_path(out)
     name, paths = joined.format_of(format_, out), joined.locate(runs)
     if name and as_json and not out:
         raise UsageError("--format and --json would both print to stdout.", "Add --out FILE, or drop one of them.")

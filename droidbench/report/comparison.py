@@ -56,8 +56,8 @@ def tone(comparison: Comparison) -> Tone:
 def pairs(comparison: Comparison) -> Table:
     columns: list[Column[Pair]] = [
         Column("configuration", lambda pair: pair.new.name),
-        figures("base ms", lambda pair: pair.base.timing.latency_ms if pair.base.usable else None, spare=1),
-        figures("new ms", lambda pair: pair.new.timing.latency_ms if pair.new.usable else None, spare=1),
+        figures("base ms", lambda pair: pair.base.timing.latency_ms if pair.base.usable else None),
+        figures("new ms", lambda pair: pair.new.timing.latency_ms if pair.new.usable else None),
         figures("ratio", lambda pair: pair.ratio, "{:.3f}".format),
         Column("95% CI", lambda pair: pair.ci95 and "{:.3f}-{:.3f}".format(*pair.ci95), numeric=True),
         Column("verdict", lambda pair: Cell(pair.reason or pair.verdict, tone=_TONES[pair.verdict])),

@@ -9,6 +9,7 @@ from pathlib import Path
 from droidbench.analysis.result import Summary
 from droidbench.analysis.summary import join
 from droidbench.errors import UsageError
+from droidbench.paths import typed_path
 from droidbench.record import store
 from droidbench.report import folder, markdown, page, tidy
 from droidbench.report.csv_file import csv_text
@@ -30,7 +31,7 @@ _ENDINGS = {".html": "html", ".htm": "html", ".md": "markdown", ".csv": "csv"}
 
 def locate(runs: Sequence[str | os.PathLike[str]]) -> list[Path]:
     """Each run's folder, once however often it is named."""
-    return list({path.resolve(): path for path in map(store.locate, runs)}.values())
+    return list({path.resolve(): path for path in map(store.locate, map(typed_path, runs))}.values())
 
 
 def summary_of(paths: Sequence[Path], *, margin: float | None = None, compare_models: bool = False) -> Summary:

@@ -19,8 +19,8 @@ from droidbench.report.thinning import ceiling, thinned
 from droidbench.text import printable
 
 # These keep the page to a few megabytes. The CSV files have everything.
-_SKETCH_POINTS, _PAGE_POINTS = 120, 60_000
-_MOST_PROFILES, _PAGE_LAYERS = 24, 5_000
+_MOST_ROWS, _SKETCH_POINTS = 1_000, 100
+_MOST_PROFILES, _PAGE_LAYERS = 24, 3_000
 _SECTIONS = {
     "compare": ("latency", "threads", "batches", "backends", "power-modes", "phones"),
     "rounds": ("rounds", "distributions"),
@@ -64,11 +64,11 @@ def _inline(picture: Picture) -> Markup:
     return Markup(re.sub(r">\s+<", "><", re.sub(r"<[^>]*>", restyle, svg)))
 
 
-def _sketch(launches: Sequence[Sequence[float]], points: int) -> str:
+def _sketch(launches: Sequence[Sequence[float]]) -> str:
     """A path through a result's rounds, in a box of 240 by 30. Rounds that are off its scale touch the top."""
     times = np.concatenate(launches)
     low, high = times.min(), ceiling(times, times)
-    places, kept = thinned(times, points)
+    places, kept = thinned(times, _SKETCH_POINTS)
     x = 240 * places / max(len(times) - 1, 1)
     y = np.where(kept > high, 0, 28 - 23 * (np.minimum(kept, high) - low) / max(high - low, 0.1 * high, 1e-9))
     return "M" + " ".join(f"{across:.0f},{down:.0f}" for across, down in zip(x, y, strict=True))
@@ -114,10 +114,13 @@ def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    points = max(min(_SKETCH_POINTS, _PAGE_POINTS // max(len(summary.results), 1)), 8)
-    environment.filters |= {"inline": _inline, "sketch": lambda launches: _sketch(launches, points)}
+    environment.filters |= {"inline": _inline, "sketch": _sketch}
+    environment.globals["most_rows"] = _MOST_ROWS
     script, compared = _asset("page.js"), against_baseline(summary)
     profiles, profile_count = _profiles(summary, pictures)
+    results = [each for each in result_tables.results(summary) if len(each.headings) > 1]
+    if len(summary.results) > _MOST_ROWS:
+        results = [each.head(max(_MOST_ROWS // len(results), 1)) for each in results]
     contests = sorted(summary.rankings, key=lambda ranking: len(ranking.results) == 1)
     return environment.get_template("page.html").render(
         style=Markup(_asset("page.css")),
@@ -130,7 +133,7 @@ def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
         verdicts=[(each.title, *words.verdict(each), each.best is not None) for each in contests],
         doubts=words.doubts(summary),
         setbacks=words.setbacks(summary),
-        results=[each for each in result_tables.results(summary) if len(each.headings) > 1],
+        results=results,
         spread=result_tables.spread(summary),
         start_up=result_tables.start_up(summary),
         proof=result_tables.proof(summary),

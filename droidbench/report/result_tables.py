@@ -81,7 +81,7 @@ def results(summary: Summary) -> list[Table]:
     tables = [_results(ranking.title, ranking.results, lambda r: r.label, True) for ranking in contests]
     alone = [ranking for ranking in summary.rankings if len(ranking.results) == 1]
     if alone:
-        title = alone[0].title if len(alone) == 1 else "Each on its own"
+        title = alone[0].title if len(alone) == 1 else "Configurations without a rival"
         tables.append(_results(title, [ranking.results[0] for ranking in alone], lambda r: r.name, False))
     return tables
 
@@ -151,7 +151,7 @@ def proof(summary: Summary) -> Table:
         NAME,
         Column("backend", lambda r: _took_effect(r.configuration.backend, r.effective.backend)),
         Column("threads", lambda r: _took_effect(r.configuration.threads, r.effective.threads)),
-        Column("cores", lambda r: _cores(r.effective.cores or ())),
+        Column("on cores", lambda r: _cores(r.effective.cores or ())),
         Column("precision", lambda r: _took_effect(r.configuration.precision, r.effective.precision)),
         figures("operators on CPU", on_cpu, "{:.0%}".format),
         Column("output", lambda r: Cell(r.check.verdict, tone=_TONES[r.check.verdict])),

@@ -1,7 +1,7 @@
 """A table that knows no format: the terminal, Markdown and the page each draw it their own way."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
 from droidbench.report import words
@@ -47,6 +47,12 @@ class Table:
     def ordered(self) -> bool:
         """Whether its rows are an outline, which sorting would spoil."""
         return any(row[0].indent for row in self.rows if row)
+
+    def head(self, most: int) -> "Table":
+        if len(self.rows) <= most:
+            return self
+        note = f"These are the first {most:,} of {len(self.rows):,} rows; the CSV files have them all. {self.note}"
+        return replace(self, rows=self.rows[:most], note=note.strip())
 
 
 def figures(

@@ -19,4 +19,6 @@ def thinned(values: Floats, points: int) -> tuple[Floats, Floats]:
 def ceiling(measured: Floats, every: Floats) -> float:
     """The top of a scale on which ordinary rounds stay readable: the highest round within twice the upper quartile."""
     ordinary = 2 * np.percentile(measured, 75, method="lower")
+    if every.max() <= 1.2 * ordinary:  # cutting off so little would gain no room
+        return float(every.max())
     return float(every[every <= max(ordinary, every.min())].max())

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import count, islice
 from pathlib import Path
+
+import msgspec
 
 from droidbench.analysis import operators
 from droidbench.analysis.labels import options_text, shapes_text
@@ -102,9 +104,12 @@ def stretches(summary: Summary) -> Iterator[Stretch]:
 
 
 def write_rounds(summary: Summary, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(csv_text([ROUNDS]))
+    with path.open("wb") as file:
+        file.write(csv_text([ROUNDS]).encode())
         for stretch in stretches(summary):
-            keys = csv_text([stretch.keys]).removesuffix("\n")
-            rounds = enumerate(zip(stretch.rounds_ms, chain(stretch.starts_s, repeat("")), strict=False))
-            file.writelines(f"{keys},{index},{time_ms},{start_s}\n" for index, (time_ms, start_s) in rounds)
+            keys = csv_text([[*stretch.keys, None]]).removesuffix("\n").encode()
+            rounds = zip(count(), stretch.rounds_ms, *filter(None, [stretch.starts_s]))
+            end = b"\n" if stretch.starts_s else b",\n"
+            while rows := list(islice(rounds, 20_000)):
+                # Rows of numbers in JSON are all but CSV, and msgspec prints them ten times as fast as Python.
+                file.write(keys + msgspec.json.encode(rows)[2:-2].replace(b"],[", end + keys) + end)

@@ -111,7 +111,7 @@ def verdict(ranking: Ranking) -> tuple[str, str]:
         launches = count_of(len(first.launches), "launch")
         known = f"95% interval: {interval(first.ci95_ms)} ms, from {launches}."
         rest = [known if first.ci95_ms else "One launch gives no interval."]
-        return f"The latency is {_latency(first, False)}, with {first.label}.", " ".join(rest + left_out)
+        return f"The latency is {_latency(first, False)} ({first.label}).", " ".join(rest + left_out)
     if not ranking.best:
         rest = [f"The lowest latency is {time}, from {first.label}, but that may be chance."]
         return NO_VERDICT, " ".join(rest + left_out)

@@ -101,10 +101,6 @@ def test_an_unfinished_run_says_so():
     assert only([]).failure.cause == "no_result"
 
 
-def test_an_interval_wider_than_the_target_says_so():
-    assert codes(only(steady("c", 10, noise=0.03), plan={"target_ci": 0.001})) == ["target_missed"]
-
-
 def test_different_builds_of_one_runtime_are_warned_of():
     builds = [(Artifact(role="library", name="libx.so", sha256=digit * 64, size=1),) for digit in "12"]
     cases = [case("a", artifacts=builds[0]), case("b", threads=2, artifacts=builds[1])]

@@ -16,7 +16,7 @@ from rich.console import Console
 from droidbench.analysis.summary import summarise
 from droidbench.errors import DroidbenchError
 from droidbench.record.launch import Aggregate
-from droidbench.report import markdown, terminal, words
+from droidbench.report import markdown, page, terminal, words
 from droidbench.report.document import document
 from droidbench.report.folder import write_derived
 from droidbench.text import printable
@@ -197,6 +197,14 @@ def test_the_terminal_gives_the_table_the_doubts_and_the_verdict():
 def test_long_layer_names_push_no_column_out_of_the_terminal():
     text = printed(everything("n" * 40))
     assert "kernel: im2col; inputs: 1x1x28x28" in text
+
+
+def test_the_page_leaves_out_rows_past_its_limit_and_says_so(monkeypatch):
+    monkeypatch.setattr(page, "_MOST_ROWS", 3)
+    html = page.page(summarise(sweep([5, 4, 3, 2, 1])))
+    assert "first 3 of 5 rows" in html
+    assert "<td>cpu, 5 threads" in html
+    assert "<td>cpu, 1 thread" not in html
 
 
 def test_a_run_with_nothing_in_it_is_still_reported(tmp_path):

@@ -81,7 +81,7 @@ def _distributions(summary: Summary) -> Found:
 def _scaling(summary: Summary, axis: str, name: str, draw: Callable[[scaling.Series, str], Figure]) -> Found:
     for ranking in summary.rankings:
         lines = scaling.series(_usable(ranking.results), axis)
-        swept = [key for key, line in lines.items() if len({getattr(each.configuration, axis) for each in line}) > 1]
+        swept = [key for key, line in lines.items() if len(line) > 1]
         if swept:
             kept = swept[: len(PALETTE)]
             if axis == "threads":

@@ -32,5 +32,6 @@ def layers(result: Result) -> Figure:
     keys = {colours[row.type]: f"{parts.fit(row.type, 28)} {words.percent(row.share)}" for row in types[: len(colours)]}
     if rest := types[len(colours) :]:
         keys[_REST] = f"other types {words.percent(sum(row.share or 0 for row in rest))}"
-    parts.legend(figure, [Patch(color=fill) for fill in keys], list(keys.values()))
+    if any(op.type for op in result.ops):
+        parts.legend(figure, [Patch(color=fill) for fill in keys], list(keys.values()))
     return figure

@@ -1,6 +1,5 @@
 """Pieces that several plots share."""
 
-import textwrap
 from collections.abc import Sequence
 
 from matplotlib import ticker
@@ -11,10 +10,11 @@ from matplotlib.figure import Figure
 
 from droidbench.analysis.intervals import Interval
 from droidbench.analysis.result import Result
-from droidbench.report.style import INK, PALETTE, plain
+from droidbench.report.style import INK, PALETTE, PAPER, plain
 
 ROW_IN = 0.26
 ALARM = PALETTE[5]
+BACKING = {"facecolor": PAPER, "linewidth": 0, "pad": 0.6}  # keeps lines from striking a label through
 
 
 def title(figure: Figure, text: str) -> None:
@@ -43,12 +43,20 @@ def per_item_interval(result: Result) -> Interval:
     return low / result.items, high / result.items
 
 
+def _two_lines(name: str) -> str:
+    if fit(name, 34) == fit(name, 1000):
+        return fit(name, 34)
+    text = fit(name, 62)
+    middle = len(text) // 2
+    spaces = [index for index, letter in enumerate(text) if letter == " " and abs(index - middle) < len(text) / 8]
+    cut = min(spaces, key=lambda index: abs(index - middle), default=middle)
+    return f"{text[:cut]}\n{text[cut:].lstrip()}"
+
+
 def name_rows(axes: Axes, names: Sequence[str], places: Sequence[float] | None = None) -> None:
     """Name the rows of a horizontal chart, from the top down."""
     places = range(len(names)) if places is None else places
-    labels = ["\n".join(textwrap.wrap(fit(name, 60), 34, max_lines=2, placeholder="…")) for name in names]
-    labels = ["\n".join(fit(line, 36) for line in label.splitlines()) for label in labels]
-    axes.set_yticks(places, labels, size=8, linespacing=0.95)
+    axes.set_yticks(places, [_two_lines(name) for name in names], size=8, linespacing=0.95)
     axes.set_ylim(max(places) + 0.6, -0.6)
     axes.tick_params(axis="y", length=0, labelcolor=INK)
     axes.grid(axis="x")

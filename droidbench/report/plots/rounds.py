@@ -33,9 +33,17 @@ def _mark_outliers(axes: Axes, places: Floats, times: Floats, top: float, length
             named.append(places[index])
             right = places[index] > 0.93 * length
             text, at = f"{times[index]:.3g}" if times[index] < 1000 else f"{times[index]:,.0f}", (places[index], top)
-            shift, side = ((-4, -1), "right") if right else ((4, -1), "left")
+            shift, side = ((-2, -8), "right") if right else ((3, -8), "left")
             axes.annotate(
-                text, at, shift, textcoords="offset points", ha=side, va="center", size=7.5, color=parts.ALARM
+                text,
+                at,
+                shift,
+                textcoords="offset points",
+                ha=side,
+                va="center",
+                size=7.5,
+                color=parts.ALARM,
+                bbox=parts.BACKING,
             )
 
 
@@ -50,7 +58,7 @@ def _strip(axes: Axes, result: Result) -> bool:
     pad = max(high - low, 0.04 * high, 1e-6) * 0.12
     starts = np.cumsum([0, *map(len, series)])
     beyond = bool((every > high).any())
-    top = high + pad * (2.2 if beyond else 1)
+    top = high + pad * (2.5 if beyond else 1)
     paths: list[list[Floats]] = [[], []]
     for index, (start, times) in enumerate(zip(starts, series, strict=False)):
         places, kept = thinned(times, max(_POINTS * len(times) // length, 4))
@@ -93,6 +101,7 @@ def strips(results: Sequence[Result], title: str) -> Figure:
     parts.title(figure, title)
     column = figure.subplots(len(results), squeeze=False)[:, 0]
     beyond = [_strip(axes, result) for axes, result in zip(column, results, strict=True)]
+    figure.align_ylabels()
     for axes in column[:-1]:
         if axes.get_xlabel() == column[-1].get_xlabel():
             axes.set_xlabel("")

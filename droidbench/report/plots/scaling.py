@@ -15,7 +15,6 @@ from droidbench.report.plots import parts
 from droidbench.report.style import MARKERS, MUTED, PALETTE, PAPER, new_figure
 
 Series = Mapping[str, Sequence[Result]]
-_BACKING = {"facecolor": PAPER, "linewidth": 0, "pad": 0.6}
 
 
 def series(results: Sequence[Result], axis: str) -> dict[str, list[Result]]:
@@ -31,6 +30,8 @@ def series(results: Sequence[Result], axis: str) -> dict[str, list[Result]]:
         first = line[0]
         words = (first.run if len(runs) > 1 else "", first.configuration.model if len(models) > 1 else "")
         name = " · ".join(filter(None, (*words, labels.settings(first.configuration, axes)))) or "latency"
+        if len({getattr(result.configuration, axis) for result in line}) < len(line):
+            continue  # twins, as logs from several machines give, differ in something that we do not know
         named[name] = sorted(line, key=lambda result: getattr(result.configuration, axis))
     return named
 
@@ -72,6 +73,7 @@ def threads(lines: Series, title: str) -> Figure:
     parts.title(figure, title)
     keys: dict[str, Artist] = {}
     sweeps = [line for line in lines.values() if len(line) > 1]
+    slowest_ms = max(result.per_item_ms or 0 for line in lines.values() for result in line)
     for index, (name, line) in enumerate(lines.items()):
         if len(line) == 1:
             axes.axhspan(*parts.per_item_interval(line[0]), color=PALETTE[index], alpha=0.15, linewidth=0)
@@ -88,12 +90,12 @@ def threads(lines: Series, title: str) -> Figure:
                 axes.annotate(
                     text,
                     (place, time_ms),
-                    (0, -13),
+                    (0, -13 if time_ms > slowest_ms / 4 else 8),
                     textcoords="offset points",
                     ha="center",
                     size=8,
                     color=MUTED,
-                    bbox=_BACKING,
+                    bbox=parts.BACKING,
                 )
     if any(_clamped(result) for line in sweeps for result in line):
         keys["another number of threads ran"] = Line2D(
