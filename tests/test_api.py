@@ -42,7 +42,8 @@ def test_the_manual_s_plan_file_is_read(tmp_path):
 def test_every_link_in_the_docs_leads_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            assert (target := page.parent / file if file else page).exists(), (page.name, file)
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else ()
             assert not anchor or anchor in [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in titles]
 

@@ -31,7 +31,7 @@ _PROGRAMS = (
 
 def sweep(
     context: typer.Context,
-    models: Annotated[Many, typer.Argument(metavar="FILE...", help="What to time.", show_default=False)] = None,
+    models: Annotated[Many, typer.Argument(metavar="FILE", help="What to time.", show_default=False)] = None,
     device: Devices = None,
     backend: Annotated[Many, _flag("cpu (or arm, x86), opencl. Default: cpu.", "LIST", "cpu", "opencl")] = None,
     threads: Annotated[Many, _flag("Like 1,2,4 or 1-4. Default: 1.", "LIST")] = None,

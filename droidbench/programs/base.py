@@ -33,7 +33,6 @@ class Job:
     arm: bool = True  # the device's CPU is ARM, not x86
     warmup: int
     repeats: int
-    threads: int | None = None  # those asked for, cut down to the number of `cores`
     cores: tuple[int, ...] = ()  # those that the power mode chooses; none for no-bind
     kernel_cache: str | None = None  # an existing folder for this model and precision alone, which outlives the launch
     save_outputs: bool = False  # write whole output tensors into `scratch`

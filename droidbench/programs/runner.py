@@ -67,7 +67,7 @@ class Runner(Program):
             "--pipeline" if pipeline else "--model": job.model,
             "--backend": configuration.backend,
             "--precision": configuration.precision if _sets_precision(configuration, job.info) else None,
-            "--threads": stock.threads(job),
+            "--threads": _threads(job, runtime),
             "--power-mode": configuration.power_mode,
             "--cores": ",".join(map(str, job.cores)) or None,
             "--warmup": job.warmup,
@@ -109,6 +109,12 @@ class Runner(Program):
                 cure = "It needs a profiling build: droidbench toolchain build paddle-lite --profile"
             raise stock.no_result(output, "The runtime gave no profile.", cure)
         return _completed(measurement, job, output) if runtime != PADDLE_LITE else measurement
+
+
+def _threads(job: Job, runtime: str | None) -> int:
+    """Paddle Lite on ARM cuts its threads down to its power mode's cores. The others are treated alike."""
+    asked = stock.threads(job)
+    return asked if runtime == PADDLE_LITE and job.arm else min(asked, len(job.cores) or asked)
 
 
 def _check_precision(configuration: Configuration, info: ModelInfo, runtime: str | None) -> None:

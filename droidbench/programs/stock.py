@@ -9,13 +9,13 @@ from droidbench.errors import Failed, UsageError
 from droidbench.programs.base import Job, Output, Program
 from droidbench.programs.failures import failed, hint, printed
 from droidbench.programs.log import Finding
-from droidbench.record.base import Shape
+from droidbench.record.base import Notice, Shape
 from droidbench.record.launch import Measurement
 from droidbench.record.plan import Configuration
 
 
 def threads(job: Job) -> int:
-    return job.threads or job.configuration.threads or 1
+    return job.configuration.threads or 1
 
 
 def shapes(job: Job) -> tuple[Shape, ...]:
@@ -57,12 +57,17 @@ class Stock(Program):
             measurement = self.measurement(output, job)
         except UsageError as error:  # output that cannot be read ends this configuration, and not the run
             raise failed(output, error.message) from None
-        # These programs only echo their flags. What is known besides is how the threads were cut down and bound.
-        clamped = job.threads if job.threads != job.configuration.threads else None
+        # These programs only echo their flags. What is known besides is which cores the power mode has.
+        asked, cores, notices = job.configuration, len(job.cores), measurement.notices
+        if asked.threads and 0 < cores < asked.threads:
+            message = (
+                f"{asked.threads} threads were asked for, and the power mode {asked.power_mode} has {cores} "
+                f"core{'s' * (cores != 1)} here. The program either cuts its threads down or makes them share."
+            )
+            notices += (Notice("threads_clamped", message),)
         bound = None if self.binds_cores else tuple(sorted(job.cores))
-        told = measurement.effective
-        effective = replace(told, threads=told.threads or clamped, cores=told.cores or bound or None)
-        return replace(measurement, effective=effective)
+        effective = replace(measurement.effective, cores=measurement.effective.cores or bound or None)
+        return replace(measurement, effective=effective, notices=notices)
 
     def whole_result(self, findings: Sequence[Finding], output: Output, job: Job) -> Measurement:
         """The one result of a launch, with all the rounds asked for behind it where the program says how many."""

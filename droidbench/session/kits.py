@@ -35,6 +35,7 @@ class Kit:
     libraries: tuple[Place, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
     artifacts: tuple[Artifact, ...] = ()
+    version: str | None = None  # of the runtime
     converter: str | None = None
     notices: tuple[Notice, ...] = ()
 
@@ -197,6 +198,7 @@ class Toolbox:
             interpreter=tool.interpreter or preflight.interpreter(tool.path, device.is_phone),
             env=tool.env,
             artifacts=(artifact("binary", tool.path, tool.version), *kit.artifacts),
+            version=tool.version,
             converter=tool.converter,
         )
 

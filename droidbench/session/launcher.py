@@ -18,7 +18,7 @@ from droidbench.programs.benchmark_bin import CONVERTED, BenchmarkBin
 from droidbench.programs.failures import printed
 from droidbench.progress import Reporter
 from droidbench.provision import cache
-from droidbench.record.base import Failure
+from droidbench.record.base import PADDLE_LITE, Failure
 from droidbench.record.launch import Launch, Measurement
 from droidbench.record.plan import Plan
 from droidbench.session import layout
@@ -146,9 +146,25 @@ def _read(
         message = f"The program printed over {launching.MAX_OUTPUT_BYTES >> 20} MiB, and was stopped."
         return Failure("no_result", message, "Turn its logging down, or lower --repeats.")
     try:
-        return setup.kit.program.read(output, job)
+        measurement = setup.kit.program.read(output, job)
+        return structs.replace(measurement, runtime_version=measurement.runtime_version or setup.kit.version)
     except Failed as error:
         if finished.exit_status is None:
             message = f"The launch was stopped after {timeout_s:.0f} s."
             return Failure("timeout", message, "Raise --timeout or lower --repeats. If it hangs, read its log.")
-        return Failure(error.cause, error.message, error.hint)
+        return Failure(error.cause, error.message, _fitting_cure(error, job))
+
+
+def _fitting_cure(error: Failed, job: Job) -> str:
+    """A log alone does not show what was being tried."""
+    asked = job.configuration
+    if error.cause == "bad_shape" and job.info.format == "pipeline":
+        return "Make the steps before the model give the shape that `droidbench inspect` shows for it."
+    if error.cause == "unsupported_op" and (asked.runtime, asked.backend, asked.precision) == (
+        PADDLE_LITE,
+        "cpu",
+        "fp16",
+    ):
+        target = "sdk" if asked.program == "runner" else "benchmark_bin"
+        return f"This build may lack fp16 kernels: droidbench toolchain build paddle-lite --target {target} --fp16"
+    return error.hint

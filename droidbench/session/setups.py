@@ -39,9 +39,9 @@ class Setup:
 
     def job(self, target: Target, plan: Plan, purpose: Purpose = "timed", block: int = 0) -> Job:
         device, asked, kit = target.device, self.configuration, self.kit
-        # A program that is told the power mode but not the threads may use any of the mode's cores.
-        cores = choose_cores(target.facts.clusters, asked.power_mode, asked.threads, block)
-        ceiling = len(cores) or sum(len(cluster.cpus) for cluster in target.facts.clusters) or limits.THREADS
+        # taskset confines a program's other threads too, such as a GPU driver's, so it gets all of the mode's cores.
+        confined = not kit.program.binds_cores and asked.power_mode not in ("rand-high", "rand-low")
+        cores = choose_cores(target.facts.clusters, asked.power_mode, None if confined else asked.threads, block)
         identity = hashlib.sha256(repr((asked, [bundle.key for bundle in self.bundles])).encode()).hexdigest()[:20]
         job = Job(
             configuration=asked,
@@ -55,7 +55,6 @@ class Setup:
             arm=is_arm(asked.abi),
             warmup=asked.warmup or 0,
             repeats=plan.repeats,
-            threads=asked.threads and min(asked.threads, ceiling),
             cores=cores,
             kernel_cache=f"{device.root}/kernels/{identity}" if asked.backend == "opencl" else None,
             profile=purpose == "profile",

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from importlib.metadata import version
 
 import numpy as np
 import onnxruntime
@@ -131,6 +132,7 @@ def test_batches_are_swept_and_models_ranked_across_runtimes(tmp_path):
     models = [generated.model(name) for name in ("tiny.onnx", "tiny.tflite")]
     both = results(measure(tmp_path, model=models, device="local", compare_models=True, launches=3, **SHORT))
     assert [r["model"] for r in both] == ["tiny.onnx", "tiny.tflite"]
+    assert [r["runtime_version"] for r in both] == [version("onnxruntime"), version("ai-edge-litert")]
     assert [r["versus_best"]["verdict"] for r in both].count("best") == 1
 
 

@@ -62,7 +62,7 @@ def test_a_raw_model_is_converted_once_for_each_backend_and_a_verdict_follows(ra
     one, two, gpu = run("benchmark_bin", **settings, quick=False, launches=3, cooldown=0)
     assert [each["versus_best"]["verdict"] for each in (one, two, gpu)] == ["slower", "slower", "best"]
     assert (gpu["estimator"], gpu["ci95_ms"], gpu["init_ms"]) == ("mean", [2, 2], 5.5)
-    assert (two["effective"]["threads"], warnings(two)) == (1, ["threads_clamped"])  # the phone has one big core
+    assert (two["effective"]["threads"], warnings(two)) == (None, ["threads_clamped"])  # the phone has one big core
     run("benchmark_bin", **settings)
     assert sum("--model_file" in call for call in calls(rack)) == 2
 

@@ -42,9 +42,10 @@ def test_threads_and_repeats_reach_the_program(measure, name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_threads_that_were_cut_down_show_as_the_effective_count(measure, name):
-    assert measure(name, threads=8, fields={"threads": 2}).effective.threads == 2
-    assert measure(name, threads=2, fields={"threads": 2}).effective.threads is None
+def test_more_threads_than_the_power_mode_has_cores_are_warned_of(measure, name):
+    for threads, warned in ((8, True), (2, False)):
+        got = measure(name, threads=threads, fields={"cores": (6, 7)})
+        assert ("threads_clamped" in [notice.code for notice in got.notices], got.effective.threads) == (warned, None)
 
 
 @pytest.mark.parametrize("name", ["benchmark_bin", "aiot_benchmark", "benchmark_model", "mnn"])

@@ -15,7 +15,7 @@ from droidbench.programs.runner import Runner
 from droidbench.record.launch import Measurement
 from droidbench.record.plan import Configuration
 
-_AXES = ("backend", "precision", "options", "power_mode")
+_AXES = ("threads", "backend", "precision", "options", "power_mode")
 _PHONE = "/data/local/tmp"
 
 

@@ -32,9 +32,9 @@ def by_python(model, inputs):
 
 def test_on_a_phone_it_gives_the_python_apis_output_and_says_what_took_effect(rack, tmp_path):
     model, tool = generated.model("mnist.onnx"), runner_for("onnxruntime", "host", Reporter())
-    done = launch(tool, model, DIGIT, tmp_path, rack=rack, threads=2, cores=(1,), warmup=2, repeats=3)
+    done = launch(tool, model, DIGIT, tmp_path, rack=rack, threads=2, cores=(0, 1), warmup=2, repeats=3)
     np.testing.assert_allclose(done.arrays[0], by_python(model, DIGIT)[0], atol=1e-5)
-    assert done.measurement.effective == Effective(backend="cpu", threads=2, cores=(1,), precision="fp32")
+    assert done.measurement.effective == Effective(backend="cpu", threads=2, cores=(0, 1), precision="fp32")
     assert done.measurement.runtime_version == onnxruntime.__version__
     assert (len(done.measurement.warmup_ms), len(done.measurement.rounds_ms)) == (2, 3)
 
