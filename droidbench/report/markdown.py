@@ -93,7 +93,8 @@ def _summary(summary: Summary) -> Iterator[str]:
     for result in [each for each in summary.results if each.stages and not profile_tables.is_flat(each)][
         :_MOST_PROFILES
     ]:
-        yield from _table(profile_tables.stages(result), result.name)
+        for table in profile_tables.of_stages(result):
+            yield from _table(table, result.name)
     for table in provenance.tables(summary):
         yield from _table(table)
     if commands := printable("\n".join(filter(None, map(provenance.command, summary.headers)))):

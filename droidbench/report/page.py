@@ -90,7 +90,7 @@ def _profiles(summary: Summary, pictures: Sequence[Picture]) -> tuple[list[Profi
     for result in every[:_MOST_PROFILES]:
         if rows < _PAGE_LAYERS:
             own = [each for each in pictures if each.result_id == result.id and each.kind in ("layers", "flame")]
-            overview = [profile_tables.types(result), profile_tables.graph(result)]
+            overview = [profile_tables.types(result), profile_tables.graph(result), profile_tables.levels(result)]
             tables = [profile_tables.layers(result), *([profile_tables.stages(result)] if nested(result) else [])]
             shown.append(Profile(result.name, own, [each for each in overview if each.rows], tables))
             rows += len(result.ops) + len(result.stages)

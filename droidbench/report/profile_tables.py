@@ -7,10 +7,11 @@ from droidbench.analysis.labels import count_of, shapes_text
 from droidbench.analysis.operators import Change, GraphRow, TypeRow
 from droidbench.analysis.result import Result, Summary
 from droidbench.record.launch import Op, Stage
-from droidbench.report import words
+from droidbench.report import stage_tables, words
 from droidbench.report.table import Cell, Column, Table, figures, table
 
 _MOST_CHANGES = 15
+_SUMS = ("Layer", "Core", "Other")
 
 
 def _share(fraction: float | None) -> Cell | None:
@@ -123,6 +124,23 @@ def stages(result: Result) -> Table:
     ]
     hidden = any(stage.mean_ms is None for stage in result.stages)
     return table("Stages", result.stages, columns, "A stage with no time could not be timed apart." * hidden)
+
+
+def levels(result: Result) -> Table:
+    """Empty where the stages have one level."""
+    columns: list[Column[stage_tables.Row]] = [
+        figures("level", lambda row: row[0], str),
+        Column("operation", lambda row: Cell(row[1] or "", indent=int(row[0] is None and row[1] not in _SUMS))),
+        figures("ms", lambda row: row[2], _ms),
+    ]
+    nested = any(stage.level > 1 for stage in result.stages)
+    rows = [row for row in stage_tables.summary_rows(result.stages) if nested and row[1] is not None]
+    note = "Layer is the parents' total, Core is this level's, and Other is the rest. Operations are summed by name."
+    return table("Stages by level", rows, columns, note)
+
+
+def of_stages(result: Result) -> list[Table]:
+    return [each for each in (stages(result), levels(result)) if each.rows]
 
 
 def is_flat(result: Result) -> bool:

@@ -81,7 +81,7 @@ def results(summary: Summary) -> list[Table]:
     tables = [_results(ranking.title, ranking.results, lambda r: r.label, True) for ranking in contests]
     alone = [ranking for ranking in summary.rankings if len(ranking.results) == 1]
     if alone:
-        title = alone[0].title if len(alone) == 1 else "Configurations without a rival"
+        title = alone[0].title if len(alone) == 1 else "Latencies"
         tables.append(_results(title, [ranking.results[0] for ranking in alone], lambda r: r.name, False))
     return tables
 

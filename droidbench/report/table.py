@@ -46,7 +46,7 @@ class Table:
     @property
     def ordered(self) -> bool:
         """Whether its rows are an outline, which sorting would spoil."""
-        return any(row[0].indent for row in self.rows if row)
+        return any(cell.indent for row in self.rows for cell in row)
 
     def head(self, most: int) -> "Table":
         if len(self.rows) <= most:

@@ -92,7 +92,7 @@ def _profiles(console: Console, summary: Summary) -> None:
     profiled = [result for result in summary.results if result.ops]
     staged = [result for result in summary.results if result.stages and not profile_tables.is_flat(result)]
     tables = [(each, table) for each in profiled[:_MOST_PROFILES] for table in profile_tables.of_operators(each)]
-    tables += [(each, profile_tables.stages(each)) for each in staged[:_MOST_PROFILES]]
+    tables += [(each, table) for each in staged[:_MOST_PROFILES] for table in profile_tables.of_stages(each)]
     for result, table in tables:
         title = f"{table.title}: {result.name}" if len(summary.results) > 1 else table.title
         print_table(console, replace(table, title=title), whole=True)

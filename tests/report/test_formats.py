@@ -191,6 +191,7 @@ def test_the_terminal_gives_the_table_the_doubts_and_the_verdict():
     assert re.search(r"opencl, 1 thread, fp32 \* +\(9\.17\) +invalid", text)
     for expected in ("* threads_clamped", "Try another build.", "cold first", "winograd to im2col", "The best is"):
         assert expected in text
+    assert re.search(r"2  Layer +12\.000\n +Core +11\.750\n +Other +0\.250\n +resize +1\.500", text)
     assert "peak MB" in printed(everything(), 160)
 
 

@@ -29,9 +29,10 @@ def _mark_outliers(axes: Axes, places: Floats, times: Floats, top: float, length
     axes.plot(places, np.full(len(places), top), "^", color=parts.ALARM, markersize=4, clip_on=False)
     named: list[float] = []
     for index in np.argsort(-times):
-        if all(abs(places[index] - place) > length / 11 for place in named):
-            named.append(places[index])
-            right = places[index] > 0.93 * length
+        right = places[index] > 0.92 * length
+        start = places[index] - right * length / 11  # of its label, which near the edge lies to its left
+        if all(abs(start - other) > length / 11 for other in named):
+            named.append(start)
             text, at = f"{times[index]:.3g}" if times[index] < 1000 else f"{times[index]:,.0f}", (places[index], top)
             shift, side = ((-2, -8), "right") if right else ((3, -8), "left")
             axes.annotate(
