@@ -35,7 +35,9 @@ def _standing(result: Result) -> Cell:
 def _interval(result: Result) -> Cell | None:
     if not result.ci95_ms or not result.usable:
         return None
-    return Cell(f"±{words.percent(half_width(result.ci95_ms))}", half_width(result.ci95_ms))
+    above = half_width(result.ci95_ms)
+    # An interval is even in logarithms, so a wide one reaches much further up than down.
+    return Cell(f"±{above:.1%}" if above < 0.1 else f"-{1 - 1 / (1 + above):.0%}/+{above:.0%}", above)
 
 
 def _results(title: str, results: Sequence[Result], name: Callable[[Result], str], compete: bool) -> Table:

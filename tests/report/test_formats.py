@@ -208,6 +208,10 @@ def test_the_page_leaves_out_rows_past_its_limit_and_says_so(monkeypatch):
     assert "<td>cpu, 1 thread" not in html
 
 
+def test_a_wide_interval_shows_both_of_its_sides():
+    assert "-82%/+459%" in printed(record([case("c")], [launch("c", [5.5 * 2**block], block) for block in range(3)]))
+
+
 def test_a_run_with_nothing_in_it_is_still_reported(tmp_path):
     empty = record([], [], devices=())
     write_derived(replace(empty, header=replace(empty.header, command=())), tmp_path)
