@@ -84,14 +84,14 @@ def unchecked(asked: Configuration, check: OutputCheck) -> Iterator[Notice]:
 
 
 def _cold_start(measurement: Measurement) -> tuple[float, float] | None:
-    """The first measured round and the steady time, if the launch had not warmed up."""
+    """The slowest of the first measured rounds and the steady time, if the launch had not warmed up."""
     rounds = measurement.rounds_ms[:400]
     if len(rounds) >= 3:
         later = rounds[len(rounds) // 2 :]
         steady, opening = statistics.median(later), rounds[: min(len(rounds) // 4, 10)]
         spike = rounds[0] > max(_COLD_ROUND * steady, *later)
         stretch = len(opening) >= 3 and statistics.median(opening) > max(_COLD_STRETCH * steady, *later)
-        return (rounds[0], steady) if steady > 0 and (spike or stretch) else None
+        return (max(rounds[0], *opening, 0), steady) if steady > 0 and (spike or stretch) else None
     stated = measurement.aggregate
     if measurement.warmup == 0 and stated and stated.min_ms and measurement.first_ms:
         return (measurement.first_ms, stated.min_ms) if measurement.first_ms > _COLD_ROUND * stated.min_ms else None
@@ -107,7 +107,7 @@ def cold_rounds(timed: Sequence[Launch]) -> Iterator[Notice]:
         where = f" in {len(starts)} of {len(every)} launches" if len(every) > 1 else ""
         yield Notice(
             "cold_rounds",
-            f"Warm-up was too short{where}: the first measured round took {first:.4g} ms, and later ones "
+            f"Warm-up was too short{where}: the first measured rounds took up to {first:.4g} ms, and later ones "
             f"{steady:.4g} ms. No round was dropped, so the mean and the tail are inflated. Raise --warmup.",
         )
 

@@ -67,6 +67,8 @@ def levels(stages: Sequence[Stage]) -> list[Level]:
         operations = _by_name(members[level])
         owner_times = [owner.mean_ms for owner in owners.get(level, {}).values()]
         layer = None if None in owner_times else _total(owner_times)
+        if members[level][0].layer_ms is not None:  # an imported summary states it, and names no parents
+            layer = members[level][0].layer_ms
         core = _total(operations.values()) if owner_times else None
         other = None if layer is None or core is None else layer - core
         summary.append(Level(level=level, layer_ms=layer, core_ms=core, other_ms=other, operations=operations))

@@ -6,6 +6,7 @@ from droidbench.analysis import operators
 from droidbench.analysis.labels import count_of, shapes_text
 from droidbench.analysis.operators import Change, GraphRow, TypeRow
 from droidbench.analysis.result import Result, Summary
+from droidbench.analysis.stages import folded
 from droidbench.record.launch import Op, Stage
 from droidbench.report import stage_tables, words
 from droidbench.report.table import Cell, Column, Table, figures, table
@@ -123,7 +124,7 @@ def stages(result: Result) -> Table:
         Column("defined at", lambda stage: stage.source, spare=1),
     ]
     hidden = any(stage.mean_ms is None for stage in result.stages)
-    return table("Stages", result.stages, columns, "A stage with no time could not be timed apart." * hidden)
+    return table("Stages", folded(result.stages), columns, "A stage with no time could not be timed apart." * hidden)
 
 
 def levels(result: Result) -> Table:

@@ -40,7 +40,8 @@ def calls(rack):
 
 
 def warnings(result):
-    return [warning["code"] for warning in result["warnings"]]
+    """Less `busy`: the test phone shares its cores with other tests."""
+    return [warning["code"] for warning in result["warnings"] if warning["code"] != "busy"]
 
 
 @pytest.mark.parametrize(

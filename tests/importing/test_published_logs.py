@@ -42,8 +42,9 @@ def test_every_log_gives_its_recorded_values(shared_logs, tmp_path):
     assert next(results, None) is None
 
 
-def test_paddlex_s_detail_gives_its_published_summary(shared_logs, tmp_path):
-    [result] = load(import_logs([shared_logs / "paddlex/detail.csv"], out=tmp_path / "run")).analysis.results
+@pytest.mark.parametrize("table", ["detail.csv", "summary.csv"])
+def test_either_paddlex_table_gives_the_published_summary(shared_logs, tmp_path, table):
+    [result] = load(import_logs([shared_logs / "paddlex" / table], out=tmp_path / "run")).analysis.results
     write(result.stages, tmp_path)
     ours, theirs = (folder / "summary.csv" for folder in (tmp_path, shared_logs / "paddlex"))
     assert ours.read_text(encoding="utf-8-sig").split() == theirs.read_text(encoding="utf-8").split()

@@ -147,6 +147,8 @@ def _each(summary: Summary, name: str, wanted: Callable[[Result], object], draw:
 
 
 def _is_nested(result: Result) -> bool:
+    if any(stage.layer_ms is not None for stage in result.stages):  # an imported summary names no parents
+        return False
     return bool(result.stages) and (
         not profile_tables.is_flat(result) or result.header.plan.kind in ("pipeline", "timing")
     )
