@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from droidbench.programs import onnxruntime_profile, paddle_profile, runner_line
 from droidbench.programs.base import Invocation, Job, Output, Program
 from droidbench.programs.runner_protocol import Trace
 from droidbench.record.base import LITERT, ONNXRUNTIME, PADDLE_LITE, Notice
-from droidbench.record.launch import Measurement
+from droidbench.record.launch import Effective, Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 
@@ -108,13 +108,30 @@ class Runner(Program):
             if runtime == PADDLE_LITE:
                 cure = "It needs a profiling build: droidbench toolchain build paddle-lite --profile"
             raise stock.no_result(output, "The runtime gave no profile.", cure)
+        notices = (*measurement.notices, *_strayed(job, runtime, measurement.effective))
+        measurement = replace(measurement, notices=notices)
         return _completed(measurement, job, output) if runtime != PADDLE_LITE else measurement
+
+
+def _chooses_its_cores(job: Job, runtime: str | None) -> bool:
+    return runtime == PADDLE_LITE and job.arm
+
+
+def _strayed(job: Job, runtime: str | None, effective: Effective) -> Iterator[Notice]:
+    """Binding fails without a word when a core is offline, or outside the shell's cpuset."""
+    if effective.backend != "cpu" or not job.cores or not effective.cores:
+        return
+    unbound = len(effective.cores) > stock.threads(job)
+    if unbound if _chooses_its_cores(job, runtime) else set(effective.cores) != set(job.cores):
+        ran, chosen = (", ".join(map(str, sorted(cores))) for cores in (effective.cores, job.cores))
+        cure = "Wake the phone, and turn power saving off."
+        yield Notice("cores_differ", f"It ran on cpu {ran}, and its power mode chooses {chosen}. {cure}")
 
 
 def _threads(job: Job, runtime: str | None) -> int:
     """Paddle Lite on ARM cuts its threads down to its power mode's cores. The others are treated alike."""
     asked = stock.threads(job)
-    return asked if runtime == PADDLE_LITE and job.arm else min(asked, len(job.cores) or asked)
+    return asked if _chooses_its_cores(job, runtime) else min(asked, len(job.cores) or asked)
 
 
 def _check_precision(configuration: Configuration, info: ModelInfo, runtime: str | None) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import posixpath
+import shutil
 from dataclasses import dataclass, replace
 
 from droidbench.devices.base import Bundle
@@ -42,6 +43,8 @@ class Setup:
         # taskset confines a program's other threads too, such as a GPU driver's, so it gets all of the mode's cores.
         confined = not kit.program.binds_cores and asked.power_mode not in ("rand-high", "rand-low")
         cores = choose_cores(target.facts.clusters, asked.power_mode, None if confined else asked.threads, block)
+        if not (kit.program.binds_cores or device.is_phone or shutil.which("taskset")):  # macOS has none
+            cores = ()
         identity = hashlib.sha256(repr((asked, [bundle.key for bundle in self.bundles])).encode()).hexdigest()[:20]
         job = Job(
             configuration=asked,

@@ -11,6 +11,7 @@ from droidbench.models.reading import opaque, read_model
 from droidbench.paths import typed_path
 from droidbench.plan import limits
 from droidbench.plan.configurations import check_features, expand
+from droidbench.plan.shapes import split_input
 from droidbench.programs.base import Program
 from droidbench.progress import Reporter
 from droidbench.provision.catalogue import model_path
@@ -88,7 +89,8 @@ def read_subjects(plan: Plan, program: Program, reporter: Reporter) -> list[Subj
         info = replace(info, name=name)
         check_features(plan, spec, program.name, program.features)
         data = inputs.given_files(spec.inputs, info)
-        spec = replace(spec, inputs=tuple(f"{info.inputs[position].name}={path}" for position, path in data.items()))
+        named = zip((split_input(typed)[0] for typed in spec.inputs), data.values(), strict=True)
+        spec = replace(spec, inputs=tuple(f"{tensor}={path}" if tensor else str(path) for tensor, path in named))
         configurations = expand(plan, spec, info, inputs.shapes_of(data), program.features)
         subjects.append(Subject(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))
     if plan.baseline_libs and not plan.baseline:

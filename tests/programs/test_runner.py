@@ -1,5 +1,6 @@
 """The Program that drives the runner. tests/runner has real launches."""
 
+import dataclasses
 import json
 
 import pytest
@@ -118,3 +119,19 @@ def test_onnxruntimes_trace_leaves_warm_up_out_even_when_a_round_runs_the_model_
 @pytest.mark.parametrize("damaged", [b"", b"[{}]", trace(1, 1), trace(1, 1, 1)[:-9]])
 def test_a_trace_that_is_not_whole_gives_no_operators(damaged):
     assert read_ops([trace(1, 1, 1), damaged], warmup=1, repeats=2) == ()
+
+
+@pytest.mark.parametrize(
+    ("format", "ran_on", "warned"),
+    [
+        ("onnx", [6, 7], False),
+        ("onnx", [6], True),
+        ("onnx", [0, 1, 6, 7], True),
+        ("nb", [4, 5], False),
+        ("nb", [0, 1, 2], True),
+    ],
+)
+def test_a_binding_that_did_not_take_is_warned_of(format, ran_on, warned):
+    asked = dataclasses.replace(job(model(format), threads=2), cores=(7, 6))
+    text = printed(RUNTIMES[format], {"type": "effective", "backend": "cpu", "cores": ran_on})
+    assert [notice.code for notice in Runner().read(Output(stdout=text), asked).notices] == ["cores_differ"] * warned
