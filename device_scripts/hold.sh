@@ -1,11 +1,19 @@
 # shellcheck shell=bash
 # Hold the phone's lock for as long as the host's heartbeat lasts, then put back whatever was changed.
 # Arguments: ROOT SILENCE_S HOLDER
-root=$1 silence=$2 holder=$3
+root=$1 silence=$2 holder=$3 undo=
 
 tidy() {
     # `undo` is written before any setting is changed. One that a dead holder left is carried out here too.
-    if [ -e "$root/undo" ] && sh "$root/undo" </dev/null >/dev/null 2>&1; then rm -f "$root/undo"; fi
+    if [ -e "$root/undo" ]; then
+        if sh "$root/undo" </dev/null >/dev/null 2>&1; then rm -f "$root/undo"; fi
+    elif [ -n "$undo" ]; then # someone has emptied /data/local/tmp
+        sh -c "$undo" </dev/null >/dev/null 2>&1 || echo "@@unrestored"
+    fi
+    # A program's daemon has left its launch's process group, but not its folder.
+    # shellcheck disable=SC2012  # one process for all links, whose names are plain
+    ls -l /proc/[0-9]*/cwd 2>/dev/null | sed -n "s|.* /proc/\([0-9]*\)/cwd -> $root/scratch.*|\1|p" |
+        while read -r stray; do kill -KILL "$stray" 2>/dev/null; done
     rm -rf "$root/scratch" "$root/incoming"
 }
 
@@ -22,6 +30,8 @@ trap '' HUP PIPE
 printf '%s\n' "$holder" >"$root/lock" 2>/dev/null
 tidy
 echo "@@held"
-while read -r -t "$silence" word && [ "$word" != release ]; do :; done
+while read -r -t "$silence" word && [ "$word" != release ]; do
+    [ "$word" != remember ] || undo=$(cat "$root/undo")
+done
 tidy
 [ ! -e "$root/undo" ] || echo "@@unrestored"

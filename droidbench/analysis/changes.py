@@ -46,6 +46,9 @@ def _facts(result: Result) -> dict[str, object]:
         "share of operators on the CPU": result.effective.cpu_op_share,
         "throttled": any(launch.throttled for launch in result.launches),
         "thermal status": max((each.thermal_status for each in seen if each.thermal_status is not None), default=None),
+        "lowest clock caps (MHz)": tuple(
+            min(filter(None, caps), default=0) // 1000 for caps in zip(*(each.caps_khz for each in seen), strict=False)
+        ),
         "plugged in": ever([each.battery.plugged for each in seen]),
         "screen on": ever([each.screen_on for each in seen]),
     }

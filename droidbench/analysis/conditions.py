@@ -36,7 +36,7 @@ def device_state(device: DeviceFacts | None, launches: Sequence[Launch]) -> Iter
 
 
 def heater(launches: Sequence[Launch]) -> str | None:
-    """The case whose launches raised a device's temperature most, or else the first that was throttled."""
+    """The case whose launches raised a device's temperature most, or else the one during which throttling began."""
     first = next((launch for launch in launches if launch.throttled), None)
     if first is None:
         return None
@@ -47,11 +47,16 @@ def heater(launches: Sequence[Launch]) -> str | None:
         if start is not None and later:
             rises[launch.case].append(max(later) - start)
     means = {case: mean for case, values in rises.items() if (mean := statistics.fmean(values)) > 0}
-    return max(means, key=lambda case: means[case], default=first.case)
+    states = {(each.thermal_status, each.caps_khz) for each in readings([first])}
+    return max(means, key=lambda case: means[case], default=first.case if len(states) != 1 else None)
 
 
 def heat(
-    counted: Sequence[Launch], discarded: Sequence[Launch], heated_by: str | None, names: Mapping[str, str]
+    counted: Sequence[Launch],
+    discarded: Sequence[Launch],
+    heated_by: str | None,
+    names: Mapping[str, str],
+    sustained: bool,
 ) -> Iterator[Notice]:
     throttled = [launch.throttled for launch in counted if launch.throttled]
     blame = f" The phone was heated most by {names[heated_by]}." if heated_by in names and heated_by else ""
@@ -60,10 +65,15 @@ def heat(
         count = "1 launch was" if len(discarded) == 1 else f"{len(discarded)} launches were"
         redone = f" {count} discarded and redone; the record keeps the data."
     if throttled:
+        cure = (
+            "Its latency mixes the speeds before and after."
+            if sustained
+            else "Cool the phone, turn power saving off, or raise --cooldown."
+        )
         yield Notice(
             "throttled",
             f"{len(throttled)} of {len(counted)} launches ran throttled ({throttled[0].rstrip('.')}).{redone}{blame} "
-            "Cool the phone, or raise --cooldown.",
+            + cure,
         )
-    elif discarded and heated_by:
+    elif discarded:
         yield Notice("redone", f"The phone throttled during the run.{redone}{blame}")

@@ -12,9 +12,8 @@ from droidbench.record.launch import Launch
 from droidbench.record.plan import Plan
 from droidbench.record.run import Case, Header
 
-_NOT_LAUNCHED = Failure(
-    "no_result", "The run ended before this was launched.", "Finish it: droidbench run --resume RUN"
-)
+_FINISH = "To finish it, give its folder to `droidbench run --resume`."
+_NOT_LAUNCHED = Failure("no_result", "The run ended before this was launched.", _FINISH)
 
 
 def _latest(launches: Sequence[Launch]) -> list[Launch]:
@@ -24,7 +23,7 @@ def _latest(launches: Sequence[Launch]) -> list[Launch]:
 
 
 def _shortfall(plan: Plan, result: Result) -> Iterator[Notice]:
-    done, cure = len(result.launches), "Finish it: droidbench run --resume RUN"
+    done, cure = len(result.launches), _FINISH
     if plan.kind == "profile" and not result.ops:
         yield Notice("incomplete", f"The run ended with no operator times for this. {cure}")
     elif plan.kind in ("run", "pipeline") and not plan.quick and done < plan.launches:
@@ -58,6 +57,9 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch]) -> Result:
     faults = proof.faults(asked, [*done, *discarded])
     status: Status = "skipped" if case.skipped else "failed" if failure else "invalid" if faults else "ok"
     notices = [Notice("skipped", case.skipped)] if case.skipped else faults
+    if retried := [each.failure.cause for each in launches if each.failure and id(each) not in kept and not failure]:
+        message = f"A launch failed ({', '.join(retried)}) and was repeated. The record keeps it, with its log."
+        notices = [*notices, Notice("retried", message)]
     times = timing(timed, [launch for launch in done if launch.purpose == "cold"])
     counts = [len(each.rounds_ms) or each.repeats for each in clean]
     return Result(

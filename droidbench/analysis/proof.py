@@ -89,6 +89,8 @@ def _cold_start(measurement: Measurement) -> tuple[float, float] | None:
     if len(rounds) >= 3:
         later = rounds[len(rounds) // 2 :]
         steady, opening = statistics.median(later), rounds[: min(len(rounds) // 4, 10)]
+        if measurement.warmup_ms and statistics.median(measurement.warmup_ms[-3:]) <= _COLD_STRETCH * steady:
+            return None  # it had warmed up, so this is an ordinary spike
         spike = rounds[0] > max(_COLD_ROUND * steady, *later)
         stretch = len(opening) >= 3 and statistics.median(opening) > max(_COLD_STRETCH * steady, *later)
         return (max(rounds[0], *opening, 0), steady) if steady > 0 and (spike or stretch) else None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from droidbench.analysis import conditions, grouping, outcome
+from droidbench.analysis import conditions, grouping, outcome, output_statistics
 from droidbench.analysis.result import Result, Summary
 from droidbench.record.base import Notice
 from droidbench.record.launch import Launch
@@ -39,12 +39,16 @@ def _results(record: Record) -> list[Result]:
         if result.status == "ok":
             yield from outcome.doubts(result)
         if result.launches or result.ops:
-            yield from conditions.heat(result.launches, result.discarded, heaters[result.case.device_id], names)
+            heated_by = heaters[result.case.device_id]
+            yield from conditions.heat(
+                result.launches, result.discarded, heated_by, names, bool(header.plan.duration_s)
+            )
             yield from states[result.case.device_id]
         if result.status != "skipped":
             yield from header.notices
 
-    return [_warned(result, doubts(result)) for result in results]
+    garbled = output_statistics.disagreements(results)
+    return [_warned(result, [*doubts(result), *filter(None, [garbled.get(result.id)])]) for result in results]
 
 
 def _builds_differ(results: Sequence[Result]) -> str | None:

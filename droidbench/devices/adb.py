@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from droidbench.devices.adb_server import AdbServer, guarded, is_address
 from droidbench.devices.adb_sync import Sync
 from droidbench.devices.base import Bundle, Device, Disconnected, Shell
-from droidbench.devices.pushing import push_missing
+from droidbench.devices.pushing import missing_files, push_missing
 from droidbench.errors import UsageError
 from droidbench.progress import Reporter
 
@@ -77,6 +77,9 @@ class AdbDevice(Device):
 
     def place(self, bundles: Sequence[Bundle], reporter: Reporter) -> None:
         push_missing(self, self.sync, bundles, reporter)
+
+    def has(self, bundles: Sequence[Bundle]) -> bool:
+        return not missing_files(self, bundles)
 
     def list_files(self, folder: str) -> list[str]:
         with self.sync() as sync:

@@ -31,6 +31,10 @@ class Disconnected(Failed):
         super().__init__("disconnected", message, hint)
 
 
+class Tampered(Disconnected):
+    """Files have gone from a device that still answers. It is retried in the same way."""
+
+
 class Stopped(Exception):
     """The run is being ended from another thread."""
 
@@ -100,6 +104,10 @@ class Device(ABC):
     @abstractmethod
     def place(self, bundles: Sequence[Bundle], reporter: Reporter) -> None:
         """See that each bundle is whole in its folder."""
+
+    @abstractmethod
+    def has(self, bundles: Sequence[Bundle]) -> bool:
+        """Whether they are still as they were placed."""
 
     @abstractmethod
     def list_files(self, folder: str) -> list[str]: ...

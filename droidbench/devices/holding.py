@@ -3,6 +3,7 @@
 import contextlib
 import getpass
 import os
+import re
 import socket
 import threading
 import time
@@ -19,17 +20,24 @@ class Busy(Failed):
         super().__init__(
             "permission",
             f"{device_id} is in use by {holder or 'another droidbench'}.",
-            "Wait for it with --wait-lock 30m, or use another phone.",
+            "Try again when it is free; `run --wait-lock 30m` waits for that.",
         )
+        ours = re.fullmatch(rf"{re.escape(_process())}, as (.+), since .*", holder)
+        # The id under which this very process holds the phone, if it is attached twice, as by USB and Wi-Fi.
+        self.twin = ours[1] if ours and ours[1] != device_id else None
 
 
-def _holder() -> str:
+def _process() -> str:
     try:
         user = getpass.getuser()
     except (KeyError, OSError):
         user = "someone"
+    return f"{user}@{socket.gethostname()} (process {os.getpid()}"
+
+
+def _holder(device: Device) -> str:
     since = datetime.now().astimezone().isoformat(sep=" ", timespec="seconds")
-    return f"{user}@{socket.gethostname()} (process {os.getpid()}, since {since})"
+    return f"{_process()}, as {device.id}, since {since})"
 
 
 class Hold:
@@ -37,7 +45,7 @@ class Hold:
 
     def __init__(self, device: Device) -> None:
         self._device, self._released, self._lock = device, threading.Event(), threading.Lock()
-        self._shell = device.open_shell(script("hold", device.root, SILENCE_S, _holder()))
+        self._shell = device.open_shell(script("hold", device.root, SILENCE_S, _holder(device)))
         try:
             said = self._listen(until="@@held")
             if "@@busy" in said:
@@ -64,6 +72,11 @@ class Hold:
         while not self._released.wait(HEARTBEAT_S):
             with self._lock:
                 self._shell.write(b"\n")
+
+    def remember(self) -> None:
+        """Have the phone keep the way back in memory too, once the settings are changed."""
+        with self._lock:
+            self._shell.write(b"remember\n")
 
     def check(self) -> None:
         """Raise Disconnected if the lock has lapsed, as it does while this computer sleeps."""

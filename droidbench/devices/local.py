@@ -82,6 +82,9 @@ class LocalDevice(Device):
                     else:  # ONNX Runtime refuses weights that are behind a link
                         shutil.copy(file.source, target)
 
+    def has(self, bundles: Sequence[Bundle]) -> bool:
+        return all(Path(self.folder(bundle), file.name).exists() for bundle in bundles for file in bundle.files)
+
     def list_files(self, folder: str) -> list[str]:
         return [path.name for path in Path(folder).glob("*") if path.is_file()]
 

@@ -27,7 +27,8 @@ def free_bytes(device: Device) -> int | None:
     return int(found[1]) * 1024 if found else None
 
 
-def _missing(device: Device, wanted: dict[str, File]) -> dict[str, File]:
+def missing_files(device: Device, bundles: Sequence[Bundle]) -> dict[str, File]:
+    wanted = {f"{device.folder(bundle)}/{file.name}": file for bundle in bundles for file in bundle.files}
     present = set()
     for paths in _batches(list(wanted)):
         present.update(device.run(shlex.join(["stat", "-c", "%s %Y %n", *paths])).stdout.split("\n"))
@@ -53,7 +54,7 @@ def _verify_and_rename(device: Device, moves: dict[str, tuple[str, File]]) -> No
 
 
 def push_missing(device: Device, open_sync: Callable[[], Sync], bundles: Sequence[Bundle], reporter: Reporter) -> None:
-    missing = _missing(device, {f"{device.folder(b)}/{file.name}": file for b in bundles for file in b.files})
+    missing = missing_files(device, bundles)
     if not missing:
         return
     size, free = sum(file.size for file in missing.values()), free_bytes(device)

@@ -4,6 +4,8 @@ import itertools
 import math
 from collections.abc import Collection, Mapping
 
+from msgspec.structs import replace
+
 from droidbench.errors import UsageError
 from droidbench.plan import limits
 from droidbench.plan.shapes import batch_of, resolve_shapes
@@ -48,42 +50,43 @@ def expand(
     limits.check(count, limits.CONFIGURATIONS, "configurations", "Sweep fewer values at a time.")
 
     found = []
-    for typed, batch in itertools.product(*axes[:2]):
-        shapes = _shapes(info, typed, data, batch, features)
+    for typed, asked_batch in itertools.product(*axes[:2]):
+        shapes = _shapes(info, typed, data, asked_batch, features)
+        batch = asked_batch or (
+            batch_of(info, shapes) if shapes else 1 if plan.command and "batch" in features else None
+        )
         for backend in backends:
             counts = (plan.opencl_threads or threads[:1]) if backend == "opencl" else threads
-            default = "fp16" if "precision" in features else None
-            default = default if backend == "opencl" else info.precision or (default and "fp32")
+            precisions = plan.precisions or (_usual_precision(info, backend, features),)
+            common = Configuration(
+                model=info.name, input_shapes=shapes, backend=backend, batch=batch, options=plan.options
+            )
             found += [
-                Configuration(
-                    model=info.name,
-                    input_shapes=shapes,
-                    backend=backend,
-                    threads=thread_count,
-                    power_mode=mode,
-                    precision=precision,
-                    batch=batch
-                    or (batch_of(shapes) if shapes else 1 if "batch" in features and plan.command else None),
-                    options=plan.options,
-                )
-                for thread_count, mode, precision in itertools.product(counts, modes, plan.precisions or (default,))
+                replace(common, threads=thread_count, power_mode=mode, precision=precision)
+                for thread_count, mode, precision in itertools.product(counts, modes, precisions)
             ]
     return list({repr(each): each for each in found}.values())
+
+
+def _usual_precision(info: ModelInfo, backend: str | None, features: Collection[str]) -> str | None:
+    if "precision" not in features:  # the program chooses
+        return None if backend == "opencl" else info.precision
+    return "fp16" if backend == "opencl" else info.precision or "fp32"
 
 
 def _shapes(
     info: ModelInfo, typed: str | None, data: Mapping[int, Shape], batch: int | None, features: Collection[str]
 ) -> tuple[Shape, ...] | None:
-    if "input_shape" not in features and any(t.shape is None or -1 in t.shape[1:] for t in info.inputs):
+    if "input_shape" not in features and any(t.shape is None or -1 in (t.shape[1:] or t.shape) for t in info.inputs):
         return None  # the program chooses
     return resolve_shapes(info, typed, data, batch)
 
 
-def is_excluded(plan: Plan, configuration: Configuration, device_names: Collection[str]) -> bool:
+def is_excluded(plan: Plan, configuration: Configuration, names: Mapping[str, list[str]]) -> bool:
     """A configuration is left out if it has one of the listed values on every axis of some exclusion."""
 
     def matches(axis: str, listed: tuple[str, ...]) -> bool:
-        ours = device_names if axis == "device" else [str(getattr(configuration, axis))]
+        ours = names.get(axis) or [str(getattr(configuration, axis))]
         return any(value in listed for value in ours)
 
     return any(all(itertools.starmap(matches, exclusion.items())) for exclusion in plan.exclusions)

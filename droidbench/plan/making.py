@@ -10,6 +10,7 @@ from droidbench.errors import UsageError
 from droidbench.plan import limits, values
 from droidbench.plan.plan_file import Written, read_plan_file
 from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, flag, read_flags
+from droidbench.plan.shapes import merged
 from droidbench.record.plan import Kind, ModelSpec, Plan
 
 _PROFILE_LAUNCHES = 3
@@ -64,7 +65,8 @@ def _merge(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
 
 def _model(settings: Mapping[str, Any]) -> ModelSpec:
     fields = {field: settings[name] for name, (field, _) in MODEL_SETTINGS.items() if name in settings}
-    return ModelSpec(path=settings["path"], name=settings.get("name"), **fields)
+    spec = ModelSpec(path=settings["path"], name=settings.get("name"), **fields)
+    return replace(spec, input_shapes=merged(spec.input_shapes))
 
 
 def _check(plan: Plan) -> None:

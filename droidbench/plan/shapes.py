@@ -1,6 +1,7 @@
 """The shape of each input: what was typed, set against what the model declares."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -56,48 +57,72 @@ def assign(names: Sequence[str | None], info: ModelInfo, what: str) -> list[int]
     return [known.index(name) if name else next(others) for name in names]
 
 
+def merged(typed: Sequence[str]) -> tuple[str, ...]:
+    """Repeating the flag sweeps shapes, unless each one names other inputs: then they are parts of one."""
+    names = [name for each in typed for name, _ in parse_shapes(each)]
+    return (":".join(typed),) if len(typed) > 1 and all(names) and len(set(names)) == len(names) else tuple(typed)
+
+
 def resolve_shapes(
     info: ModelInfo, typed: str | None, data: Mapping[int, Shape], batch: int | None
 ) -> tuple[Shape, ...] | None:
     """Every input's shape. `data` has the shapes of the files given with --input, by position."""
     parsed = parse_shapes(typed) if typed else []
-    if not info.inputs:  # unread, so nothing can be checked
-        return tuple((batch, *shape[1:]) if batch and shape else shape for _, shape in parsed) or None
-    positions = assign([name for name, _ in parsed], info, "shapes")
+    inputs = info.inputs or tuple(TensorInfo(name="") for _ in parsed)  # an unread model takes whatever is typed
+    positions = assign([name for name, _ in parsed], info, "shapes") if info.inputs else range(len(parsed))
     given = {**data, **dict(zip(positions, (shape for _, shape in parsed), strict=True))}
-    shapes = [_resolve(info, tensor, given.get(position)) for position, tensor in enumerate(info.inputs)]
-    free = [tensor.shape is None or tensor.shape[:1] == (-1,) for tensor in info.inputs]
-    # A free batch that nobody gave follows the others.
-    wanted = batch or next((shape[0] for i, shape in given.items() if free[i] and len(shape) > 1), 1)
+    for position, shape in given.items():
+        _check_fits(info, inputs[position], shape)
+    known = [given.get(position, tensor.shape) for position, tensor in enumerate(inputs)]
+    # The first dimension of the first input that has several is the batch. Other free ones that agree follow it.
+    lead = next((position for position, shape in enumerate(known) if shape and len(shape) > 1), None)
+    size = (known[lead] or (1,))[0] if lead is not None and _has_free_start(inputs[lead]) else None
     shapes = [
-        (wanted, *shape[1:]) if free[position] and shape and (batch or position not in given) else shape
-        for position, shape in enumerate(shapes)
+        (batch or abs(size), *shape[1:])
+        if size and shape and _has_free_start(tensor) and shape[0] in (size, -1)
+        else shape
+        for tensor, shape in zip(inputs, known, strict=True)
     ]
-    if batch and batch_of(shapes) != batch:
+    # Beside a fixed batch, a free one is 1; but a free length is not a batch.
+    shapes = [(1, *shape[1:]) if shape and len(shape) > 1 and shape[0] < 0 else shape for shape in shapes]
+    if unknown := [(t, shape) for t, shape in zip(inputs, shapes, strict=True) if shape is None or -1 in shape]:
+        raise _ask_for(info, unknown)
+    whole = tuple(shape for shape in shapes if shape is not None)
+    if batch and whole and batch not in (fixed := batch_of(info, whole), 0 if lead is None else whole[lead][0]):
         raise UsageError(
-            f"The batch of {info.name} is fixed at {batch_of(shapes)}, so it cannot run a batch of {batch}.",
+            f"The batch of {info.name} is fixed at {fixed}, so it cannot run a batch of {batch}.",
             "Export it with a free first dimension, or leave out --batch.",
         )
-    return tuple(shapes)
+    return whole or None
 
 
-def batch_of(shapes: Sequence[Shape]) -> int:
-    return next((shape[0] for shape in shapes if len(shape) > 1), 1)
+def _has_free_start(tensor: TensorInfo) -> bool:
+    return tensor.shape is None or tensor.shape[:1] == (-1,)
 
 
-def _resolve(info: ModelInfo, tensor: TensorInfo, given: Shape | None) -> Shape:
+def batch_of(info: ModelInfo, shapes: Sequence[Shape]) -> int:
+    """A fixed first dimension is a batch only for images: in 224x224x3 or 77x512 it is something else."""
+    for position, shape in enumerate(shapes):
+        if len(shape) > 1:
+            is_free = bool(info.inputs) and (info.inputs[position].shape or ())[:1] == (-1,)
+            return shape[0] if is_free or len(shape) > 3 else 1
+    return 1
+
+
+def _ask_for(info: ModelInfo, unknown: Sequence[tuple[TensorInfo, Shape | None]]) -> UsageError:
+    declared = ", ".join(f"{t.name} is {'undeclared' if t.shape is None else shape_text(t.shape)}" for t, _ in unknown)
+    example = ":".join(
+        f"{tensor.name}={','.join(str(size) if size >= 0 else 'N' for size in shape or (1, -1))}"
+        for tensor, shape in unknown
+    )
+    return UsageError(
+        f"{info.name} has free dimensions: {declared}.",
+        f"Give the size that you use in place of each N: --input-shape {shlex.quote(example)}",
+    )
+
+
+def _check_fits(info: ModelInfo, tensor: TensorInfo, given: Shape) -> None:
     declared = tensor.shape
-    if given is None:
-        if declared is None or any(size < 0 for size in declared[1:]):
-            example = ",".join(
-                str(size if size >= 0 else "N" if i else 1) for i, size in enumerate(declared or (1, -1))
-            )
-            raise UsageError(
-                f"The input {tensor.name} of {info.name} has "
-                + (f"free dimensions: {shape_text(declared)}." if declared else "no declared shape."),
-                f"Give the size that you use, in place of each N: --input-shape {tensor.name}={example}",
-            )
-        return tuple(1 if size < 0 else size for size in declared)
     if declared is not None and (
         len(given) != len(declared) or any(0 <= size != typed for size, typed in zip(declared, given, strict=True))
     ):
@@ -105,4 +130,3 @@ def _resolve(info: ModelInfo, tensor: TensorInfo, given: Shape | None) -> Shape:
             f"The input {tensor.name} of {info.name} is {shape_text(declared)}, not {shape_text(given)}.",
             "Give a shape that fits, or none: a runtime may time a wrong shape without complaint.",
         )
-    return given

@@ -174,7 +174,7 @@ def _finding(report: _Report) -> Finding:
         runtime_version=fields.get("runtime.benchmark_bin_version") or None,
         details={name: value for name, value in fields.items() if value and not name.startswith("perf.")},
         notices=tuple(
-            Notice("nan_output", f"The mean of {tensor.name} is NaN. Unless it holds integers, the output is wrong.")
+            Notice("nan_output", f"{tensor.name} has NaN or infinity. Unless it holds integers, it is wrong.")
             for tensor in _nan_outputs(fields)
         ),
     )
@@ -225,8 +225,9 @@ def _device(fields: dict[str, str]) -> DeviceFacts | None:
 
 
 def _nan_outputs(fields: dict[str, str]) -> tuple[OutputTensor, ...]:
-    """The outputs whose mean is NaN. The report has no count, so each is given the least that it can hold."""
-    found = (re.fullmatch(r"model\.output_tensor_(\d+)_mean_value", key) for key in fields if "nan" in fields[key])
+    """Those whose mean or deviation is not finite. The report has no count, so each is given the least possible."""
+    odd = (key for key, value in fields.items() if re.fullmatch(r"[-+]?(nan|inf)", value))
+    found = (re.fullmatch(r"model\.output_tensor_(\d+)_(mean_value|standard_deviation)", key) for key in odd)
     return tuple(
         OutputTensor(
             name=f"output {index}",
@@ -234,5 +235,5 @@ def _nan_outputs(fields: dict[str, str]) -> tuple[OutputTensor, ...]:
             shape=(shapes_in(",".join(fields.get(f"model.output_tensor_{index}_shape", "").split())) or ((),))[0],
             nan_count=1,
         )
-        for index in (each[1] for each in found if each)
+        for index in dict.fromkeys(each[1] for each in found if each)
     )

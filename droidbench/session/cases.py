@@ -92,8 +92,9 @@ def _listed(
     repeats = plan.repeats if getattr(program, "takes_repeats", True) and not plan.duration_s else None
     for subject in subjects:
         runtime = program.runtime or subject.info.runtime
+        names = {"model": subject.names, "device": [target.device.id, target.facts.serial or ""]}
         for axes in subject.configurations:
-            if is_excluded(plan, axes, [target.device.id, target.facts.serial or ""]):
+            if is_excluded(plan, axes, names):
                 continue
             asked = replace(
                 axes, runtime=runtime, program=program.name, abi=abi, warmup=warmup, repeats=repeats,

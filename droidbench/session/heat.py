@@ -1,7 +1,7 @@
 """Notice throttling, and wait for a device to cool."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from droidbench.progress import Task
 from droidbench.record.device import THERMAL_STATUSES, Conditions
@@ -12,17 +12,20 @@ POLL_S = 1.0
 # The temperature has stopped falling when it has not dropped by this much for this long.
 FALL_C, PLATEAU_S = 0.3, 10.0
 _CAPPED_BELOW = 0.97  # of the highest cap seen
+_FAR_BELOW_PEAK = 0.85  # vendors keep a step or two at the top for boosts
 
 
 class Heat:
     """One device's heat through a run."""
 
-    def __init__(self, plan: Plan, start: Conditions, launches: int) -> None:
+    def __init__(self, plan: Plan, start: Conditions, launches: int, peaks_khz: Sequence[int | None] = ()) -> None:
+        """`peaks_khz` are the clusters' top clocks, by which a cap that is there from the start is known."""
         self._longest_s = plan.cooldown_s
         self._budget_s = plan.cooldown_s * max(5, launches / 4)
         self._goal_c = plan.max_temp_c or (None if start.temperature_c is None else start.temperature_c + ABOVE_START_C)
         self._limit_c, self._tolerates_throttling = self._goal_c, False
         self._caps: dict[int, int] = {}
+        self._peaks = {} if plan.lock_clocks or plan.fixed_performance else dict(enumerate(peaks_khz))
         self._latest = start
         self.gave_up: str | None = None  # why a launch began warmer than was wanted
         self.observe([start])
@@ -42,6 +45,8 @@ class Heat:
         for cluster, cap in enumerate(reading.caps_khz):  # clocks can be capped while the status is still 0
             if cap and cap < _CAPPED_BELOW * (usual := self._caps.get(cluster, 0)):
                 return f"a cluster's clock was capped at {cap // 1000} MHz, down from {usual // 1000}"
+            if cap and cap < _FAR_BELOW_PEAK * (peak := self._peaks.get(cluster) or 0):
+                return f"a cluster's clock was capped at {cap // 1000} MHz, and its peak is {peak // 1000}"
         return None
 
     def _too_hot(self) -> str | None:

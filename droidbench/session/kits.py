@@ -1,8 +1,5 @@
 """The program that runs a model on a device: which one, its executable, and its libraries."""
 
-import os
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -21,10 +18,8 @@ from droidbench.record.plan import Plan
 from droidbench.record.run import Artifact
 from droidbench.session import layout, preflight
 from droidbench.session.layout import Place
+from droidbench.session.libraries import by_loaded_name, family, library_files, loaded, over
 from droidbench.session.targets import Target
-
-MAX_LIBRARIES = 1000
-_LIBRARY = re.compile(r".+\.(so|dylib)(\.\d+)*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,26 +43,6 @@ def choose_program(plan: Plan) -> Program:
         return command
     name = Path(plan.binary or "").name
     return table.program(plan.program or next((each for each in table.NAMES if name.startswith(each)), "runner"))
-
-
-def library_files(given: Sequence[str]) -> list[Path]:
-    """The files of --lib. A folder stands for the shared libraries anywhere in it."""
-    found: list[Path] = []
-    for path in map(Path, given):
-        if not path.exists():
-            raise UsageError(f"There is no library at {path}.", "Name a shared library, or a folder of them.")
-        inside = (Path(folder, name) for folder, _, names in os.walk(path) for name in sorted(names))
-        files = (
-            [file for file in inside if _LIBRARY.fullmatch(file.name) and file.is_file()] if path.is_dir() else [path]
-        )
-        if not 0 < len(files) <= MAX_LIBRARIES:
-            raise UsageError(f"{path} holds {len(files):,} shared libraries.", "Name the folder of the program's own.")
-        found += files
-    return found
-
-
-def _family(path: Path) -> str:
-    return path.name.partition(".")[0]
 
 
 class Toolbox:
@@ -96,7 +71,7 @@ class Toolbox:
         if key not in self._made:
             try:
                 program, tool, notices = self._tool(self._tool_abi(target), runtime, opencl, profile, baseline)
-                self._made[key] = replace(self._stage(target, program, tool, baseline), notices=notices)
+                self._made[key] = replace(self._stage(target, program, tool, runtime, baseline), notices=notices)
             except (Failed, Unavailable) as error:
                 self._made[key] = error
         if isinstance(made := self._made[key], DroidbenchError):
@@ -106,7 +81,7 @@ class Toolbox:
     def converter(self, target: Target) -> Kit:
         """benchmark_bin, to convert a model on the phone when this computer cannot."""
         tool = stock_tool("benchmark_bin", self._tool_abi(target), self._reporter)
-        return self._stage(target, table.program("benchmark_bin"), tool, baseline=False)
+        return self._stage(target, table.program("benchmark_bin"), tool, None, baseline=False)
 
     def _tool_abi(self, target: Target) -> str:
         return str(self.abi(target)) if target.device.is_phone else "host"
@@ -165,16 +140,15 @@ class Toolbox:
             return table.program("benchmark_bin"), tool, () if profile else (Notice("no_runner", message),)
         return self._program, tool, ()
 
-    def _stage(self, target: Target, program: Program, tool: Tool | None, baseline: bool) -> Kit:
-        device, given = target.device, self._libs[baseline]
-        if baseline:  # --baseline-lib replaces its like among --lib, and keeps the rest
-            given = given + [lib for lib in self._libs[False] if _family(lib) not in set(map(_family, given))]
-        files = given + [lib for lib in (tool.libs if tool else ()) if _family(lib) not in set(map(_family, given))]
-        libraries = _by_loaded_name(files, tool.path if tool else None, self.abi(target))
+    def _stage(self, target: Target, program: Program, tool: Tool | None, runtime: str | None, baseline: bool) -> Kit:
+        device, given = target.device, over(self._libs[baseline], self._libs[False])
+        libraries = by_loaded_name(
+            over(given, tool.libs if tool else ()), tool.path if tool else None, self.abi(target)
+        )
         kit = Kit(
             program=program,
             libraries=tuple(
-                layout.single(path, name) if device.is_phone else Place(None, str(path))
+                layout.single(path, name) if device.is_phone or name != path.name else Place(None, str(path))
                 for name, path in libraries.items()
             ),
             artifacts=tuple(
@@ -190,6 +164,8 @@ class Toolbox:
             raise Failed("wrong_abi", message, "Leave out --abi, or give another --binary.")
         search = self._plan.env.get("LD_LIBRARY_PATH", "").split(":")
         preflight.check_executable(device, target.facts, tool.path, libraries, search)
+        if elf or tool.interpreter:  # a user's script may load anything
+            self._check_use(loaded(libraries, tool.path, runtime if program.name == "runner" else None), tool, baseline)
         # On this computer a program stays beside its own libraries. `env` would take a path with = for a variable.
         in_place = not device.is_phone and "=" not in str(tool.path)
         return replace(
@@ -202,16 +178,15 @@ class Toolbox:
             converter=tool.converter,
         )
 
-
-def _by_loaded_name(files: list[Path], binary: Path | None, abi: str | None) -> dict[str, Path]:
-    """Name each library as its users ask for it. Of equal names, as in an SDK with several ABIs, the right one wins."""
-    elves = {path: elf for path in (*files, *filter(None, [binary])) if (elf := preflight.read_elf(path))}
-    needed = {name for elf in elves.values() for name in elf.needed}
-    named: dict[str, Path] = {}
-    for path in sorted(files, key=lambda path: path in elves and elves[path].abi != abi):
-        soname = elves[path].soname if path in elves else None
-        asked_for = soname if soname in needed and path.name not in needed else None
-        named.setdefault(
-            asked_for if asked_for and _LIBRARY.fullmatch(asked_for) and "/" not in asked_for else path.name, path
-        )
-    return named
+    def _check_use(self, used: set[Path], tool: Tool, baseline: bool) -> None:
+        """A baseline that is not loaded would have the gate compare the new runtime with itself, and pass."""
+        new, old = self._libs[False], self._libs[True]
+        if baseline and self._plan.baseline_libs:
+            # One that replaces another of its name may be opened at run time, as an accelerator is.
+            if used.isdisjoint(old) and set(map(family, old)).isdisjoint(map(family, (*new, *tool.libs))):
+                raise UsageError(
+                    f"Nothing would load {old[0].name}, so both sides would run the same code.",
+                    f"Give --baseline-lib the old build of a library that {tool.path.name} uses, under its usual name.",
+                )
+        elif new and not baseline and used.isdisjoint(new):
+            self._reporter.say(f"warning: {tool.path.name} does not link to {new[0].name}, so it may go unused.")

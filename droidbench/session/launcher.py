@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from droidbench.devices import launching
-from droidbench.devices.base import Bundle, Disconnected
+from droidbench.devices.base import Bundle, Tampered
 from droidbench.errors import Failed
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.benchmark_bin import CONVERTED, BenchmarkBin
@@ -96,8 +96,8 @@ class Launcher:
         files = self._collect(invocation.collect)
         output = Output(stdout=finished.stdout, stderr=finished.stderr, exit_status=finished.exit_status, files=files)
         result = _read(setup, job, output, finished, timeout_s)
-        if isinstance(result, Failure) and finished.exit_status is not None and not finished.after:
-            self._check_alive()
+        if isinstance(result, Failure):
+            self._check_device(setup, shell_was_killed=finished.exit_status is not None and not finished.after)
         launch = Launch(
             **step._asdict(),
             started=round(started, 3),
@@ -113,11 +113,15 @@ class Launcher:
         )
         return Outcome(launch, printed(output), files)
 
-    def _check_alive(self) -> None:
-        """The launch's own shell was killed. A phone does that as it shuts down, and the program is not to blame."""
-        self._device.pause(1)
-        if self._device.run("true").status:
-            raise Disconnected(f"{self._device.id} is shutting down.")
+    def _check_device(self, setup: Setup, shell_was_killed: bool) -> None:
+        """Raise Disconnected if a failure was the device's doing, and not the program's."""
+        if shell_was_killed:  # as a phone does when it shuts down, shortly before the link goes
+            self._device.pause(1)
+        if not self._device.has(setup.bundles):
+            raise Tampered(
+                f"Something removed or changed droidbench's files on {self._device.id}.",
+                "Keep clean-up jobs away from the device while it runs.",
+            )
 
     def _collect(self, patterns: tuple[str, ...]) -> dict[str, bytes]:
         names = self._device.list_files(self._device.scratch) if patterns else []
@@ -151,13 +155,15 @@ def _read(
     except Failed as error:
         if finished.exit_status is None:
             message = f"The launch was stopped after {timeout_s:.0f} s."
-            return Failure("timeout", message, "Raise --timeout or lower --repeats. If it hangs, read its log.")
+            return Failure("timeout", message, "Resume the run with a longer --timeout. If it hangs, read its log.")
         return Failure(error.cause, error.message, _fitting_cure(error, job))
 
 
 def _fitting_cure(error: Failed, job: Job) -> str:
     """A log alone does not show what was being tried."""
     asked = job.configuration
+    if error.cause == "delegate_failed" and "provider" in asked.options:
+        return "Leave out --option provider, or give a build of the runtime that has that provider with --lib."
     if error.cause == "bad_shape" and job.info.format == "pipeline":
         return "Make the steps before the model give the shape that `droidbench inspect` shows for it."
     if error.cause == "unsupported_op" and (asked.runtime, asked.backend, asked.precision) == (

@@ -1,6 +1,7 @@
 """The record of a run while it is being written, shared by the devices' threads."""
 
 import contextlib
+import shlex
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,6 +18,10 @@ from droidbench.record.store import RunFolder
 class Ledger:
     def __init__(self, folder: RunFolder, header: Header) -> None:
         self.folder, self.header, self._lock = folder, header, threading.Lock()
+
+    @property
+    def resume_command(self) -> str:
+        return shlex.join(["droidbench", "run", "--resume", str(self.folder.path)])
 
     def _write(self, header: Header) -> None:
         if header != self.header:

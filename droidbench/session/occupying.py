@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from droidbench.devices import steadying
-from droidbench.devices.base import Device, Disconnected
+from droidbench.devices.base import Device, Disconnected, Tampered
 from droidbench.devices.holding import Busy, Hold
 from droidbench.devices.probing import probe
 from droidbench.errors import Failed, Unavailable
@@ -24,7 +24,7 @@ def _hold(device: Device, wait_s: float, task: Task) -> Hold:
             return Hold(device)
         except Busy as busy:
             # A holder that has just died needs a moment to put the phone back.
-            if time.monotonic() >= deadline + 4 * _POLL_S:
+            if busy.twin or time.monotonic() >= deadline + 4 * _POLL_S:
                 raise
             task.update(status=f"waiting: {busy.message}")
             device.pause(_POLL_S)
@@ -45,12 +45,14 @@ def occupied(
             steadying.fix_performance(device)
         if plan.lock_clocks:
             steadying.lock_clocks(device, target.probe.sensors)
+        if plan.fixed_performance or plan.lock_clocks:
+            hold.remember()
         yield hold.check
-    except Disconnected:
-        hold.drop()
-        raise
-    except BaseException:
-        _release(hold, device, plan, warn)
+    except BaseException as error:
+        if isinstance(error, Disconnected) and not isinstance(error, Tampered):
+            hold.drop()
+        else:
+            _release(hold, device, plan, warn)
         raise
     _release(hold, device, plan, warn)
 

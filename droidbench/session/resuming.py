@@ -45,8 +45,9 @@ def get_ready(record: Record, given: Mapping[str, object], reporter: Reporter) -
     if header.plan.kind in ("import", "timing"):
         raise UsageError("That run was not launched by droidbench, so it cannot be resumed.", "Use `droidbench show`.")
     plan = amend_plan(header.plan, given)
+    record = replace(record, header=replace(header, plan=plan))
     if not (wanted := [facts for facts in header.devices if _has_work(record, facts.id)]):
-        reporter.say("The run is complete: no launch is missing.")
+        reporter.say("Nothing is left to launch.")
         return Ready(header, [], record.launches)
 
     plan, program, subjects = sweep.read_plan(plan, reporter)

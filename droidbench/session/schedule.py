@@ -1,6 +1,7 @@
 """Which launch comes next on one device. It follows from the plan and the journal alone, so a run can be resumed."""
 
 import itertools
+import math
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,10 +9,13 @@ from typing import NamedTuple
 
 from droidbench.analysis.intervals import widest_ci
 from droidbench.analysis.proof import faults
+from droidbench.errors import Cause
 from droidbench.record.launch import Launch, Purpose
 from droidbench.record.run import Header, Record
 
 MAX_REDOS = 2
+# Another app can take the memory or the cores for a moment. A crash is the program's own, and is never retried.
+PASSING, MAX_PASSING = ("out_of_memory", "timeout"), 2
 # Stopping on an interval's width before 8 blocks doubles the false alarms.
 FEWEST_BLOCKS_TO_STOP, MOST_BLOCKS = 8, 40
 
@@ -34,6 +38,9 @@ class Schedule:
         self._begun: set[tuple[int, int]] = set()  # blocks, with their attempts
         self._throttled: set[tuple[int, int]] = set()
         self._ended: set[str] = set()
+        self._has_worked: set[str] = set()
+        self._forgiven = Counter[str]()
+        self.failures = Counter[Step]()
         self.blocks = max(self._plan.launches, FEWEST_BLOCKS_TO_STOP if self._plan.target_ci else 1)
         self._certain = Counter({
             case: sum(1 if purpose == "cold" else self.blocks for purpose in kinds) for case, kinds in purposes.items()
@@ -44,7 +51,12 @@ class Schedule:
 
     def add(self, launch: Launch) -> None:
         """Take in a finished launch. More launches of a failed or invalid case would only heat the phone."""
-        self._done[Step(launch.case, launch.purpose, launch.block, launch.attempt)] = launch
+        step = Step(launch.case, launch.purpose, launch.block, launch.attempt)
+        if not launch.failure:
+            self._has_worked.add(launch.case)
+        elif self._deserves_another_try(step, launch.failure.cause, launch.wall_s):
+            return
+        self._done[step] = launch
         if not launch.attempt and launch.block < self.blocks and launch.purpose in self._purposes[launch.case]:
             self._certain[launch.case] -= 1
         self._begun.add((launch.block, launch.attempt))
@@ -52,6 +64,15 @@ class Schedule:
             self._throttled.add((launch.block, launch.attempt))
         if launch.failure or faults(self._configurations[launch.case], [launch]):
             self.end(launch.case)
+
+    def _deserves_another_try(self, step: Step, cause: Cause, wall_s: float | None) -> bool:
+        self.failures[step] += 1
+        if cause == "timeout" and (wall_s or math.inf) < (self._plan.timeout_s or 0):
+            return True  # the run was resumed with a longer --timeout
+        if cause not in PASSING or step.case not in self._has_worked or self.failures[step] > 1:
+            return False
+        self._forgiven[step.case] += 1
+        return self._forgiven[step.case] <= MAX_PASSING
 
     def end(self, case: str) -> None:
         self._ended.add(case)
@@ -72,6 +93,11 @@ class Schedule:
     def _open(self, steps: Iterable[Step]) -> Iterator[Step]:
         return (step for step in steps if step not in self._done and step.case not in self._ended)
 
+    def _until_done(self, steps: Iterable[Step]) -> Iterator[Step]:
+        for step in steps:
+            while any(self._open([step])):
+                yield step
+
     def _needs_block(self, block: int) -> bool:
         if block < self.blocks or (block, 0) in self._begun:
             return True
@@ -85,13 +111,13 @@ class Schedule:
 
     def steps(self) -> Iterator[Step]:
         """The launches still to do. `add` each one's result before asking for the next."""
-        yield from self._open(self._cold())
+        yield from self._until_done(self._cold())
         # A sustained run is meant to throttle, and a phone that stayed hot through its redos will go on so.
         redos = 0 if self._plan.quick or self._plan.duration_s else MAX_REDOS
         block = 0
         while self._needs_block(block):
             for attempt in range(redos + 1):
-                yield from self._open(self._round(block, attempt))
+                yield from self._until_done(self._round(block, attempt))
                 if (block, attempt) not in self._throttled:
                     break
             else:

@@ -36,6 +36,12 @@ class Subject:
     configurations: tuple[Configuration, ...]
     baseline: bool = False
 
+    @property
+    def names(self) -> list[str]:
+        """What an exclusion may call it: its name, its file's, or any longer end of its path."""
+        parts = Path(self.spec.path).parts
+        return [self.info.name, *(Path(*parts[start:]).as_posix() for start in range(len(parts)))]
+
 
 def _read(plan: Plan, spec: ModelSpec, program: Program, reporter: Reporter) -> tuple[ModelSpec, ModelInfo]:
     if plan.kind == "pipeline":

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import platform
-import shlex
 import threading
 import time
 from collections.abc import Sequence
@@ -60,8 +59,10 @@ def read_plan(plan: Plan, reporter: Reporter) -> tuple[Plan, Program, list[Subje
     program = choose_program(plan)
     subjects = read_subjects(plan, program, reporter)
     names = [subject.info.name for subject in subjects]
-    for name in (name for exclusion in plan.exclusions for name in exclusion.get("model", ()) if name not in names):
-        reporter.say(f"warning: an exclusion names the model {name}, and the run has only {', '.join(names)}.")
+    known = {name for subject in subjects for name in subject.names}
+    for name in (name for exclusion in plan.exclusions for name in exclusion.get("model", ())):
+        if name not in known:
+            reporter.say(f"warning: an exclusion names the model {name}, and the run has only {', '.join(names)}.")
     models = tuple(subject.spec for subject in subjects[: len(plan.models)])
     return replace(plan, models=models, baseline=plan.baseline and subjects[-1].spec.path), program, subjects
 
@@ -117,8 +118,7 @@ def carry_out(ready: Ready, folder: store.RunFolder, began: float, reporter: Rep
     try:
         _run_all(workers)
     except KeyboardInterrupt:
-        resume = shlex.join(["droidbench", "run", "--resume", str(folder.path)])
-        reporter.say(f"Interrupted. Every finished launch is kept. Go on with: {resume}")
+        reporter.say(f"Interrupted. Every finished launch is kept. Go on with: {ledger.resume_command}")
         raise
 
 

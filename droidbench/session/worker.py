@@ -3,17 +3,20 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from msgspec import structs
 
 from droidbench.analysis.labels import count_of, settings, telling_axes
 from droidbench.devices.base import SILENCE_S, Disconnected
+from droidbench.devices.holding import Busy
 from droidbench.errors import Failed
 from droidbench.progress import Reporter, Task
 from droidbench.provision.hashes import artifact
 from droidbench.quantities import duration_text
 from droidbench.record.device import Conditions
 from droidbench.record.launch import Launch
+from droidbench.record.run import Artifact, Case
 from droidbench.session.cases import Work, as_failure
 from droidbench.session.checking import Checker
 from droidbench.session.heat import Heat
@@ -61,7 +64,11 @@ class Worker:
                 left = count_of(self.schedule.count_left(), "launch")
                 self._warn("max_time", f"--max-time ended the run on {self.device.id} with {left} to go.")
             except Failed as error:
-                self._fail(self.schedule.unfinished(), error)
+                if isinstance(error, Busy) and error.twin and not self._finished:
+                    reason = f"{self.device.id} is the same phone as {error.twin}, which has the results."
+                    self._ledger.amend(self.schedule.unfinished(), lambda case: structs.replace(case, skipped=reason))
+                else:
+                    self._fail(self.schedule.unfinished(), error)
         if self._heat and self._heat.gave_up:
             self._ledger.warn("not_cooled", f"Some launches on {self.device.id} began warm ({self._heat.gave_up}).")
         if (goal := self._plan.target_ci) and (width := self.schedule.width() or 0) > goal:
@@ -79,11 +86,15 @@ class Worker:
     def _persist(self, task: Task) -> None:
         """A lost connection may pass, so it is retried. The launch that it cut short was never recorded."""
         wait_s = self._plan.wait_lock_s
+        # A computer's peak is often a turbo clock that is turned off.
+        peaks = [cluster.max_khz for cluster in self._target.facts.clusters if self.device.is_phone]
         while not self.schedule.is_complete():
             try:
                 with occupied(self._target, self._plan, min(wait_s, self._time_left_s()), task, self._warn) as check:
                     # Read once the clocks are locked, which lowers their caps, and before pushing warms the phone.
-                    self._heat = self._heat or Heat(self._plan, self._read_conditions(), self.schedule.count_left())
+                    self._heat = self._heat or Heat(
+                        self._plan, self._read_conditions(), self.schedule.count_left(), peaks
+                    )
                     self._stage(task)
                     self._launch_all(task, self._heat, check)
                 return
@@ -93,7 +104,7 @@ class Worker:
                     raise
                 self._reporter.say(f"{lost.message} Waiting up to {duration_text(self._plan.reconnect_s)} for it.")
                 await_return(self._target, min(self._plan.reconnect_s, self._time_left_s()), task, lost)
-                self._ledger.warn("reconnected", f"The connection to {self.device.id} was lost and regained.")
+                self._ledger.warn("reconnected", f"{lost.message} The run went on once {self.device.id} was back.")
                 self._launcher.forget_files()
                 wait_s = max(wait_s, SILENCE_S + 5)  # the phone may not know yet that our own lock is dead
 
@@ -105,32 +116,38 @@ class Worker:
         if error.log:
             log = self._ledger.folder.write_log(f"{min(cases)}-setup", error.log)
             failure = structs.replace(failure, hint=f"{failure.hint} The log is {log}.")
+        if error.cause in ("disconnected", "no_space"):
+            failure = structs.replace(failure, hint=f"{failure.hint} Then: {self._ledger.resume_command}")
         self._ledger.amend(cases, lambda case: structs.replace(case, failure=failure))
         for case in cases:
             self.schedule.end(case)
 
     def _stage(self, task: Task) -> None:
         """All pushing comes first, so that none of it falls between timed launches."""
-        refused: dict[object, Failed] = {}
-        for work in self._works.values():
+        refused: dict[object, tuple[Failed, set[str]]] = {}  # by what could not be placed
+        converted: dict[str, Artifact] = {}
+        for case, work in self._works.items():
             task.update(status=f"preparing {work.subject.info.name}")
             for purpose, setup in list(work.setups.items()):
                 key = converted_on_a_phone(setup) if setup.converter else tuple(setup.bundles)
                 try:
-                    if key in refused:
-                        raise refused[key]
-                    work.setups[purpose] = self._launcher.place(setup)
+                    if key not in refused:
+                        work.setups[purpose] = self._launcher.place(setup)
                 except Disconnected:
                     raise
                 except Failed as error:
-                    self._fail({work.case.id} & self.schedule.unfinished(), refused.setdefault(key, error))
-                    break
-                if setup.converter:
-                    made = artifact("converted", converted_on_a_phone(setup) / NB)
-                    self._ledger.amend(
-                        {work.case.id},
-                        lambda case: structs.replace(case, artifacts=(*dict.fromkeys((*case.artifacts, made)),)),  # noqa: B023
-                    )
+                    refused[key] = error, set()
+                if key in refused:
+                    refused[key][1].add(case)
+                elif isinstance(key, Path):
+                    converted[case] = artifact("converted", key / NB)
+        for failure, cases in refused.values():
+            self._fail(cases & self.schedule.unfinished(), failure)
+
+        def with_converted(case: Case) -> Case:
+            return structs.replace(case, artifacts=tuple(dict.fromkeys((*case.artifacts, converted[case.id]))))
+
+        self._ledger.amend(set(converted), with_converted)
 
     def _launch_all(self, task: Task, heat: Heat, check_lock: Callable[[], None]) -> None:
         block, began = None, time.monotonic()
@@ -174,6 +191,7 @@ class Worker:
                 return
             self._reporter.say(f"{step.case} failed: {failure.message}")
         name = f"{step.case}-{step.purpose}{step.block + 1}" + f"-redo{step.attempt}" * bool(step.attempt)
+        name += f"-retry{self.schedule.failures[step]}" * (step in self.schedule.failures)
         launch = structs.replace(
             launch,
             log=self._ledger.folder.write_log(name, outcome.log),

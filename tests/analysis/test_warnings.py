@@ -66,6 +66,20 @@ def test_a_late_spike_or_a_slow_warm_up_is_no_cold_round():
     assert codes(only([launch("c", [*[40.5] * 9, 800.5, 40.5], warmup_ms=(900.0,))])) == []
 
 
+def test_a_first_round_that_spikes_after_a_settled_warm_up_is_no_cold_round():
+    assert codes(only([launch("c", [800.5, *[40.5] * 14], warmup_ms=(90.0, 41.0, 40.0, 42.0))])) == []
+
+
+def test_benchmark_bin_s_statistics_show_a_gpu_that_computes_garbage():
+    def details(mean, deviation):
+        return {"model.output_tensor_0_mean_value": mean, "model.output_tensor_0_standard_deviation": deviation}
+
+    for gpu, warned in ((("0.001", "0.00221"), False), (("0", "0"), True)):
+        launches = [launch("a", [9.5], details=details("0.001", "0.0022")), launch("b", [1.5], details=details(*gpu))]
+        cpu, opencl = summarise(record([case("a"), case("b", backend="opencl")], launches)).results
+        assert ("output_differs" in codes(opencl), codes(cpu)) == (warned, [])
+
+
 def test_the_published_opencl_rounds_beat_the_cpus_despite_their_mean(shared_logs):
     def result(backend):
         expected = json.loads((shared_logs / f"aiot/redmi-k30-{backend}.json").read_text(encoding="utf-8"))

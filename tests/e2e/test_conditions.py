@@ -51,6 +51,14 @@ def test_if_the_heat_stays_the_run_goes_on_and_warns(make_rack, tmp_path):
     assert "throttled" in codes(result)
 
 
+def test_a_cap_that_is_there_from_the_start_is_noticed_and_blamed_on_no_configuration(rack, tmp_path):
+    (rack.files() / POLICY[1:] / "scaling_max_freq").chmod(0o644)
+    (rack.files() / POLICY[1:] / "scaling_max_freq").write_text("1200000\n")
+    (result,) = results(measure(tmp_path, **scripted(tmp_path), quick=True))
+    (message,) = (each["message"] for each in result["warnings"] if each["code"] == "throttled")
+    assert "1200 MHz, and its peak is 2800" in message and "heated" not in message
+
+
 def test_a_low_battery_and_an_emulator_are_warned_of(rack, tmp_path):
     battery, props = rack.files() / "fake/dumpsys.battery", rack.files() / "fake/props"
     battery.write_text(battery.read_text().replace("level: 81", "level: 9"))

@@ -90,6 +90,13 @@ def test_equal_serials_on_two_servers_stay_distinct(make_rack, tmp_path, closed_
     assert any("No adb server answers" in line for line in heard.said)
 
 
+def test_a_phone_that_is_attached_twice_runs_once(make_rack, tmp_path):
+    rack = make_rack(servers=2)
+    rack.plug(0, server=1)
+    run = measure(tmp_path, **scripted(tmp_path, "sleep 1"), device="all", adb_server=rack.servers, launches=2)
+    assert (sorted(result["status"] for result in results(run)), run.exit_status) == (["ok", "skipped"], 0)
+
+
 def test_a_phone_in_use_is_refused_or_waited_for(rack, tmp_path):
     hold = Hold(targets.select((), (), Reporter())[0][0])
     (refused,) = results(measure(tmp_path, **scripted(tmp_path), launches=1))
@@ -146,9 +153,8 @@ def test_a_hung_program_times_out_and_keeps_its_log(rack, tmp_path):
 
 
 def test_a_dry_run_lists_the_very_commands_and_touches_nothing(rack, tmp_path):
-    (tmp_path / "sweep.toml").write_text(
-        'model = "net.bin"\nthreads = [1, 2]\npower_mode = "high,low"\n[[exclude]]\nthreads = 2\npower_mode = "low"\n'
-    )
+    exclusion = '[[exclude]]\nmodel = "net.bin"\nthreads = 2\npower_mode = "low"\n'
+    (tmp_path / "sweep.toml").write_text(f'model = "net.bin"\nthreads = [1, 2]\npower_mode = "high,low"\n{exclusion}')
     settings = {**scripted(tmp_path), "launches": 2, "power_mode": None}
     words = [word for word in flags(settings)[1:] if "power" not in word]
     listed = document("run", "--plan", "sweep.toml", *words, "--dry-run", cwd=tmp_path)["launches"]

@@ -153,6 +153,16 @@ def test_a_baseline_library_is_the_one_that_the_old_side_loads(rack, tmp_path):
     assert sum("/libonnxruntime.so " in launch.command for launch in run.record.launches) == 1
 
 
+def test_a_renamed_runtime_is_recognised_and_a_baseline_that_nothing_loads_is_refused(tmp_path):
+    settings = {"model": generated.model("tiny.onnx"), "device": "local", "quick": True}
+    (old := tmp_path / "old.so").write_bytes(host_runner("onnxruntime")["lib"][0].read_bytes() + b"\0")
+    baseline = measure(tmp_path, baseline_lib=old, **settings).record.header.cases[1]
+    assert [each.size for each in baseline.artifacts if each.role == "library"] == [old.stat().st_size]
+    old.write_text("not a library")
+    with pytest.raises(UsageError, match=r"Nothing would load old\.so"):
+        measure(tmp_path, baseline_lib=old, **settings)
+
+
 def test_a_paced_sustained_run_is_sampled(rack, tmp_path):
     run = measure(tmp_path, model=generated.model("tiny.onnx"), duration="2.5s", rate=20, **host_runner("onnxruntime"))
     (launch,) = run.record.launches

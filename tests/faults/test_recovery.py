@@ -5,9 +5,9 @@ from droidbench.errors import UsageError
 from droidbench.session import worker
 from droidbench.session.launcher import Launcher
 from droidbench.session.ledger import exclusive
-from tests.faults.trial import FAULTS, RACK, trial
+from tests.faults.trial import FAULTS, RACK, SETTINGS, trial
 from tests.support import document
-from tests.sweeps import measure, results, resume, scripted
+from tests.sweeps import codes, measure, results, resume, scripted
 
 
 @pytest.mark.parametrize("seed", range(len(FAULTS)), ids=list(FAULTS))
@@ -81,6 +81,33 @@ def test_a_crash_is_not_retried_even_by_resume(rack, tmp_path):
     run = measure(tmp_path, **scripted(tmp_path, "echo >>/fake/calls; kill -SEGV $$"), launches=3)
     assert results(resume(run.folder))[0]["failure"]["cause"] == "crash"
     assert (rack.files() / "fake/calls").read_text() == "\n"
+
+
+def test_one_kill_is_retried_with_a_warning_and_both_logs(rack, tmp_path):
+    once = "echo >>/fake/calls; [ $(wc -l </fake/calls) != 2 ] || kill -KILL $$"
+    run = measure(tmp_path, **scripted(tmp_path, once), launches=3)
+    (result,) = results(run)
+    assert (result["status"], result["launches"], "retried" in codes(result)) == ("ok", 3, True)
+    assert len({launch.log for launch in run.record.launches}) == 4
+
+
+def test_a_timeout_is_tried_again_only_with_more_time(rack, tmp_path):
+    run = measure(tmp_path, **scripted(tmp_path, "[ -e /fake/go ] || sleep 600"), launches=1, timeout=1)
+    (rack.files() / "fake/go").touch()
+    assert [results(resume(run.folder, timeout=each))[0]["status"] for each in (None, 60)] == ["failed", "ok"]
+
+
+def test_files_that_vanish_are_pushed_again_and_settings_are_still_put_back(make_rack, tmp_path):
+    rack = make_rack(**RACK)
+    wipe = "[ -e /fake/wiped ] || { touch /fake/wiped; rm -rf /data/local/tmp/*; }"
+    run = measure(tmp_path, **scripted(tmp_path, wipe), launches=3, lock_clocks=True)
+    assert [(launch.block, launch.failure) for launch in run.record.launches] == [(0, None), (1, None), (2, None)]
+    assert (rack.files() / SETTINGS[0]).read_text().strip() == "2800000"
+
+
+def test_a_program_s_daemon_is_not_left_behind(rack, tmp_path):
+    measure(tmp_path, **scripted(tmp_path, "touch file; setsid sleep 600 >/dev/null 2>&1 & sleep 0.2"), launches=2)
+    assert rack.processes() == []
 
 
 def test_max_time_ends_a_launch_without_blaming_it(rack, tmp_path):

@@ -37,6 +37,9 @@ def configurations(info, **settings):
         ([(-1, -1)], "[1, 7]", 3, ((3, 7),)),
         ([None, ()], "1,2", None, ((1, 2), ())),
         ([(2, 4)], None, 2, ((2, 4),)),
+        ([(-1, 3), (-1,)], None, 4, ((4, 3), (4,))),
+        ([(-1, 3), (-1, 4)], "1,3:100,4", 2, ((2, 3), (100, 4))),
+        ([(-1,)], "16000", 1, ((16000,),)),
     ],
 )
 def test_shapes_come_from_the_model_and_what_is_typed(declared, typed, batch, expected):
@@ -50,6 +53,8 @@ def test_shapes_come_from_the_model_and_what_is_typed(declared, typed, batch, ex
         ((-1, 3, 8, 8), "3,8,8", None, "not 3x8x8"),
         ((-1, 3, -1, -1), None, None, "--input-shape in:0=1,3,N,N"),
         ((1, 3), None, 2, "fixed at 1"),
+        ((-1,), None, None, "--input-shape in:0=N"),
+        ((-1,), "16000", 2, "fixed at 1"),
         ((1, 3), "1,3:1,3", None, "has 1 input"),
         ((1, 3), "in:1=1,3", None, "Did you mean in:0"),
         ((1, -1), "1,0", None, "not a shape"),
@@ -67,6 +72,21 @@ def test_any_text_is_shapes_or_a_message(text):
         assert all(size > 0 for _, shape in parse_shapes(text) for size in shape)
     except UsageError as error:
         assert "not a shape" in error.message
+
+
+def test_one_hint_covers_every_free_input_and_repeated_flags_may_name_them():
+    info = model((-1, -1), (-1, -1))
+    with pytest.raises(UsageError, match=r"--input-shape in:0=1,N:in:1=1,N$"):
+        configurations(info)
+    assert [c.input_shapes for c in configurations(info, input_shape=["in:0=1,8", "in:1=1,9"])] == [((1, 8), (1, 9))]
+    assert len(configurations(model((1, -1)), input_shape=["in:0=1,8", "in:0=1,9"])) == 2
+
+
+@pytest.mark.parametrize(
+    ("declared", "typed", "batch"), [((8, 64, 64), None, 1), ((8, 3, 4, 4), None, 8), ((-1, 9), "8,9", 8)]
+)
+def test_a_first_dimension_is_a_batch_if_it_is_free_or_counts_images(declared, typed, batch):
+    assert configurations(model(declared), input_shape=typed)[0].batch == batch
 
 
 def test_axes_multiply_but_opencl_runs_at_the_first_thread_count():

@@ -86,8 +86,9 @@ def test_a_whole_report_counts_whatever_the_exit_status(measure):
     assert measure("benchmark_bin", "crash_at_exit").aggregate.mean_ms == 12
 
 
-def test_benchmark_bin_s_memory_and_nan_are_read(measure):
-    got = measure("benchmark_bin", "nan", options={"enable_memory_profile": "true"})
+@pytest.mark.parametrize("mean", ["nan", "inf"])
+def test_benchmark_bin_s_memory_and_a_mean_that_is_not_finite_are_read(measure, mean):
+    got = measure("benchmark_bin", mean, options={"enable_memory_profile": "true"})
     assert (got.peak_rss_mb, got.init_ms, got.outputs[0].nan_count) == (48.5, 5.5, 1)
 
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Paddle Lite's benchmark_bin. Faults: abort, cut, crash_at_exit, nan, no_opencl, profile (a profiling build).
+# Paddle Lite's benchmark_bin. Faults: abort, cut, crash_at_exit, inf, nan, no_opencl, profile (a profiling build).
 # Its "conversion" writes a note of the backend, or copies the file that SCRIPTED_NB names.
 echo "$*" >>"${SCRIPTED_CALLS:-/dev/null}"
 nb='' model='' params='' folder='' shape='' backend='' cache=/data/local/tmp/
@@ -82,7 +82,7 @@ END
 done
 
 mean=0.25
-[ "${SCRIPTED_FAULT:-}" != nan ] || mean=nan
+case ${SCRIPTED_FAULT:-} in inf | nan) mean=$SCRIPTED_FAULT ;; esac
 cat <<END
 
 ======= Device Info =======

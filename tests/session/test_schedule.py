@@ -1,6 +1,7 @@
 import itertools
 import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -39,6 +40,24 @@ def test_each_block_launches_every_case_once_in_an_order_that_the_seed_decides()
 def test_a_case_that_fails_is_not_launched_again_and_the_others_go_on():
     launches = play(lambda step: {"failure": Failure("crash", "", "")} if step.case == "a" else {})
     assert [order(launches).count(case) for case in "abc"] == [1, 8, 8]
+
+
+@pytest.mark.parametrize(
+    ("cause", "failing", "launched"),
+    [
+        ("timeout", [2], 9),
+        ("out_of_memory", [2, 3], 4),
+        ("timeout", [1, 3, 5], 6),
+        ("timeout", [0], 1),
+        ("crash", [2], 3),
+    ],
+)
+def test_a_kill_or_a_timeout_is_retried_within_bounds_once_a_case_has_worked(cause, failing, launched):
+    calls = itertools.count()
+    launches = play(
+        lambda step: {"failure": Failure(cause, "", "")} if step.case == "a" and next(calls) in failing else {}
+    )
+    assert order(launches).count("a") == launched
 
 
 def test_a_throttled_block_is_redone():
