@@ -16,15 +16,6 @@ _numbers = itertools.count()
 _ROUNDS = 'i=0; while [ $i -lt "$2" ]; do echo "round: $i, lat: $((12 / $1)).0$i"; i=$((i + 1)); done\n'
 
 
-class Listener(Reporter):
-    def __init__(self):
-        super().__init__()
-        self.said = []
-
-    def say(self, text):
-        self.said.append(text)
-
-
 def scripted(folder, before=""):
     """The settings for a shell script that stands in for a benchmark program. $1 is the threads, and $3 the model."""
     script, model = Path(folder, "program.sh"), Path(folder, "net.bin")

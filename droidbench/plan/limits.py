@@ -9,6 +9,7 @@ THREADS = 256
 BATCH = 65_536
 SECONDS = 30 * 86_400  # the phone's shell counts in 32 bits
 INPUT_BYTES = 2 << 30
+SWEEP_BYTES = 8 << 30  # of one model's inputs, over all of its shapes
 MODEL_BYTES = 64 << 30
 
 

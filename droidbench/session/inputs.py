@@ -1,7 +1,7 @@
 """The data that a model is fed. It is made on the host, so every device, runtime and launch gets the same bytes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,18 @@ from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.plan import limits
 from droidbench.plan.shapes import assign, shape_text, split_input
+from droidbench.programs.runner import DTYPES
 from droidbench.provision.cache import cached
 from droidbench.provision.hashes import sha256
 from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo, TensorInfo
 
 _FILE = "input.bin"
+
+
+def _dtype(tensor: TensorInfo) -> np.dtype[Any]:
+    """A type that cannot be fed, such as bfloat16, gets its configurations skipped before any data is made."""
+    return np.dtype(tensor.dtype if tensor.dtype and tensor.dtype in DTYPES else "float32")
 
 
 def _open(path: Path) -> NDArray[Any]:
@@ -44,7 +50,7 @@ def given_files(typed: Sequence[str], info: ModelInfo) -> dict[int, Path]:
     positions = assign([name for name, _ in split], info, "--input files")
     files = {position: typed_path(path).absolute() for position, (_, path) in zip(positions, split, strict=True)}
     for position, path in files.items():
-        held, wanted = _open(path).dtype, np.dtype(info.inputs[position].dtype or "float32")
+        held, wanted = _open(path).dtype, _dtype(info.inputs[position])
         # Pixels of 0 to 255 given to a float input, or floats cut down to integers, would time something else.
         if held.kind != wanted.kind and not (held.kind in "biu" and wanted.kind in "biu"):
             raise UsageError(
@@ -56,6 +62,16 @@ def given_files(typed: Sequence[str], info: ModelInfo) -> dict[int, Path]:
 
 def shapes_of(files: Mapping[int, Path]) -> dict[int, Shape]:
     return {position: _open(path).shape for position, path in files.items()}
+
+
+def check_sizes(info: ModelInfo, sweep: Iterable[Sequence[Shape]]) -> None:
+    """Refuse before the first file is written. Each shape of a sweep has files of its own."""
+    tensors = {(position, shape) for shapes in sweep for position, shape in enumerate(shapes) if info.inputs}
+    sizes = [math.prod(shape) * _dtype(info.inputs[i]).itemsize for i, shape in tensors]
+    limits.check(
+        max(sizes, default=0), limits.INPUT_BYTES, f"bytes in an input of {info.name}", "Give a smaller shape."
+    )
+    limits.check(sum(sizes), limits.SWEEP_BYTES, f"bytes of inputs for {info.name}", "Sweep fewer shapes or batches.")
 
 
 def _generated(dtype: np.dtype[Any], shape: Shape, position: int) -> NDArray[Any]:
@@ -82,9 +98,7 @@ def _fitted(path: Path, dtype: np.dtype[Any], shape: Shape) -> NDArray[Any]:
 
 def input_file(tensor: TensorInfo, position: int, shape: Shape, given: Path | None) -> Path:
     """A file of raw little-endian data."""
-    dtype = np.dtype(tensor.dtype or "float32").newbyteorder("<")
-    size = math.prod(shape) * dtype.itemsize
-    limits.check(size, limits.INPUT_BYTES, f"bytes for the input {tensor.name}", "Give a smaller shape or batch.")
+    dtype = _dtype(tensor).newbyteorder("<")
 
     def write(folder: Path) -> None:
         (_fitted(given, dtype, shape) if given else _generated(dtype, shape, position)).tofile(folder / _FILE)

@@ -98,6 +98,8 @@ def read_subjects(plan: Plan, program: Program, reporter: Reporter) -> list[Subj
         named = zip((split_input(typed)[0] for typed in spec.inputs), data.values(), strict=True)
         spec = replace(spec, inputs=tuple(f"{tensor}={path}" if tensor else str(path) for tensor, path in named))
         configurations = expand(plan, spec, info, inputs.shapes_of(data), program.features)
+        if "input" in program.features:
+            inputs.check_sizes(info, (each.input_shapes or () for each in configurations))
         subjects.append(Subject(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))
     if plan.baseline_libs and not plan.baseline:
         subjects += [Subject(each.spec, each.info, each.data, each.configurations, baseline=True) for each in subjects]

@@ -9,8 +9,9 @@ from droidbench.errors import Unavailable
 from droidbench.provision import generated, runners
 from droidbench.session import staging
 from tests import paddle_engine
+from tests.listener import Listener
 from tests.scripted import script
-from tests.sweeps import Listener, codes, measure, results, resume
+from tests.sweeps import codes, measure, results, resume
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def test_without_a_runner_benchmark_bin_stands_in_and_says_what_is_lost(make_rac
         ("ok", "benchmark_bin", "MobileNetV1")
     ] * 2
     assert all("no_runner" in codes(result) and not any(result["rounds_ms"] or ()) for result in results(run))
-    assert sum("no single rounds" in line for line in heard.said) == 1
+    assert heard.said.count("no single rounds") == 1
     assert [launch.kernel_cache for launch in run.record.launches if "opencl" in launch.case] == [
         "cold",
         "warm",

@@ -12,8 +12,9 @@ from droidbench.errors import UsageError
 from droidbench.progress import Reporter
 from droidbench.provision import generated
 from droidbench.session import targets
+from tests.listener import Listener
 from tests.support import document, droidbench, need
-from tests.sweeps import Listener, flags, host_runner, measure, results, scripted, wait_for
+from tests.sweeps import flags, host_runner, measure, results, scripted, wait_for
 
 
 def test_devices_shows_the_hardware_and_its_state(rack):
@@ -87,7 +88,7 @@ def test_equal_serials_on_two_servers_stay_distinct(make_rack, tmp_path, closed_
     )
     assert [result["device_id"] for result in results(run)] == [f"{one.serials[0]}@{each}" for each in servers[:2]]
     assert all((rack.files() / "tmp/droidbench/files").exists() for rack in (one, two))
-    assert any("No adb server answers" in line for line in heard.said)
+    assert "No adb server answers" in heard.said
 
 
 def test_a_phone_that_is_attached_twice_runs_once(make_rack, tmp_path):

@@ -5,6 +5,7 @@ import json
 from importlib.metadata import version
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -183,3 +184,21 @@ def test_an_input_that_does_not_fit_is_refused(tmp_path, array, said):
     np.save(tmp_path / "x.npy", array)
     with pytest.raises(UsageError, match=said):
         measure(tmp_path, model=generated.model("mnist.onnx"), device="local", input=tmp_path / "x.npy")
+
+
+@pytest.mark.parametrize("batch", ["1-3000", "65536"])
+def test_inputs_that_would_fill_the_disk_are_refused_before_one_is_made(tmp_path, monkeypatch, batch):
+    model = generated.model("mobilenet_v1.onnx")
+    monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path))
+    with pytest.raises(UsageError, match="the limit is"):
+        measure(tmp_path, model=model, device="local", batch=batch)
+    assert not (tmp_path / "inputs").exists()
+
+
+@pytest.mark.parametrize("kind", [onnx.TensorProto.BFLOAT16, onnx.TensorProto.STRING])
+def test_an_input_that_cannot_be_fed_is_named(tmp_path, kind):
+    x, y = (onnx.helper.make_tensor_value_info(name, kind, [1, 4]) for name in "xy")
+    graph = onnx.helper.make_graph([onnx.helper.make_node("Identity", ["x"], ["y"])], "g", [x], [y])
+    onnx.save(onnx.helper.make_model(graph), tmp_path / "odd.onnx")
+    with pytest.raises(UsageError, match="cannot feed the input x"):
+        measure(tmp_path, model=tmp_path / "odd.onnx", device="local")

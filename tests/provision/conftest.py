@@ -3,7 +3,7 @@ import os
 import pytest
 
 from droidbench.provision import ndk, transfer
-from tests.provision.listener import Listener
+from tests.listener import Listener
 from tests.provision.server import Server
 
 

@@ -17,6 +17,7 @@ from droidbench.provision.runner_builds import LOG, build_runner
 from droidbench.provision.runners import runner_for, runtime_libraries
 from droidbench.provision.stray_symbols import linkable
 from droidbench.record.model import ModelInfo
+from tests.listener import Listener
 from tests.runner import builds
 from tests.runner.launching import launch, noise
 from tests.support import need
@@ -31,15 +32,6 @@ for word; do
 done
 exec clang "$@" -O0 -Qunused-arguments -fuse-ld=lld -Wl,--fatal-warnings
 """
-
-
-class Listener(Reporter):
-    def __init__(self):
-        super().__init__()
-        self.said = []
-
-    def say(self, text):
-        self.said.append(text)
 
 
 @pytest.fixture
@@ -246,8 +238,8 @@ def test_litert_comes_from_the_wheel_when_the_vendor_is_out_of_reach_and_stays_s
     first, second = Listener(), Listener()
     (library,) = runtime_libraries("litert", "arm64-v8a", first, opencl=True)
     assert library.name == "liblitert-lm.so"
-    assert any("wheel in its place" in text for text in first.said)
-    assert (runtime_libraries("litert", "arm64-v8a", second), second.said) == ((library,), [])
+    assert "wheel in its place" in first.said
+    assert (runtime_libraries("litert", "arm64-v8a", second), second.said) == ((library,), "")
 
 
 def test_the_gpu_accelerator_goes_with_litert_for_opencl_alone(own_cache, replace_entries, tmp_path):
