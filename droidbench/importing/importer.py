@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from droidbench.errors import UsageError
 from droidbench.importing import sources
 from droidbench.importing.outcomes import Outcome, outcomes
-from droidbench.programs.log import check_count
+from droidbench.programs.log import backend_in, check_count
 from droidbench.programs.rounds import RoundPattern
 from droidbench.progress import Reporter
 from droidbench.record import store
@@ -111,11 +111,10 @@ def _read_all(paths: list[str], pattern: RoundPattern | None, column: str | None
 
 
 def _labelled(stated: Configuration, labels: Labels) -> Configuration:
-    backend = (labels.backend or "").lower()
     return replace(
         stated,
         model=stated.model or labels.model,
-        backend=stated.backend or ("cpu" if backend in ("arm", "x86") else backend or None),
+        backend=stated.backend or backend_in(labels.backend),
         threads=stated.threads or labels.threads,
     )
 
@@ -141,7 +140,7 @@ def _assemble(
             device = outcome.device or given
             device_id = _known(device, devices).id if device else None
             configuration = _labelled(outcome.configuration, labels)
-            key: object = len(launches)
+            key: object = len(launches) if outcome.launch_of is None else (name, outcome.launch_of)
             if merge and (measurement := outcome.measurement):
                 # Counts of rounds may differ: benchmark_model's depend on how long it ran.
                 same = replace(configuration, warmup=None, repeats=None)

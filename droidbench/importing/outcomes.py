@@ -1,5 +1,6 @@
 """How each process in a log ended: with a result, or with a failure and its cause."""
 
+import dataclasses
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from droidbench.errors import Failed, UsageError
-from droidbench.programs import formats, runner_lines
+from droidbench.programs import formats, latency_column, rounds, runner_lines
 from droidbench.programs.base import Output
 from droidbench.programs.failures import diagnose
 from droidbench.programs.log import Finding, Log, check_count
@@ -40,25 +41,17 @@ class Outcome:
     device: DeviceFacts | None = None
     measurement: Measurement | None = None
     failure: Failure | None = None
+    launch_of: int | None = None  # as in a Finding
 
 
 def outcomes(text: str, pattern: RoundPattern | None = None, column: str | None = None) -> list[Outcome]:
     """One for each process, in the log's order. With none, raise UsageError."""
+    rounds.check_numbering(text)
+    latency_column.check_length(text)
     log = Log(text)
     if not log.text.strip():
         raise UsageError("It is empty.", "Several programs print their results to stderr: save that too, with 2>&1.")
-    findings = formats.read(log, pattern, column)
-    found: list[Outcome] = []
-    done = 0  # the lines before this one are accounted for
-    for finding, following in zip(findings, [*(each.line for each in findings[1:]), len(log.raw)], strict=False):
-        start, stop = finding.line, finding.end + 1
-        if finding.lacking:  # its cause may lie anywhere between its neighbours
-            before, after = _command_around(log, finding)
-            start, stop = max(before, done), max(min(after, following), stop)
-        found += _failures(log, done, start)
-        found.append(_outcome(finding, "\n".join(log.raw[start:stop]) if finding.lacking else ""))
-        done = max(done, stop)
-    found += _failures(log, done, len(log.raw))
+    found = (column is None and _of_each_writer(log, pattern)) or _of_findings(log, formats.read(log, pattern, column))
     if not found and (failure := diagnose(log.text)):
         found = [Outcome(line=0, failure=failure)]
     if not found and column is not None:
@@ -69,6 +62,59 @@ def outcomes(text: str, pattern: RoundPattern | None = None, column: str | None 
         raise UsageError("Its format is unknown: it holds no result and no known failure.", _KNOWN)
     check_count(found)
     return found
+
+
+def _of_each_writer(log: Log, pattern: RoundPattern | None) -> list[Outcome]:
+    """Read apart the processes that wrote to one log. Gives nothing if the log is to be read as one."""
+    groups = log.by_writer()
+    if len(groups) < 2:
+        return []
+    if len(groups) > _MAX_COMMANDS:
+        raise UsageError(f"It holds more than {_MAX_COMMANDS:,} processes.", "Split it, or keep the results alone.")
+    found: list[Outcome] = []
+    for numbers in groups:
+        part = log.part(numbers)
+        if findings := formats.read(part, pattern, sheets_in=""):
+            own = _of_findings(part, findings)
+        else:  # most are the phone's other processes, which fail too. A tombstone repeats what its process said
+            failure = None if "Abort message" in part.text else _failure(part.text, opened=False, closed=True)
+            own = [Outcome(line=0, failure=failure)] if failure else []
+        found += [dataclasses.replace(each, line=numbers[each.line]) for each in own]
+        check_count(found)
+    if pattern and all(len(each.measurement.rounds_ms) == 1 for each in found if each.measurement):
+        return []  # a process for each round
+    return sorted(found, key=lambda outcome: outcome.line)
+
+
+def _of_findings(log: Log, findings: list[Finding]) -> list[Outcome]:
+    found: list[Outcome] = []
+    done = 0  # the lines before this one are accounted for
+    for finding, following in zip(findings, [*(each.line for each in findings[1:]), len(log.raw)], strict=False):
+        start, stop = finding.line, finding.end + 1
+        before, after = _command_around(log, finding)
+        last = max(min(after, following), stop)
+        death = None if finding.ending == "marked" else _death(log, stop, last)
+        if finding.lacking:  # its cause may lie anywhere between its neighbours
+            start, stop = max(before, done), last
+        found += _failures(log, done, start)
+        outcome = _outcome(finding, "\n".join(log.raw[start:stop]) if finding.lacking else "")
+        if death and finding.ending == "listed" and not finding.lacking:  # it was the next model that failed
+            found += [outcome, Outcome(line=stop, failure=death)]
+        elif death and (not outcome.failure or outcome.failure.cause == "no_result"):
+            found.append(dataclasses.replace(outcome, measurement=None, failure=death))
+        else:
+            found.append(outcome)
+        done = max(done, last if death else stop)
+    return [*found, *_failures(log, done, len(log.raw))]
+
+
+def _death(log: Log, start: int, stop: int) -> Failure | None:
+    """Why a process died within these lines, if one did."""
+    deaths = log.deaths[bisect_left(log.deaths, start) : bisect_left(log.deaths, stop)]
+    if not deaths:
+        return None
+    stop = min(deaths[-1] + 2, stop)  # what() follows `terminate called`
+    return diagnose("\n".join(log.raw[start:stop])) or diagnose("\n".join(log.lines[start:stop]))
 
 
 def _command_around(log: Log, finding: Finding) -> tuple[int, int]:
@@ -129,4 +175,5 @@ def _outcome(finding: Finding, text: str) -> Outcome:
         device=finding.device,
         measurement=measurement,
         failure=failure,
+        launch_of=finding.launch_of,
     )

@@ -111,4 +111,5 @@ def _finding(line: int, model: str | None, settings: dict[str, int], aggregate: 
         ),
         measurement=None if lacking else Measurement(aggregate=aggregate, repeats=repeats, details=details),
         lacking=lacking,
+        ending="listed",
     )

@@ -64,4 +64,5 @@ def _finding(run: _Run) -> Finding:
         configuration=Configuration(runtime="caffe", program="caffe time", backend=run.backend, repeats=run.repeats),
         measurement=measurement if run.layers or measurement.aggregate else None,
         lacking="The log of `caffe time` is cut short: it lacks the average forward pass." if cut else None,
+        ending="open" if run.mean_ms is None else "marked",
     )

@@ -60,7 +60,8 @@ _SIGNS = (
     _Sign("disconnected", "The phone was lost", r"(adb|error): (device (offline|unauthorized|('.{1,80}' )?not found)|"
           r"no devices(/emulators)? found|closed|protocol fault)"),
     _Sign("out_of_memory", "Memory ran out", r"bad_alloc|out of memory|cannot allocate memory|failed to allocate "
-          r"memory|cl_out_of_host_memory|cl_mem_object_allocation_failure|(?m:^killed\s{0,9}$)"),
+          r"memory|cl_out_of_host_memory|cl_mem_object_allocation_failure|(?m:^killed\s{0,9}$)|"
+          r"line \d{1,9}: {1,9}\d{1,9} killed"),
     _Sign("model_version", "The model is made for another version of the runtime",
           r"didn't find op for builtin opcode '\w{1,80}' version '(?!1')|unsupported model ir version|schema version "
           r"\d{1,9} not equal|opset \d{1,9} is under development|official support for domain|param is too old|"
@@ -108,7 +109,8 @@ _SIGNS = (
           "shapes with `droidbench inspect`, or use --program runner, which says more."),
     _Sign("crash", "The program crashed", r"(?m:^\[f [ \d]{1,2}/)|check failed|terminating (with|due to) uncaught|"
           r"terminate called|fatal signal \d|segmentation fault|bus error|floating point exception|"
-          r"(?m:(^|\d )aborted( {1,40}\(core dumped\))?\s{0,9}$)|stack corruption detected|benchmarking failed"),
+          r"(?m:(^|\d )aborted( {1,40}\(core dumped\))?\s{0,9}$)|stack corruption detected|benchmarking failed|"
+          r"line \d{1,9}: {1,9}\d{1,9} aborted|fatal exception:|traceback \(most recent call last\)"),
 )  # fmt: skip
 
 _SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}

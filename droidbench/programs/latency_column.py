@@ -4,18 +4,25 @@ import re
 from itertools import pairwise
 
 from droidbench.errors import UsageError
-from droidbench.programs import sheet
-from droidbench.programs.log import MS_PER_UNIT, Finding, Log, check_count, count_in, scaled
-from droidbench.programs.rounds import check_rounds
+from droidbench.programs import rounds, row_groups, sheet
+from droidbench.programs.log import MS_PER_UNIT, Finding, Log, count_in, scaled
 from droidbench.programs.sheet import Row
-from droidbench.record.launch import Measurement
-from droidbench.record.plan import Configuration
 
 _WHOLE_LINE = "\0"  # as a delimiter: there is one column, so a comma is part of its numbers
 # A column's name says that it holds latencies, plainly or perhaps. The escapes are Chinese for the same words.
 _PLAINLY = re.compile(r"latenc|\blat\b|\u5ef6\u8fdf|\u65f6\u5ef6|\u8017\u65f6")
 _PERHAPS = re.compile(r"\b(time|times|duration|elapsed|cost|inference|ms|us)\b|\u65f6\u95f4")
 _NOT_A_TIME = re.compile(r"\b(round|run|iter|iteration|index|idx|id|no|step|frame|timestamp|date|start|started)\b")
+_ALONE = re.compile(r"infer|forward|predict|invoke|runtime|took|delay|\bt\b|\u63a8\u7406")  # enough for a lone column
+_RATE = re.compile(
+    r"\b([fqi]ps|throughput|hz|per s(ec|econd)?|(frames|items|images|inferences|it) s(ec)?)\b|\u5e27\u7387"
+)
+_OTHER = re.compile(
+    r"\b(timestamp|date|datetime|epoch|unix|start|started|end|ended|count|std|stddev|percent|pct|temp|temperature"
+    r"|memory|[kmg]b|bytes|energy|power|mj|mw|accuracy|score)\b|\u65f6\u95f4\u6233"
+)
+_EPOCH = 1e9  # Unix time passed this many seconds in 2001
+_RISING_ROWS = 8  # latencies rise this often in a row once in 40,000 times
 _UNITS = {
     "ns": r"ns|nanos(econds?)?",
     "us": r"[u\u00b5\u03bc]s(ec)?|micros(econds?)?|\u5fae\u79d2",
@@ -24,7 +31,8 @@ _UNITS = {
 }
 _WITH_UNIT = re.compile(rf"(.*[0-9]) ?({'|'.join(MS_PER_UNIT)})")
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|avg|average|median|min|max|std\w*|p\d\d|\u5e73\u5747\w?|\u5408\u8ba1")
-_LABELS = ("model", "backend", "threads", "precision", "batch")  # rows that differ in these are separate results
+_END_CHARS = 20_000
+_IF_SO = "Give a table of the time that each round took. If this column is that, name it with --column."
 _CHOOSE = "Name the one to read with --column."
 
 
@@ -39,12 +47,13 @@ def read(log: Log, column: str | None = None) -> list[Finding]:
     names = [_words(cell) for cell in header.cells] if header else []
     if first > 5 or (first and not header and delimiter == _WHOLE_LINE):
         return []
+    deaths = frozenset(log.deaths)
     body = [
         row
         for row in sheet.rows(log, delimiter)
-        if row.line >= head[first].line and not _is_aside(row, names, len(head[first].cells))
+        if row.line >= head[first].line and row.line not in deaths and not _is_aside(row, names, len(head[first].cells))
     ]
-    check_rounds(body)
+    rounds.check_rounds(body)
     if len(body) < (1 if header else 2):  # one number, unnamed, could be anything
         return []
     index = _choose(names, body[: sheet.SAMPLE_LINES], column)
@@ -55,7 +64,30 @@ def read(log: Log, column: str | None = None) -> list[Finding]:
     name = names[index] if names else ""
     unit = next((unit for unit, spelt in _UNITS.items() if re.search(rf"\b({spelt})\b", name)), "ms")
     times = [scaled(text, MS_PER_UNIT[own or unit]) for text, (_, own) in zip(texts, cells, strict=True)]
-    return _findings(names, body, times)
+    if column is None and _is_clock([float(text) for text in texts], name, unit, names):
+        raise UsageError(
+            f"The column {name or index + 1!r} only rises, as a clock does: it holds no latencies.", _IF_SO
+        )
+    return row_groups.findings(names, body, index, times)
+
+
+def check_length(text: str) -> None:
+    """Refuse, without reading each line, a table that has too many rows."""
+    rows = text.count("\n") - 2 * text.count("\n\n") - sheet.SAMPLE_LINES
+    if rows > rounds.MAX_ROUNDS:
+        ends = text[:_END_CHARS].rpartition("\n")[0], text[-_END_CHARS:].partition("\n")[2]
+        sample = list(sheet.rows(log := Log("\n".join(ends)), _delimiter(log)))
+        if sum(any(map(_is_time, row.cells)) for row in sample) > 0.9 * len(sample):
+            rounds.check_rounds(range(rows))
+
+
+def _is_clock(values: list[float], name: str, unit: str, names: list[str]) -> bool:
+    if _PLAINLY.search(name) or any(after < before for before, after in pairwise(values)):
+        return False
+    if values[0] >= _EPOCH * (1000 if unit == "ns" else 1):
+        return True
+    rises = all(after > before for before, after in pairwise(values)) and not any(map(row_groups.is_axis, names))
+    return rises and (len(values) >= _RISING_ROWS or values[0] == 0)
 
 
 def _words(cell: str) -> str:
@@ -110,6 +142,8 @@ def _choose(names: list[str], rows: list[Row], column: str | None) -> int:
     width = max(len(names), *(len(row.cells) for row in rows))
     listing = ", ".join(repr(name) for name in names) or f"1 to {width}"
     if column is not None:
+        if _words(column) in names and _RATE.search(_words(column)):
+            raise UsageError(f"The column {column!r} holds rates, not latencies.", "Add a column of times in ms.")
         if _words(column) in names:
             return names.index(_words(column))
         if 1 <= (count_in(column) or 0) <= width:
@@ -118,34 +152,16 @@ def _choose(names: list[str], rows: list[Row], column: str | None) -> int:
     numeric = [i for i in range(width) if 2 * sum(i < len(r.cells) and _is_time(r.cells[i]) for r in rows) >= len(rows)]
     candidates = [index for index in numeric if width == 1 or not _counts_up(rows, index)]
     if names:
-        named = [index for index in candidates if index < len(names)]
+        numbers = [index for index in candidates if index < len(names)]
+        named = [index for index in numbers if not _RATE.search(names[index]) and not _OTHER.search(names[index])]
         plainly = [index for index in named if _PLAINLY.search(names[index])]
         perhaps = [index for index in named if _PERHAPS.search(names[index])]
         surer = [index for index in perhaps if not _NOT_A_TIME.search(names[index])]
-        candidates = plainly or surer or perhaps or (named if width == 1 else [])
+        units = "|".join(_UNITS.values())
+        alone = [index for index in named if _ALONE.search(names[index]) or re.search(rf"\b({units})\b", names[index])]
+        candidates = plainly or surer or perhaps or (alone if len(named) == 1 else [])
+        if not candidates:
+            raise UsageError(f"No column is named as latencies are: it has {listing}.", _IF_SO)
     if len(candidates) != 1:
         raise UsageError(f"It is ambiguous which column holds the latencies: there are {listing}.", _CHOOSE)
     return candidates[0]
-
-
-def _findings(names: list[str], body: list[Row], times: list[float]) -> list[Finding]:
-    labels = [(name, index) for index, name in enumerate(names) if name in _LABELS]
-    groups: dict[tuple[str, ...], list[int]] = {}
-    for at, row in enumerate(body):
-        groups.setdefault(tuple("".join(row.cells[index : index + 1]).strip() for _, index in labels), []).append(at)
-        check_count(groups)
-    findings = []
-    for values, members in groups.items():
-        label = {name: value for (name, _), value in zip(labels, values, strict=True) if value}
-        configuration = Configuration(
-            model=label.get("model"),
-            backend=label.get("backend", "").lower() or None,
-            threads=count_in(label.get("threads")),
-            precision=label.get("precision", "").lower() or None,
-            batch=count_in(label.get("batch")),
-            repeats=len(members),
-        )
-        measurement = Measurement(rounds_ms=tuple(times[at] for at in members), repeats=len(members))
-        line, end = body[members[0]].line, body[members[-1]].line
-        findings.append(Finding(line=line, end=end, configuration=configuration, measurement=measurement))
-    return findings

@@ -2,12 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Mapping, Sized
+from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
+from typing import Literal
 
 from droidbench.errors import UsageError
-from droidbench.record.base import Shape
+from droidbench.record.base import POWER_MODES, PowerMode, Shape
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Measurement
 from droidbench.record.plan import Configuration
@@ -24,6 +26,7 @@ MS_PER_UNIT = {"ns": 1e-6, "us": 1e-3, "\u00b5s": 1e-3, "\u03bcs": 1e-3, "ms": 1
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|\([AB0])|[\x00\ufeff]")
 _CLOCK = r"\d\d:\d\d:\d{2,10}(?:[.,]\d{1,9})?"
+_LEVEL = r"(?:VERBOSE|TRACE|DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL)"
 _PREFIXES = (
     rf"(?:\d{{4}}[-/])?\d\d[-/]\d\d[ T]{_CLOCK}(?:Z|\ ?[-+]\d\d:?\d\d)?:?",  # a date and time
     r"(?:\w{1,16}\s+)?\d{1,7}\s+\d{1,7}\ [VDIWEF]\ [^:]{1,60}:",  # logcat's threadtime, after the time
@@ -31,13 +34,35 @@ _PREFIXES = (
     r"[VDIWEF]/[^:]{1,60}(?::\s*\d{1,7}\))?:|[VDIWEF]\ [\w.-]{1,40}\s*:(?=\s|$)",  # logcat's brief and tag
     rf"[IWEF]?\d{{4,8}}\ {_CLOCK}\s+\w{{1,18}}\ [^\s\]]{{1,200}}\]",  # glog
     r"[IWEF]\ \S{1,200}:\d{1,6}\]",  # TensorFlow, after the time
-    rf"[A-Z][a-z]{{2}}\ [\ \d]\d\ {_CLOCK}\ \S{{1,64}}\ [^\s:]{{1,64}}:",  # syslog and journald
+    rf"[A-Z][a-z]{{2}}\ [\ \d]\d\ {_CLOCK}(?:\ [\w.-]{{1,64}}\ kernel:)?",  # syslog's time, and that of `ts`
+    r"(?<=[\dZ\]]\ )[\w.-]{1,64}+\ (?!name\[)[\w.@/-]{1,64}+\[[1-9]\d{0,6}\]:",  # journald, after the time
+    r"[\w.-]{1,64}+\ ++\|(?=\s|$)(?:\ [\w.<>]{1,99}:[\w<>]{1,99}:\d{1,6}\ -)?",  # docker compose; loguru
+    r"\|(?=\ [A-Z]{4,8}\ +\|)|std(?:out|err)\ F(?=\s|$)|\[pod/\S{1,200}\]",  # loguru, after the time; Kubernetes
+    r"[^\t]{1,80}+\t[^\t]{1,80}+\t(?=\d{4}-\d\d-\d\dT)",  # gh run view --log
+    r"(?<=Z\ )\d\d[OE](?:\+|(?=\s|$))|\#\d{1,3}\ \d{1,6}\.\d{1,3}(?=\s|$)",  # GitLab, after the time; docker build
+    rf"{_LEVEL}:[\w.]{{1,80}}+:(?!\ \S)|-\ [\w.]{{1,80}}+\ -\ {_LEVEL}\ -",  # Python's logging
+    rf"{_LEVEL}\ ++[\w.]{{1,80}}+:\w{{1,80}}+\.py:\d{{1,6}}",  # pytest's
+    rf"\[[\w-]{{1,40}}+\]\ {_LEVEL}\ ++[\w.$]{{1,200}}+\ -",  # Logback and Log4j
+    rf"(?:\[[\w.-]{{1,40}}+\]\ )?\[\ ?(?i:{_LEVEL})\ {{0,4}}\]|\[[\w./-]{{1,80}}+\]:(?=\s|$)",  # spdlog; ROS
     rf"{_CLOCK}(?=\s)",
     r"\[[^\]\d]{0,200}\d[^\]]{0,200}\](?=\s|$)",  # Paddle Lite's and LiteRT's, or any time in brackets
-    r"(?:-\ )?(?:VERBOSE|DEBUG|INFO|WARN|WARNING|ERROR)(?::|\ -|(?=\s))|\[(?:DEBUG|INFO|WARN|WARNING|ERROR)\]",
+    rf"(?:-\ )?{_LEVEL}(?::|\ -|(?=\s))",
     r"adb(?:\.exe)?\ :|>(?=\s)",  # PowerShell's mark on stderr; a quotation
 )
-_PREFIX = re.compile(rf"\s*+(?:(?:{'|'.join(_PREFIXES)})\s*+){{0,5}}", re.VERBOSE)
+_PREFIX = re.compile(rf"\s*+(?:(?:{'|'.join(_PREFIXES)})\s*+){{0,6}}", re.VERBOSE)
+# Within a prefix, what names the writer: logcat's and journald's process id, or a container. glog's id is a thread's.
+_WRITER = re.compile(
+    r"(?<![\d:.])(\d{1,7})(?:\s+\d{1,7} [VDIWEF] |-\d{1,7}(?:/|\s+[^\s\d])|\):|\]:)"
+    rf"|^(?!{_LEVEL} )([\w.-]{{1,64}}) +\||^\[(pod/\S{{1,200}})\]"
+)
+# The last words of a process that died, or the shell's.
+_DEATH = re.compile(
+    r"(?:Segmentation fault|Bus error|Illegal instruction|Floating point exception)\b"
+    r"|(?:Aborted|Killed)(?: *\(core dumped\))?$|(?:libc\+\+abi\S{0,9} )?terminat(?:e called|ing (?:with|due to))"
+    r"|Fatal signal \d|FATAL EXCEPTION|Check failed|Traceback \(most recent call last\)"
+    r"|\S{1,200}: line \d{1,9}: +\d{1,9} (?:Segmentation|Aborted|Killed|Bus error|Illegal|Floating)"
+    r"|(?:zsh:|\[\d{1,3}\] +\d{1,9}|\d{1,9}) +(?i:segmentation fault|bus error)"
+)
 _PROMPT = re.compile(
     r"\s*+(?:\([\w.-]{1,40}\)\ )?(?:\$\ "
     r"|(?:\d{1,3}\|)?[\w@.-]{0,80}:[/~][^$#]{0,200}[$#]\ "  # Android's and bash's
@@ -67,6 +92,40 @@ class Log:
         self.lines = [
             _PREFIX.sub("", line if len(line) <= MAX_LINE_CHARS else _cut(line), 1).rstrip() for line in self.raw
         ]
+
+    def by_writer(self) -> list[list[int]]:
+        """The lines of each process, where prefixes name them. A line that names none stays with its neighbours."""
+        groups: dict[str | None, list[int]] = {}
+        writer, waiting = None, []
+        for number, (raw, line) in enumerate(zip(self.raw, self.lines, strict=True)):
+            prefix = len(raw[:MAX_LINE_CHARS].rstrip()) - len(line)
+            if prefix and (found := _WRITER.search(raw, 0, prefix)):
+                writer = found[found.lastindex or 0]
+            elif writer is None or self.is_prompt(number):
+                writer = None
+                waiting.append(number)
+                continue
+            groups.setdefault(writer, []).extend((*waiting, number))
+            waiting.clear()
+        return [*groups.values(), *([waiting] if waiting else [])]
+
+    def part(self, numbers: Sequence[int]) -> "Log":
+        """A log of these lines alone."""
+        part = Log("")
+        ended = [""] if numbers[-1] < len(self.raw) - 1 else []
+        part.raw, part.lines = ([*(lines[at] for at in numbers), *ended] for lines in (self.raw, self.lines))
+        part.text = "\n".join(part.raw)
+        return part
+
+    @cached_property
+    def deaths(self) -> list[int]:
+        """The lines that say that a process died."""
+        return [number for number, line in enumerate(self.lines) if _DEATH.match(line)]
+
+    @cached_property
+    def stretches(self) -> list[tuple[int, int]]:
+        """The lines from one prompt or death to the next."""
+        return list(pairwise([0, *sorted({*self.prompts, *self.deaths}), len(self.lines)]))
 
     @cached_property
     def prompts(self) -> list[int]:
@@ -100,6 +159,9 @@ class Finding:
     measurement: Measurement | None = None
     lacking: str | None = None  # why it is not whole. A measurement beside this can be used, with a warning
     device: DeviceFacts | None = None
+    # marked: the log shows that the process had finished. open: more rounds may have been due. listed: more models.
+    ending: Literal["marked", "open", "listed"] = "marked"
+    launch_of: int | None = None  # findings in one log with the same number are the launches of one result
 
 
 @dataclass
@@ -169,6 +231,17 @@ def number_in(text: str | None) -> float | None:
 
 def count_in(text: str | None) -> int | None:
     return int(text) if text and re.fullmatch(COUNT, text) else None
+
+
+def backend_in(text: str | None) -> str | None:
+    name = (text or "").lower()
+    return "cpu" if name in ("arm", "x86") else "opencl" if name.startswith("opencl,") else name or None
+
+
+def power_mode_in(text: str | None) -> PowerMode | None:
+    """Read droidbench's name for a power mode, or Paddle Lite's name or number."""
+    name = (text or "").lower().removeprefix("lite_power_").replace("_", "-")
+    return next((mode for number, mode in enumerate(POWER_MODES) if name in (mode, str(number))), None)
 
 
 def shapes_in(text: str | None) -> tuple[Shape, ...] | None:

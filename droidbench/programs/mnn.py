@@ -114,4 +114,5 @@ def _finding(line: int, model: str | None, settings: dict[str, str], aggregate: 
         ),
         measurement=measurement if whole else None,
         lacking=None if whole else "MNN's line of times is cut short, missing or all zero.",
+        ending="listed",
     )

@@ -158,4 +158,5 @@ def _of_series(log: Log, series: _Series, block: Block | None) -> Finding:
         configuration=replace(summary.configuration, model=series.name or None, repeats=done),
         measurement=replace(measurement, rounds_ms=tuple(series.times_ms), repeats=done, aggregate=None),
         lacking="The file of inferences is cut short, or lacks rows." if torn or series.last + 1 != done else None,
+        ending="marked" if block else "open",
     )

@@ -64,4 +64,5 @@ def _finding(
         ),
         measurement=Measurement(aggregate=aggregate, warmup=warmup, repeats=repeats) if aggregate else None,
         lacking=None if aggregate else "benchmark_bin's line of times is cut short or missing.",
+        ending="listed",
     )

@@ -1,11 +1,14 @@
 """A line for each round: `round: 3, lat: 62.000`, or whatever --round-pattern describes."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sized
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+
+from msgspec import structs
 
 from droidbench.errors import UsageError
+from droidbench.programs import aiot_command
 from droidbench.programs.log import COUNT, MAX_LINE_CHARS, MS_PER_UNIT, NUMBER, Finding, Log, check_count, scaled
 from droidbench.record.base import Notice
 from droidbench.record.launch import Measurement
@@ -59,7 +62,13 @@ def read(log: Log) -> list[Finding]:
         elif run and run.times and line.startswith("Output name["):
             run.named_outputs, run.end = True, number
         check_count(runs)
-    return [_finding(run) for run in runs]
+    findings, free = [], 0
+    for run in runs:
+        prompts = bisect_right(log.prompts, run.line)
+        asked = aiot_command.read(log.lines[max(free, log.prompts[prompts - 1] if prompts else 0) : run.line])
+        findings.append(_finding(run, asked))
+        free = run.end + 1
+    return findings
 
 
 def _usual(run: _Run, previous: tuple[str, str]) -> str:
@@ -69,18 +78,20 @@ def _usual(run: _Run, previous: tuple[str, str]) -> str:
     return min(previous, key=lambda number: len(number.partition(".")[2]))
 
 
-def _finding(run: _Run) -> Finding:
+def _finding(run: _Run, asked: Configuration) -> Finding:
     done, lacking = len(run.times), None
-    if run.torn or (run.named_inputs and not run.named_outputs):
+    whole = run.named_outputs or (asked.repeats is not None and done >= asked.repeats)
+    if run.torn or (not whole and (run.named_inputs or asked.repeats)):
         lacking = f"The log is cut short after {done} round{'s' * (done != 1)}."
     lost = run.last + 1 - (run.first if run.first <= 1 else 0) - done  # some programs count from 1
     notices = (Notice("missing_rounds", f"The log lacks {lost} of its {done + lost} rounds."),) if lost > 0 else ()
     return Finding(
         line=run.line,
         end=run.end,
-        configuration=Configuration(repeats=done or None),
+        configuration=structs.replace(asked, repeats=done or None),
         measurement=Measurement(rounds_ms=tuple(run.times), repeats=done, notices=notices) if done else None,
         lacking=lacking,
+        ending="marked" if whole else "open",
     )
 
 
@@ -95,6 +106,12 @@ def settled(findings: list[Finding], repeats: int) -> list[Finding]:
 def check_rounds(times: Sized) -> None:
     if len(times) > MAX_ROUNDS:
         raise UsageError(f"A result has more than {MAX_ROUNDS:,} rounds.", "Split the log.")
+
+
+def check_numbering(text: str) -> None:
+    """Refuse, without reading each line, a log whose rounds are numbered past the limit."""
+    if text.count("round: ") > MAX_ROUNDS and f"round: {MAX_ROUNDS + ('round: 0,' not in text)}," in text:
+        check_rounds(range(MAX_ROUNDS + 1))
 
 
 class RoundPattern:
@@ -112,11 +129,11 @@ class RoundPattern:
 
     def read(self, log: Log) -> list[Finding]:
         """The matches between two prompts are the rounds of one result, unless each command gave a single round."""
-        spans = [self._run(log, start, stop) for start, stop in pairwise([0, *log.prompts, len(log.lines)])]
+        spans = [self._run(log, start, stop) for start, stop in log.stretches]
         runs = [run for run in spans if run.times]
         if runs and all(len(run.times) == 1 for run in runs):
             runs = [_Run(runs[0].line, runs[-1].end, times=[run.times[0] for run in runs])]
-        return [_finding(run) for run in runs]
+        return [_finding(run, Configuration()) for run in runs]
 
     def _run(self, log: Log, start: int, stop: int) -> _Run:
         run = _Run(start, start)

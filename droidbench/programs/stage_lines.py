@@ -2,7 +2,6 @@
 
 import re
 import statistics
-from itertools import pairwise
 
 from droidbench.programs.log import Finding, Log, check_count
 from droidbench.programs.rounds import TIME, UNIT, time_ms
@@ -14,8 +13,7 @@ _NOT_STAGES = ("size", "num", "number", "count", "index", "id")
 
 def read(log: Log) -> list[Finding]:
     """A finding for each command, with each stage's mean. Nothing says that they cover a round, so none is made."""
-    commands = pairwise([0, *log.prompts, len(log.lines)])
-    return [finding for start, stop in commands if (finding := _finding(log, start, stop))]
+    return [finding for start, stop in log.stretches if (finding := _finding(log, start, stop))]
 
 
 def _finding(log: Log, start: int, stop: int) -> Finding | None:
@@ -40,4 +38,5 @@ def _finding(log: Log, start: int, stop: int) -> Finding | None:
         end=lines[-1],
         measurement=Measurement(stages=stages, details=counts),
         lacking="The last stage line is cut short." if torn else None,
+        ending="open",
     )

@@ -1,6 +1,7 @@
 """A report of runs that are already on disk, one or several."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -27,6 +28,7 @@ FORMATS: dict[str, Callable[[Summary], str]] = {
     "csv": _csv,
 }
 _ENDINGS = {".html": "html", ".htm": "html", ".md": "markdown", ".csv": "csv"}
+_NOT_TEXT = (".pdf", ".png", ".jpg", ".svg", ".docx", ".xlsx", ".pptx", ".zip", ".parquet")
 
 
 def locate(runs: Sequence[str | os.PathLike[str]]) -> list[Path]:
@@ -42,8 +44,14 @@ def summary_of(paths: Sequence[Path], *, margin: float | None = None, compare_mo
 
 def format_of(named: str | None, out: Path | None) -> str | None:
     """The format that was named, or that a file's name implies. None means a whole folder."""
+    ending = out.suffix.lower() if out and not out.is_dir() else ""
+    if ending in _NOT_TEXT or (named is None and ending not in _ENDINGS and re.fullmatch(r"\.[a-z]{2,4}", ending)):
+        raise UsageError(
+            f"A report cannot be written as {ending}.",
+            "Give a folder, or a file that ends in .html, .md or .csv. For a PDF, print the page from a browser.",
+        )
     if named is None:
-        return _ENDINGS.get(out.suffix.lower()) if out and not out.is_dir() else None
+        return _ENDINGS.get(ending)
     name = _ENDINGS.get(f".{named.lower()}", named.lower())
     if name not in FORMATS:
         raise UsageError(f"There is no report format named {named!r}.", f"Give one of: {', '.join(FORMATS)}.")

@@ -57,10 +57,10 @@ def _results(title: str, results: Sequence[Result], name: Callable[[Result], str
 
     columns: list[Column[Result]] = [
         Column("configuration", label),
-        Column("latency ms", lambda r: latency(r, r.timing.latency_ms, not batched), numeric=True),
+        Column("latency ms", lambda r: latency(r, r.timing.latency_ms, not batched), numeric=True, spare=int(batched)),
         Column("95% CI", _interval, numeric=True),
         Column("ms/item", lambda r: latency(r, r.per_item_ms, True) if batched else None, numeric=True),
-        figures("items/s", lambda r: r.items_per_s if batched and r.usable else None, spare=1),
+        figures("items/s", lambda r: r.items_per_s if batched and r.usable else None),
         Column("verdict", lambda r: _standing(r) if compete or r.status != "ok" else None),
         figures("load ms", lambda r: r.timing.init_ms, spare=3),
         figures("first ms", lambda r: r.timing.first_ms, spare=2),

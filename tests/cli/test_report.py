@@ -85,7 +85,10 @@ def test_report_gives_one_format_on_stdout_or_by_a_files_ending(tmp_path):
     [
         ("report a b --out old", "holds a run"),
         ("report a --format csv --out a/run.json", "part of a run's record"),
-        ("report a --out a/run.json", "is a file"),
+        ("report a --out a/launches.jsonl", "is a file"),
+        ("report a --out a/run.json", "cannot be written as .json"),
+        ("report a --out big.pdf", "cannot be written as .pdf"),
+        ("report a --format html --out big.PDF", "cannot be written as .pdf"),
         ("report a --format pdf", "no report format"),
         ("report a --format csv --json", "both print"),
         ("report nowhere", "not a run"),

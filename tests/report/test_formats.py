@@ -195,6 +195,14 @@ def test_the_terminal_gives_the_table_the_doubts_and_the_verdict():
     assert "peak MB" in printed(everything(), 160)
 
 
+def test_a_batch_sweep_keeps_time_per_item_and_throughput_in_80_columns():
+    cases = [case(f"b{batch}", batch=batch, threads=batch, precision=f"fp{batch}") for batch in (16, 32)]
+    launches = [launch(each.id, [64 * 2**block], block) for each in cases for block in range(3)]
+    text = printed(record(cases, launches))
+    assert re.search(r"ms/item +items/s", text) and re.search(r" 4\.00 +250\.00", text)
+    assert max(map(cell_len, text.splitlines())) <= 80
+
+
 def test_long_layer_names_push_no_column_out_of_the_terminal():
     text = printed(everything("n" * 40))
     assert "kernel: im2col; inputs: 1x1x28x28" in text

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from droidbench.report.folder import write_derived
-from tests.records import HOSTILE, everything, sweep, two_hundred
+from tests.records import HOSTILE, case, everything, launch, record, sweep, two_hundred
 
 LATENCIES = "[...document.querySelectorAll('.results tbody tr:not([hidden]) td:nth-child(2)')].map(c => c.textContent)"
 
@@ -36,6 +36,18 @@ def test_a_phones_first_screen_has_the_verdict_the_device_and_the_doubts(browser
     text = browser.evaluate("document.querySelector('header').innerText")
     for words in ("The best is cpu, 4 threads", "Acme One", "wrong_output", "threads_clamped", "failed"):
         assert words in text
+
+
+def test_a_wide_table_fits_a_laptop_or_says_that_it_scrolls(browser, tmp_path):
+    cases = [case(f"b{batch}", batch=batch, threads=batch) for batch in (1, 2)]
+    figures = {"init_ms": 127.5, "first_ms": 42.5, "peak_rss_mb": 120.0}
+    launches = [launch(each.id, [30 + 9 * block] * 20, block, **figures) for each in cases for block in range(3)]
+    write_derived(record(cases, launches), tmp_path, plots=False)
+    state = """[(box => box.scrollWidth > box.clientWidth)(document.querySelector('.results .scroll')),
+        document.querySelector('.results').innerText.includes('Scroll sideways')]"""
+    for width, scrolls in ((1100, False), (700, True)):
+        browser.open(tmp_path / "report.html", width=width)
+        assert browser.evaluate(state) == [scrolls, scrolls]
 
 
 def test_a_users_text_stays_text(browser, pages):

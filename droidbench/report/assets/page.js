@@ -24,6 +24,17 @@ for (const table of document.querySelectorAll("table[data-sortable]")) {
   }
 }
 
+const overflow = new ResizeObserver((entries) => {
+  for (const { target } of entries) markWide(target);
+});
+function markWide(box) {
+  box.classList.toggle("wide", box.scrollWidth > box.clientWidth + 1);
+}
+for (const box of document.querySelectorAll(".scroll")) {
+  markWide(box);
+  overflow.observe(box);
+}
+
 const filter = document.getElementById("filter");
 if (filter) {
   filter.hidden = false;
