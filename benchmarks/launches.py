@@ -14,7 +14,7 @@ from droidbench.progress import Reporter
 from droidbench.record import store
 from droidbench.session import sweep, targets
 
-LAUNCHES, TURNS = 100, 9
+LAUNCHES, TURNS = 25, 41
 
 
 def measure() -> Iterator[Figure]:
@@ -29,7 +29,7 @@ def measure() -> Iterator[Figure]:
             first, *_, last = store.read(out).launches
             assert first.started and last.started and last.measurement
             ours.append((last.started - first.started) / LAUNCHES)
-            commands = f'{script("readings", *sensors.files)}\nconditions "$@"; {last.command}; conditions "$@"'
+            commands = f'{script("readings", *sensors.files)}\nread_files "$@"; {last.command}; conditions "$@"'
             argv = [rack.env["ADBUTILS_ADB_PATH"], "shell", commands]
             theirs.append(statistics.fmean(_by_hand(argv, out / f"{n}.txt") for n in range(LAUNCHES)))
     ratio = statistics.median(one / other for one, other in zip(ours, theirs, strict=True))

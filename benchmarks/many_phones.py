@@ -1,5 +1,6 @@
 """A rack of phones against one: the whole command, from its start to its report."""
 
+import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from benchmarks.figure import Figure
 from benchmarks.phones import rack_and_folder, seconds
 
-PHONES, SERVERS, LAUNCHES = 32, 4, 20
+PHONES, SERVERS, LAUNCHES, TURNS = 32, 4, 20, 3
 
 
 def measure() -> Iterator[Figure]:
@@ -21,6 +22,7 @@ def measure() -> Iterator[Figure]:
             return seconds(lambda: subprocess.run([*command, *more], cwd=folder, capture_output=True, check=True))
 
         run("-d", rack.serials[0], "--launches=2")  # matplotlib lists the fonts on first use
-        one, many = run("-d", rack.serials[0]), run("-d", "all")
+        pairs = [(run("-d", rack.serials[0]), run("-d", "all")) for _ in range(TURNS)]
+    one, many = map(statistics.median, zip(*pairs, strict=True))
     what = f"{PHONES} phones over {SERVERS} adb servers, {LAUNCHES} launches of 1 s each"
-    yield Figure(what, "one phone", many / one, 1.15, f"{many:.1f} s against {one:.1f}")
+    yield Figure(what, "one phone", many / one, 1.15, f"{many:.1f} s against {one:.1f}, with start-up and the report")

@@ -13,7 +13,7 @@ from droidbench.devices.adb_sync import Sync
 from droidbench.progress import Reporter
 from droidbench.session import layout, targets
 
-BYTES, TURNS = 200_000_000, 7
+BYTES, TURNS = 200_000_000, 11
 
 
 def measure() -> Iterator[Figure]:

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Run one program, with the conditions before and after it. Lines that start with MARK divide the output.
-# Arguments: MARK DEADLINE_S SILENCE_S SCRATCH KERNEL_CACHE FILES COMMAND...
-mark=$1 deadline=$2 silence=$3 scratch=$4 kernel_cache=$5 files=$6
-shift 6
+# Arguments: MARK DEADLINE_S SILENCE_S SCRATCH KERNEL_CACHE FILES BEFORE COMMAND...
+# BEFORE is `conditions`, or `read_files` if Android's services were asked a moment ago.
+mark=$1 deadline=$2 silence=$3 scratch=$4 kernel_cache=$5 files=$6 before=$7
+shift 7
 
 is_filled() {
     local entry
@@ -35,7 +36,7 @@ if [ -n "$kernel_cache" ] && is_filled "$kernel_cache"; then echo "$mark warm"; 
 # shellcheck disable=SC2086  # FILES is a list of paths under /sys
 {
     echo "$mark before"
-    conditions $files 2>/dev/null
+    $before $files 2>/dev/null
     echo "$mark start"
     cd "$scratch" && "$@" 3<&-
     echo "$mark exit $?"

@@ -11,11 +11,12 @@ _NOT_DEGREES = {6, 7, 8}  # voltage, current and percentage
 _CHARGING = 2
 _NOT_A_THERMOMETER = re.compile(r"^socd?$|vbat|ibat|vph|bcl|cycle|lvl|trip|step|limit|lmh", re.IGNORECASE)
 _ON_THE_CHIP = re.compile(r"cpu|gpu|tsens|cluster|x86_pkg|^apc|^(big|mid|little|g3d)\d?$|^soc[-_]max", re.IGNORECASE)
+_INTEGER = re.compile(r"-?[0-9]{1,18}")
 _SENSOR = re.compile(r"Temperature\{mValue=(-?\d{1,9}(?:\.\d{1,20})?), mType=(-?\d{1,3}), mName=([^,}]{0,99})")
 
 
 def integer(text: str | None) -> int | None:
-    return int(text) if text and re.fullmatch(r"-?[0-9]{1,18}", text.strip()) else None
+    return int(text) if text and _INTEGER.fullmatch(text.strip()) else None
 
 
 def sections(text: str) -> dict[str, str]:

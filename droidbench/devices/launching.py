@@ -15,6 +15,7 @@ from droidbench.record.device import Conditions
 MAX_OUTPUT_BYTES = 256 << 20
 # Reading conditions starts processes on the phone, so a short launch is left in peace.
 SAMPLE_EVERY_S = 5.0
+_FRESH_S = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,17 +25,12 @@ class Finished:
     exit_status: int | None  # None: it was killed, for its deadline or the size of its output
     overflowed: bool
     wall_s: float
+    ended: float  # by the monotonic clock
+    services: str  # what dumpsys printed afterwards
     cache_was_warm: bool
     before: Conditions | None
     during: tuple[Conditions, ...]
     after: Conditions | None
-
-
-def launch_script(
-    device: Device, sensors: Sensors, argv: Sequence[str], mark: str, timeout_s: float, kernel_cache: str | None
-) -> str:
-    settings = (mark, math.ceil(timeout_s), SILENCE_S, device.scratch, kernel_cache or "", " ".join(sensors.files))
-    return script("readings launch", *settings, *argv)
 
 
 def launch(
@@ -45,13 +41,18 @@ def launch(
     timeout_s: float,
     kernel_cache: str | None = None,
     sample_every_s: float = SAMPLE_EVERY_S,
+    previous: Finished | None = None,
 ) -> Finished:
+    """Straight after a `previous` launch, its last word from Android's services is this one's first."""
+    services = previous.services if previous and time.monotonic() - previous.ended < _FRESH_S else ""
     mark = f"@{secrets.token_hex(8)}"
+    settings = (mark, math.ceil(timeout_s), SILENCE_S, device.scratch, kernel_cache or "", " ".join(sensors.files))
+    source = script("readings launch", *settings, "read_files" if services else "conditions", *argv)
     start_line, streams = f"{mark} start\n".encode(), {STDOUT: bytearray(), STDERR: bytearray()}
     samples: list[Conditions] = []
     status, running = None, False
     opened = began = beaten = sampled = time.monotonic()
-    with device.open_shell(launch_script(device, sensors, argv, mark, timeout_s, kernel_cache)) as shell:
+    with device.open_shell(source) as shell:
         while status is None and len(streams[STDOUT]) + len(streams[STDERR]) <= MAX_OUTPUT_BYTES:
             frame, now = shell.read(0.2), time.monotonic()
             if frame and frame[0] == EXIT:
@@ -73,8 +74,11 @@ def launch(
     ended = time.monotonic()
 
     stdout, stderr = (data.decode(errors="replace") for data in streams.values())
-    pieces = re.split(rf"{mark} (\w+)(?: (\d+))?\n", stdout)
-    parts, numbers = (dict(zip(pieces[1::3], pieces[offset::3], strict=True)) for offset in (3, 2))
+    parts, numbers = {}, {}
+    for piece in stdout.split(f"{mark} ")[1:]:
+        heading, _, text = piece.partition("\n")
+        name, _, number = heading.partition(" ")
+        parts[name], numbers[name] = text, number
     if "abandoned" in parts:
         raise Disconnected(f"{device.id} heard nothing from this computer for {SILENCE_S} s, and ended the launch.")
     before, after = parts.get("before"), parts.get("exit") if "end" in parts else None
@@ -85,8 +89,10 @@ def launch(
         exit_status=int(numbers["exit"]) if "exit" in parts else None if "timeout" in parts else status,
         overflowed=status is None,
         wall_s=ended - opened,
+        ended=ended,
+        services="".join((after or "").partition("@@thermal")[1:]),
         cache_was_warm="warm" in parts,
-        before=sensors.parse(before, 0.0) if before else None,
+        before=sensors.parse(before + services, 0.0) if before else None,
         during=tuple(samples),
         after=sensors.parse(after, round(ended - began, 3), busy_share(before or "", after)) if after else None,
     )

@@ -2,7 +2,8 @@
 
 import os
 import platform
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
@@ -22,6 +23,7 @@ class Probe:
     facts: DeviceFacts
     sensors: Sensors
     conditions: Conditions
+    taken: float = field(default_factory=time.monotonic)
 
 
 def parse_probe(device_id: str, text: str) -> Probe:

@@ -119,15 +119,16 @@ class RunFolder:
 
     def append(self, *launches: Launch) -> None:
         lines = memoryview(msgspec.json.Encoder().encode_lines(launches))
-        with self._lock, self.writing(), (self.path / JOURNAL).open("ab", buffering=0) as journal:
-            length = journal.tell()
-            try:
-                while lines:
-                    lines = lines[journal.write(lines) :]
-                os.fsync(journal.fileno())
-            except BaseException:
-                journal.truncate(length)  # or another phone's next line would be joined to half of this one
-                raise
+        with self.writing(), (self.path / JOURNAL).open("ab", buffering=0) as journal:
+            with self._lock:
+                length = journal.seek(0, os.SEEK_END)
+                try:
+                    while lines:
+                        lines = lines[journal.write(lines) :]
+                except BaseException:
+                    journal.truncate(length)  # or another phone's next line would be joined to half of this one
+                    raise
+            os.fsync(journal.fileno())  # outside the lock, so that phones do not queue for the disk
 
 
 def save(record: Record, out: Path | None, name: str) -> Path:

@@ -36,13 +36,14 @@ def _write_data(summary: Summary, folder: Path) -> None:
 def pictures(summary: Summary, folder: Path | None) -> list[page.Picture]:
     """Draw the plots, and with a folder, save each in it as PNG and SVG."""
     from droidbench.report import style
-    from droidbench.report.plots import catalogue
+    from droidbench.report.plots import catalogue, saving
 
-    drawn = []
-    for plot in catalogue.plots(summary):
-        svg = style.save(plot.draw(), folder, plot.name) if folder else style.svg(plot.draw(), plot.name)
-        drawn.append(page.Picture(plot.kind, plot.title, svg, plot.result.id if plot.result else None))
-    return drawn
+    plots = catalogue.plots(summary)
+    svgs = saving.save_all(plots, folder) if folder else [style.svg(plot.draw(), plot.name) for plot in plots]
+    return [
+        page.Picture(plot.kind, plot.title, svg, plot.result.id if plot.result else None)
+        for plot, svg in zip(plots, svgs, strict=True)
+    ]
 
 
 def write_summary(summary: Summary, folder: Path, *, plots: bool = True) -> None:

@@ -110,8 +110,12 @@ def save(figure: Figure, folder: Path, name: str) -> str:
     """Write NAME.png and NAME.svg, and return the SVG."""
     folder.mkdir(parents=True, exist_ok=True)
     with styled():
+        # Laid out once, here: savefig would do it for each format, in a draw of its own.
+        figure.set_dpi(170)
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(folder / f"{name}.png", dpi=170, pil_kwargs={"compress_level": 3})
-    figure.set_layout_engine(None)  # laying out takes as long as drawing, and it is done
     text = svg(figure, f"{folder.name}/{name}")
     (folder / f"{name}.svg").write_text(text, encoding="utf-8")
     return text

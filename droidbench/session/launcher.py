@@ -41,6 +41,7 @@ class Launcher:
     def __init__(self, target: Target, plan: Plan, reporter: Reporter) -> None:
         self._target, self._device, self._plan, self._reporter = target, target.device, plan, reporter
         self._placed: set[Bundle] = set()
+        self._previous: launching.Finished | None = None
 
     def forget_files(self) -> None:
         """After a lost connection, anything may have happened to the phone."""
@@ -85,12 +86,13 @@ class Launcher:
             self._device.run(shlex.join(["rm", "-rf", str(kernel_cache)]))
         sample_s = launching.SAMPLE_EVERY_S
         started = time.time()
-        finished = launching.launch(
+        self._previous = finished = launching.launch(
             self._device,
             self._target.probe.sensors,
             argv,
             timeout_s=min(timeout_s, at_most_s),
             kernel_cache=kernel_cache,
+            previous=self._previous,
             sample_every_s=min(sample_s, max(1, job.duration_s / _SAMPLES_A_DURATION)) if job.duration_s else sample_s,
         )
         files = self._collect(invocation.collect)

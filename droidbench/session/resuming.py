@@ -1,5 +1,6 @@
 """Go on with a run, once it is sure that its models, binaries and phones are still the same."""
 
+import dataclasses
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,6 @@ from droidbench.devices.adb import AdbDevice
 from droidbench.devices.adb_server import is_address
 from droidbench.devices.base import Device
 from droidbench.devices.local import LOCAL, LocalDevice
-from droidbench.devices.probing import Probe
 from droidbench.errors import UsageError
 from droidbench.plan.making import amend_plan
 from droidbench.progress import Reporter
@@ -118,7 +118,7 @@ def _find_again(wanted: Sequence[DeviceFacts], plan: Plan, named: bool, reporter
             raise UsageError(f"{facts.id} has changed since the run began: {changed}.", _NEW_RUN)
         candidates = [each for each in candidates if each is not target]
         target.device.id = facts.id
-        probe = Probe(replace(target.facts, id=facts.id), target.probe.sensors, target.probe.conditions)
+        probe = dataclasses.replace(target.probe, facts=replace(target.facts, id=facts.id))
         found.append(Target(target.device, probe))
     if absent and not found:
         raise UsageError(

@@ -28,6 +28,7 @@ from droidbench.session.staging import NB, converted_on_a_phone
 
 # How often the way to a phone may be lost with no launch finished in between.
 MAX_RETRIES = 3
+_FRESH_S = 3
 
 
 class _OutOfTime(Exception):
@@ -91,9 +92,8 @@ class Worker:
         while not self.schedule.is_complete():
             try:
                 with occupied(self._target, self._plan, min(wait_s, self._time_left_s()), task, self._warn) as check:
-                    # Read once the clocks are locked, which lowers their caps, and before pushing warms the phone.
                     self._heat = self._heat or Heat(
-                        self._plan, self._read_conditions(), self.schedule.count_left(), peaks
+                        self._plan, self._first_conditions(), self.schedule.count_left(), peaks
                     )
                     self._stage(task)
                     self._launch_all(task, self._heat, check)
@@ -164,6 +164,12 @@ class Worker:
             if count == self._finished == min(3, len(self._works)) and (left := self.schedule.count_left(step)):
                 estimate = duration_text(max(1, left * (time.monotonic() - began) / count))
                 self._reporter.say(f"{self.device.id}: about {estimate} for the other {count_of(left, 'launch')}.")
+
+    def _first_conditions(self) -> Conditions:
+        """Taken once the clocks are locked, which lowers their caps, and before pushing warms the phone."""
+        changed = self._plan.lock_clocks or self._plan.fixed_performance
+        is_fresh = not changed and time.monotonic() - self._target.probe.taken < _FRESH_S
+        return self._target.probe.conditions if is_fresh else self._read_conditions()
 
     def _read_conditions(self) -> Conditions:
         return self._target.probe.sensors.read(self.device)

@@ -5,11 +5,14 @@ import pytest
 from matplotlib import font_manager
 
 from droidbench.analysis.summary import summarise
+from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Aggregate
+from droidbench.record.plan import Configuration
+from droidbench.record.run import Case, Header, Record
 from droidbench.report import page, style
-from droidbench.report.plots import catalogue
+from droidbench.report.plots import catalogue, saving
 from droidbench.report.thinning import thinned
-from tests.records import case, everything, launch, record, soak, steady, sweep, two_hundred
+from tests.records import case, everything, launch, reading, record, soak, steady, sweep, two_hundred
 from tests.support import need
 
 
@@ -92,3 +95,36 @@ def test_thinning_keeps_every_spike_in_its_place():
     places, kept = thinned(values, 600)
     assert len(places) <= 600
     assert {(17, 9), (500_000, 0), (1_000_002, 7)} <= set(zip(places, kept, strict=True))
+
+
+def rack(hot):
+    """Twelve phones, of which those in `hot` throttled."""
+    ids = [f"phone{number}" for number in range(12)]
+    launches = [
+        launch(id_, [10.5], block=block, started=100.0 + block, wall_s=0.5, before=reading(30 + block),
+               after=reading(31), throttled="hot" if id_ in hot else None)
+        for id_ in ids
+        for block in range(3)
+    ]  # fmt: skip
+    cases = [Case(id=id_, device_id=id_, configuration=Configuration(model="net")) for id_ in ids]
+    header = Header(
+        droidbench="0",
+        created="2026-01-01T00:00:00+00:00",
+        devices=tuple(DeviceFacts(id=each) for each in ids),
+        cases=tuple(cases),
+    )
+    return summarise(Record(header=header, launches=tuple(launches)))
+
+
+def test_a_rack_s_heat_is_one_plot_and_only_phones_that_throttled_get_their_own():
+    overview, own = (plot for plot in catalogue.plots(rack(hot=["phone7"])) if plot.kind == "heat")
+    assert [len(axes.lines) for axes in overview.draw().axes] == [12, 12]
+    assert own.title.endswith("phone7")
+
+
+def test_a_plot_that_cannot_be_saved_is_an_error_whichever_process_drew_it(tmp_path):
+    plots = catalogue.plots(rack(hot=[]))[:2]
+    assert all(svg.startswith("<?xml") for svg in saving.save_all(plots, tmp_path / "good"))
+    (tmp_path / f"{plots[1].name}.png").mkdir()
+    with pytest.raises(OSError):
+        saving.save_all(plots, tmp_path)

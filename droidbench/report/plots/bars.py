@@ -58,6 +58,7 @@ def side_by_side(groups: Mapping[str, Mapping[str, Result]], title: str) -> Figu
     parts.title(figure, title)
     places, names, results = zip(*rows, strict=True)
     settings = [", ".join(part for part in each.label.split(", ") if part != name) for _, name, each in rows]
+    settings = settings if len(set(settings)) > 1 else [""] * len(rows)
     _bars(axes, results, places, [colours[name] for name in names], settings)
     parts.name_rows(axes, names, places)
     for at, subject in heads:

@@ -19,6 +19,7 @@ from droidbench.report.style import PALETTE, styled
 
 _FIGURES = 4  # of a tall kind; twice as many of a short one
 _STRIPS, _ROWS = 6, 24  # in one figure
+_RACK = 4  # over twice as many phones are shown together, with this many as examples
 
 # What a figure shows, how to draw it, and the result that it belongs to, if only one.
 Found = Iterator[tuple[str, Callable[[], Figure], Result | None]]
@@ -46,6 +47,10 @@ def _featured(summary: Summary, wanted: Callable[[Result], object], most: int) -
     return [result for group in groups for result in group if result.id in chosen], note
 
 
+def _is_rack(summary: Summary) -> bool:
+    return len(summary.devices) > 2 * _RACK
+
+
 def _has_rounds(result: Result) -> bool:
     return any(each.rounds_ms for each in measurements(result.launches))
 
@@ -63,7 +68,7 @@ def _latency(summary: Summary) -> Found:
 
 
 def _rounds(summary: Summary) -> Found:
-    results, note = _featured(summary, _has_rounds, _FIGURES * _STRIPS)
+    results, note = _featured(summary, _has_rounds, _RACK if _is_rack(summary) else _FIGURES * _STRIPS)
     pages = -(-len(results) // _STRIPS)
     for page in range(pages):
         title = f"Every round{note}" + (f" ({page + 1}/{pages})" if pages > 1 else "")
@@ -72,7 +77,7 @@ def _rounds(summary: Summary) -> Found:
 
 
 def _distributions(summary: Summary) -> Found:
-    results, note = _featured(summary, _has_rounds, _ROWS)
+    results, note = _featured(summary, _has_rounds, 2 * _RACK if _is_rack(summary) else _ROWS)
     if results:
         title = f"Distribution of measured rounds{note}"
         yield title, partial(rounds.distributions, results, title), None
@@ -132,11 +137,21 @@ def _heat(summary: Summary) -> Found:
     places: defaultdict[tuple[str | None, str | None], list[Result]] = defaultdict(list)
     for result in sorted(summary.results, key=lambda result: not any(each.throttled for each in result.launches)):
         places[result.case.device_id, result.run].append(result)
-    for (device_id, run), results in places.items():
-        launches = [each for result in results for each in result.launches if each.started is not None]
-        if len(launches) > 1 and any(
-            heat.has_temperature(each) or heat.has_clocks(each) for each in readings(launches)
-        ):
+    launched = {
+        place: [each for result in results for each in result.launches if each.started is not None]
+        for place, results in places.items()
+    }
+    known = {
+        place: launches
+        for place, launches in launched.items()
+        if len(launches) > 1 and any(heat.has_temperature(e) or heat.has_clocks(e) for e in readings(launches))
+    }
+    if known and _is_rack(summary):
+        title = f"Heat and clocks: {labels.count_of(len(known), 'phone')}"
+        yield title, partial(heat.of_rack, list(known.values()), title), None
+    for (device_id, run), launches in known.items():
+        if not _is_rack(summary) or any(each.throttled for each in launches):
+            results = places[device_id, run]
             title = f"Heat and clocks: {phones.get(device_id, device_id)}" + (f", {run}" if run else "")
             yield title, partial(heat.over_run, results, title), None
 

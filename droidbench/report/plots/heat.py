@@ -130,6 +130,36 @@ def over_run(results: Sequence[Result], title: str) -> Figure:
     return figure
 
 
+def _top_cap(each: Conditions) -> float | None:
+    """The fastest cluster's, which is the first to be lowered."""
+    return khz / 1e6 if each.caps_khz and (khz := each.caps_khz[-1]) else None
+
+
+def of_rack(phones: Sequence[Sequence[Launch]], title: str) -> Figure:
+    """A line for each phone, from its own first launch on."""
+    starts = [[launch.started or 0 for launch in launches] for launches in phones]
+    unit, unit_s = _unit(max(max(each) - min(each) for each in starts))
+    figure = new_figure(3.3)
+    parts.title(figure, title)
+    warm, capped = figure.subplots(2, sharex=True)
+    keys: Keys = {}
+    for launches, started in zip(phones, starts, strict=True):
+        timed = (_readings(launch, at - min(started), unit_s) for launch, at in zip(launches, started, strict=True))
+        readings = sorted((each for some in timed for each in some), key=lambda each: each[0])
+        throttled = any(launch.throttled for launch in launches)
+        name, colour = ("a phone that throttled", parts.ALARM) if throttled else ("a phone", PALETTE[0])
+        for axes, value in ((warm, lambda c: c.temperature_c), (capped, _top_cap)):
+            keys[name] = axes.plot(*_series(readings, value), color=colour, linewidth=0.9, alpha=0.6)[0]
+    low, high = warm.get_ylim()
+    warm.set(ylabel="°C", ylim=(min(low, (low + high) / 2 - 2), max(high, (low + high) / 2 + 2)))
+    capped.set(ylabel="GHz", ylim=(0, capped.get_ylim()[1] * 1.1), xlabel=f"{unit} into the run")
+    for axes, text in ((warm, "hottest sensor"), (capped, "the fastest cluster's clock cap")):
+        axes.set_title(text, color=MUTED, size=8)
+        axes.grid(axis="y")
+    parts.legend(figure, list(keys.values()), list(keys))
+    return figure
+
+
 def long_launch(result: Result) -> Launch | None:
     """The first whose rounds have their times."""
     timed = (each for each in result.launches if each.measurement and len(each.measurement.starts_s) > 1)

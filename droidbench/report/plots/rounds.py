@@ -81,7 +81,7 @@ def _strip(axes: Axes, result: Result) -> bool:
     axes.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
     axes.grid(axis="y")
     if len(launches) > 1:
-        step = -(-len(launches) // 16)
+        step = -(-len(launches) // 10)
         middles = (starts[1:] + starts[:-1] - 1) / 2
         axes.set_xticks(middles[::step], [str(block + 1) for block, _ in launches[::step]])
         axes.tick_params(axis="x", length=0)
