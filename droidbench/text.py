@@ -1,7 +1,8 @@
-"""Text from outside: files as people save them, and strings on their way to a terminal."""
+"""Text that every layer handles: files as people save them, and words on their way to a terminal."""
 
 import codecs
 import re
+from collections.abc import Sequence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -21,3 +22,12 @@ def decode(data: bytes) -> str:
 def printable(text: str) -> str:
     """Replace the characters that would steer a terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    """As in 1x3x?x?, where a free dimension is ?."""
+    return "x".join("?" if size < 0 else str(size) for size in shape) or "scalar"

@@ -6,18 +6,15 @@ from collections.abc import Callable, Collection, Sequence
 from droidbench.record.base import Shape
 from droidbench.record.device import DeviceFacts
 from droidbench.record.plan import Configuration
+from droidbench.text import count_of, shape_text
 
 
 def shapes_text(shapes: Sequence[Shape] | None) -> str:
-    return ":".join("x".join(map(str, shape)) or "scalar" for shape in shapes or ())
+    return ":".join(map(shape_text, shapes or ()))
 
 
 def options_text(options: dict[str, str]) -> str:
     return " ".join(f"{key}={value}" for key, value in sorted(options.items()))
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
 
 
 AXES: dict[str, Callable[[Configuration], str | None]] = {

@@ -8,6 +8,7 @@ from droidbench.analysis.timing import measurements
 from droidbench.record.base import Notice
 from droidbench.record.launch import Effective, Launch, Measurement, OutputCheck
 from droidbench.record.plan import Configuration
+from droidbench.text import count_of
 
 T = TypeVar("T")
 _SEVERITY = ("wrong", "doubtful", "match", "unchecked")
@@ -60,7 +61,7 @@ def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
 
 def substitutions(asked: Configuration, ran: Effective, check: OutputCheck) -> Iterator[Notice]:
     """Where a sound result differs from its label."""
-    cores = f" on {len(ran.cores)} core{'s' * (len(ran.cores) != 1)}" if ran.cores else ""
+    cores = f" on {count_of(len(ran.cores), 'core')}" if ran.cores else ""
     if asked.threads and asked.threads > 0 and ran.threads and ran.threads < asked.threads:
         yield Notice(
             "threads_clamped",

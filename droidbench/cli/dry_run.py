@@ -2,11 +2,10 @@
 
 import typer
 
-from droidbench.analysis.labels import count_of
 from droidbench.cli.console import print_json, say
 from droidbench.session.dry_run import planned_launches
 from droidbench.session.sweep import Ready
-from droidbench.text import printable
+from droidbench.text import count_of, printable
 
 
 def print_launches(ready: Ready, as_json: bool) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.text import shape_text
 
 _FORMATS = {"paddle": "Paddle", "nb": "Paddle Lite .nb", "onnx": "ONNX", "tflite": "LiteRT"}
 _NAME_COLUMNS = 48
@@ -57,8 +58,7 @@ def _backend(info: ModelInfo) -> str | None:
 
 
 def _row(tensor: TensorInfo) -> tuple[str, ...]:
-    sizes = ["?"] if tensor.shape is None else [str(size) if size >= 0 else "?" for size in tensor.shape]
-    return tensor.name, tensor.dtype or "?", "x".join(sizes) or "scalar"
+    return tensor.name, tensor.dtype or "?", "?" if tensor.shape is None else shape_text(tensor.shape)
 
 
 def _columns(rows: list[tuple[str, ...]]) -> list[str]:

@@ -17,7 +17,7 @@ from droidbench.plan.pipeline_program import (
     Program,
     Tensor,
     float_bits,
-    shape_text,
+    shape_phrase,
 )
 from droidbench.plan.toml_file import Where, suggestion
 from droidbench.record.base import Shape
@@ -204,7 +204,7 @@ class _Walk:
         shape = (batch, *shape[1:]) if shape and shape[0] < 0 else shape
         sizes = (1, math.prod(shape[1:]), math.prod(shape))
         if any(size < 0 for size in shape) or len(values) not in sizes or dtype not in ITEM_BYTES:
-            message = f"{len(values)} values do not fill its input {wanted.name}, {dtype} of {shape_text(shape)}."
+            message = f"{len(values)} values do not fill its input {wanted.name}, {dtype} of {shape_phrase(shape)}."
             raise Mistake(message, "Give one value, those of one image, or all of them.", "constants")
         if "float" not in dtype and any(number != int(number) for number in values):
             raise Mistake(f"its input {wanted.name} is {dtype}.", "Give whole numbers.", "constants")

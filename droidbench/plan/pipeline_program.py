@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from droidbench.record.base import Shape
+from droidbench.text import shape_text
 
 PROGRAM_FILE, FIRST_LINE = "pipeline.txt", "droidbench-pipeline 1"
 
@@ -42,8 +43,9 @@ class Mistake(Exception):
         self.message, self.hint, self.key = message, hint, key
 
 
-def shape_text(shape: Shape | None) -> str:
-    return "any shape" if shape is None else "x".join("?" if size < 0 else str(size) for size in shape) or "a scalar"
+def shape_phrase(shape: Shape | None) -> str:
+    """What follows "float32 of" in a message."""
+    return "any shape" if shape is None else shape_text(shape) if shape else "a scalar"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +58,7 @@ class Tensor:
     layout: Literal["hwc", "chw"] | None = None  # of pictures, batched or not
 
     def __str__(self) -> str:
-        return f"{self.dtype or 'a tensor'} of {shape_text(self.shape)}"
+        return f"{self.dtype or 'a tensor'} of {shape_phrase(self.shape)}"
 
     @property
     def fixed(self) -> bool:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from droidbench.plan.pipeline_program import Mistake, Tensor, shape_text
+from droidbench.plan.pipeline_program import Mistake, Tensor, shape_phrase
 from droidbench.plan.pipeline_steps import MAX_SIDE, Crop, Normalize, Resize
 from droidbench.record.base import Shape
 from droidbench.record.model import TensorInfo
+from droidbench.text import count_of
 
 _HEADS = ("the heat map", "the offsets", "the sizes", "the landmarks")
 
@@ -54,7 +55,7 @@ def gains_and_biases(step: Normalize, channels: int) -> list[float]:
     for key, value in (("mean", step.mean), ("std", step.std)):
         column = value if isinstance(value, tuple) else (value,) * channels
         if len(column) != channels:
-            message = f"{key} has {len(column)} values, and the image has {channels} channel{'s' * (channels > 1)}."
+            message = f"{key} has {len(column)} values, and the image has {count_of(channels, 'channel')}."
             raise Mistake(message, "Give one for each channel, or a single number.", key)
         columns.append(column)
     return [term for mean, std in zip(*columns, strict=True) for term in (step.scale / std, -mean / std)]
@@ -114,7 +115,7 @@ def model_input(given: Tensor, wanted: TensorInfo) -> tuple[str, Shape]:
     """The type and shape with which the model is loaded."""
     if not _agree(given.shape, wanted.shape) or len({given.dtype, wanted.dtype} - {None}) > 1:
         raise Mistake(
-            f"its input {wanted.name} takes {wanted.dtype or 'a tensor'} of {shape_text(wanted.shape)}, "
+            f"its input {wanted.name} takes {wanted.dtype or 'a tensor'} of {shape_phrase(wanted.shape)}, "
             f"and is given {given}.",
             _cure(given, wanted),
         )
@@ -151,6 +152,6 @@ def check_heads(heads: Sequence[Tensor]) -> None:
         wanted = (grid[0], channels, *grid[2:])
         if head.dtype not in (None, "float32") or not _agree(head.shape, wanted):
             cure = f'{order} Outputs with their channels last need {{ op = "to-chw" }} first.'
-            raise Mistake(f"{role} must be float32 of {shape_text(wanted)} (NxCxHxW), not {head}.", cure)
+            raise Mistake(f"{role} must be float32 of {shape_phrase(wanted)} (NxCxHxW), not {head}.", cure)
     if len(heads) == 4 and heads[3].shape and heads[3].shape[1] > 0 and heads[3].shape[1] % 2:
         raise Mistake(f"the landmarks have {heads[3].shape[1]} channels, not an x and a y for each point.", order)

@@ -9,14 +9,11 @@ from droidbench.errors import UsageError
 from droidbench.plan.toml_file import suggestion
 from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.text import count_of, shape_text
 
 _SIZES = r"\s*(?P<sizes>scalar|[\[(]?\s*[0-9]{1,10}(?:\s*[,xX*\u00d7\uff0c]\s*[0-9]{1,10}){0,15}\s*,?[\])]?)\s*(?::|$)"
 _PLAIN = re.compile(_SIZES)
 _NAMED = re.compile(r"(?P<name>[^=]{1,999})=" + _SIZES)  # a name may hold colons, as TensorFlow's do
-
-
-def shape_text(shape: Shape) -> str:
-    return "x".join("?" if size < 0 else str(size) for size in shape) or "scalar"
 
 
 def parse_shapes(text: str) -> list[tuple[str | None, Shape]]:
@@ -51,7 +48,7 @@ def assign(names: Sequence[str | None], info: ModelInfo, what: str) -> list[int]
         if names.count(name) > 1:
             raise UsageError(f"The input {name} is given two {what}.", "Keep one.")
     if len(names) > len(known):
-        message = f"{len(names)} {what} are given, and {info.name} has {len(known)} input{'s' * (len(known) != 1)}."
+        message = f"{len(names)} {what} are given, and {info.name} has {count_of(len(known), 'input')}."
         raise UsageError(message, "`droidbench inspect` lists its inputs.")
     others = (position for position, name in enumerate(known) if name not in names)
     return [known.index(name) if name else next(others) for name in names]

@@ -12,6 +12,7 @@ from droidbench.programs.log import Finding
 from droidbench.record.base import Notice, Shape
 from droidbench.record.launch import Measurement
 from droidbench.record.plan import Configuration
+from droidbench.text import count_of
 
 
 def threads(job: Job) -> int:
@@ -61,8 +62,8 @@ class Stock(Program):
         asked, cores, notices = job.configuration, len(job.cores), measurement.notices
         if asked.threads and 0 < cores < asked.threads:
             message = (
-                f"{asked.threads} threads were asked for, and the power mode {asked.power_mode} has {cores} "
-                f"core{'s' * (cores != 1)} here. The program either cuts its threads down or makes them share."
+                f"{asked.threads} threads were asked for, and the power mode {asked.power_mode} has "
+                f"{count_of(cores, 'core')} here. The program either cuts its threads down or makes them share."
             )
             notices += (Notice("threads_clamped", message),)
         bound = None if self.binds_cores else tuple(sorted(job.cores))

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from droidbench.analysis.gate import UNDECIDED, Comparison, Pair
-from droidbench.analysis.labels import count_of
 from droidbench.report import words
 from droidbench.report.table import Cell, Column, Table, Tone, figures, table
+from droidbench.text import count_of
 
 DRIFT = (
     "These are separate runs, so drift between them is in no interval. "

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from droidbench.analysis import operators
-from droidbench.analysis.labels import count_of, shapes_text
+from droidbench.analysis.labels import shapes_text
 from droidbench.analysis.operators import Change, GraphRow, TypeRow
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.stages import folded
 from droidbench.record.launch import Op, Stage
 from droidbench.report import stage_tables, words
 from droidbench.report.table import Cell, Column, Table, figures, table
+from droidbench.text import count_of
 
 _MOST_CHANGES = 15
 _SUMS = ("Layer", "Core", "Other")

@@ -9,6 +9,7 @@ from droidbench.record.device import DeviceFacts
 from droidbench.record.run import Artifact, Header
 from droidbench.report import words
 from droidbench.report.table import Column, Table, figures, table
+from droidbench.text import count_of
 
 
 def title(summary: Summary) -> str:
@@ -26,7 +27,7 @@ def extent(summary: Summary) -> str:
     rounds = sum(len(launch.measurement.rounds_ms) for launch in launches if launch.measurement)
     counts = {"run": len(summary.headers) * (len(summary.headers) > 1), "configuration": len(summary.results)}
     counts |= {"launch": len(launches), "round": rounds}
-    return ", ".join(labels.count_of(count, noun) for noun, count in counts.items() if count)
+    return ", ".join(count_of(count, noun) for noun, count in counts.items() if count)
 
 
 def device_name(device: DeviceFacts) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from droidbench.analysis.intervals import MIN_LAUNCHES, Interval
-from droidbench.analysis.labels import count_of
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Ranking, Result, Summary
+from droidbench.text import count_of
 
 NO_VERDICT = f"No verdict: one needs {MIN_LAUNCHES} launches of each configuration."
 

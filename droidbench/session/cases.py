@@ -10,7 +10,6 @@ from droidbench.errors import DroidbenchError, Failed, Unavailable, Unsupported,
 from droidbench.plan import limits
 from droidbench.plan.configurations import check_features, is_excluded
 from droidbench.plan.possible import why_not
-from droidbench.plan.shapes import shape_text
 from droidbench.programs.base import Program
 from droidbench.progress import Reporter
 from droidbench.provision.hashes import artifact
@@ -25,6 +24,7 @@ from droidbench.session.setups import Setup, uses_kernel_cache
 from droidbench.session.staging import NB, make_setup
 from droidbench.session.subjects import Subject
 from droidbench.session.targets import Target
+from droidbench.text import shape_text
 
 
 @dataclass
@@ -89,7 +89,7 @@ def _listed(
 ) -> Iterator[Work]:
     taken: Counter[str] = Counter()
     warmup = program.default_warmup if plan.warmup is None else plan.warmup
-    repeats = plan.repeats if getattr(program, "takes_repeats", True) and not plan.duration_s else None
+    repeats = plan.repeats if program.takes_repeats and not plan.duration_s else None
     for subject in subjects:
         runtime = program.runtime or subject.info.runtime
         names = {"model": subject.names, "device": [target.device.id, target.facts.serial or ""]}

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.plan import limits
-from droidbench.plan.shapes import assign, shape_text, split_input
+from droidbench.plan.shapes import assign, split_input
 from droidbench.programs.runner import DTYPES
 from droidbench.provision.cache import cached
 from droidbench.provision.hashes import sha256
 from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.text import shape_text
 
 _FILE = "input.bin"
 

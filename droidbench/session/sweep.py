@@ -11,7 +11,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from droidbench.analysis.labels import count_of
 from droidbench.devices.base import Stopped
 from droidbench.errors import Failed, UsageError
 from droidbench.paths import typed_path
@@ -28,6 +27,7 @@ from droidbench.session.kits import Toolbox, choose_program
 from droidbench.session.ledger import Ledger, exclusive
 from droidbench.session.subjects import Subject, read_subjects
 from droidbench.session.worker import Worker
+from droidbench.text import count_of
 from droidbench.version import __version__
 
 

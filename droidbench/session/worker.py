@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from droidbench.analysis.labels import count_of, settings, telling_axes
+from droidbench.analysis.labels import settings, telling_axes
 from droidbench.devices.base import SILENCE_S, Disconnected
 from droidbench.devices.holding import Busy
 from droidbench.errors import Failed
@@ -25,6 +25,7 @@ from droidbench.session.ledger import Ledger
 from droidbench.session.occupying import await_return, occupied
 from droidbench.session.schedule import Schedule, Step
 from droidbench.session.staging import NB, converted_on_a_phone
+from droidbench.text import count_of
 
 # How often the way to a phone may be lost with no launch finished in between.
 MAX_RETRIES = 3
