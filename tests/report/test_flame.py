@@ -3,7 +3,8 @@ from xml.etree import ElementTree
 import pytest
 
 from droidbench.record.launch import Stage
-from droidbench.report import flame, style
+from droidbench.report import style
+from droidbench.report.plots import flame
 
 
 def drawn(*rows):

@@ -13,9 +13,10 @@ from droidbench.analysis.conditions import readings
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.timing import measurements
-from droidbench.report import flame, profile_tables
-from droidbench.report.plots import bars, heat, layers, rounds, scaling
+from droidbench.report import profile_tables
+from droidbench.report.plots import bars, flame, heat, layers, rounds, scaling
 from droidbench.report.style import PALETTE, styled
+from droidbench.text import count_of
 
 _FIGURES = 4  # of a tall kind; twice as many of a short one
 _STRIPS, _ROWS = 6, 24  # in one figure
@@ -147,7 +148,7 @@ def _heat(summary: Summary) -> Found:
         if len(launches) > 1 and any(heat.has_temperature(e) or heat.has_clocks(e) for e in readings(launches))
     }
     if known and _is_rack(summary):
-        title = f"Heat and clocks: {labels.count_of(len(known), 'phone')}"
+        title = f"Heat and clocks: {count_of(len(known), 'phone')}"
         yield title, partial(heat.of_rack, list(known.values()), title), None
     for (device_id, run), launches in known.items():
         if not _is_rack(summary) or any(each.throttled for each in launches):
