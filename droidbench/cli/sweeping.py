@@ -6,6 +6,8 @@ import typer
 
 from droidbench.cli.console import AdbServers, Devices, Json, Yes
 from droidbench.errors import UsageError
+from droidbench.programs.table import NAMES as PROGRAMS
+from droidbench.record.base import POWER_MODES
 
 
 def _flag(help: str, metavar: str, *choices: str) -> Any:
@@ -18,15 +20,6 @@ def _switch(flag: str, help: str) -> Any:
 
 Many = list[str] | None
 One = str | None
-_PROGRAMS = (
-    "runner",
-    "benchmark_bin",
-    "aiot_benchmark",
-    "benchmark_model",
-    "benchncnn",
-    "mnn",
-    "onnxruntime_perf_test",
-)
 
 
 def sweep(
@@ -37,10 +30,7 @@ def sweep(
     threads: Annotated[Many, _flag("Like 1,2,4 or 1-4. Default: 1.", "LIST")] = None,
     power_mode: Annotated[
         Many,
-        _flag(
-            "Which cores: high, low, full, no-bind, rand-high, rand-low, or 0-5. Default: high.",
-            *("LIST", "high", "low", "full", "no-bind", "rand-high", "rand-low"),
-        ),
+        _flag(f"Which cores: {', '.join(POWER_MODES)}, or 0-5. Default: high.", "LIST", *POWER_MODES),
     ] = None,
     precision: Annotated[
         Many, _flag("fp32, fp16. Default: the model's; fp16 on OpenCL.", "LIST", "fp32", "fp16")
@@ -68,7 +58,7 @@ def sweep(
     lock_clocks: Annotated[bool, _switch("--lock-clocks", "Pin the CPU's clocks. Needs root.")] = False,
     max_time: Annotated[One, _flag("A bound on the whole run.", "TIME")] = None,
     timeout: Annotated[One, _flag("A bound on one launch. Default: grows with the work.", "TIME")] = None,
-    program: Annotated[One, _flag(f"One of {', '.join(_PROGRAMS)}.", "NAME", *_PROGRAMS)] = None,
+    program: Annotated[One, _flag(f"One of {', '.join(PROGRAMS)}.", "NAME", *PROGRAMS)] = None,
     binary: Annotated[One, _flag("Use this executable or script. Default: built or fetched.", "FILE")] = None,
     lib: Annotated[Many, _flag("Push this library, or folder of them; repeatable.", "PATH")] = None,
     command: Annotated[One, _flag("Any program, like '{binary} --graph={model} -t {threads}'.", "TEMPLATE")] = None,

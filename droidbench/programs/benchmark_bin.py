@@ -10,7 +10,7 @@ from droidbench.errors import Unsupported, UsageError
 from droidbench.programs import paddle_profile, stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
-from droidbench.programs.log import Finding, Log, check_count, count_in, number_in, shapes_in
+from droidbench.programs.log import Finding, Log, check_count, count_in, number_in, power_mode_in, shapes_in
 from droidbench.record.base import PADDLE_LITE, POWER_MODES, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Aggregate, Measurement, OutputTensor
@@ -195,7 +195,6 @@ def _configuration(fields: dict[str, str]) -> Configuration:
     stated = fields.get("backend.backend", "").lower()
     backend = "opencl" if "opencl" in stated else "cpu" if stated in ("arm", "x86") else stated or None
     precision = fields.get("backend.gpu_precision" if backend == "opencl" else "backend.cpu_precision")
-    mode = count_in(fields.get("runtime.power_mode"))
     return Configuration(
         model=fields.get("model.optimized_model_file") or fields.get("opt.save_optimized_model_to"),
         input_shapes=shapes_in(fields.get("model.input_shape")),
@@ -203,7 +202,7 @@ def _configuration(fields: dict[str, str]) -> Configuration:
         program=BenchmarkBin.name,
         backend=backend,
         threads=count_in(fields.get("runtime.threads")),
-        power_mode=POWER_MODES[mode] if mode is not None and mode < len(POWER_MODES) else None,
+        power_mode=power_mode_in(fields.get("runtime.power_mode")),
         precision=precision if precision in ("fp32", "fp16") else None,
         warmup=count_in(fields.get("runtime.warmup")),
         repeats=count_in(fields.get("runtime.repeats")),

@@ -2,8 +2,8 @@
 
 import re
 
-from droidbench.programs.log import NUMBER, Finding, Log, check_count, count_in, shapes_in
-from droidbench.record.base import PADDLE_LITE, POWER_MODES
+from droidbench.programs.log import NUMBER, Finding, Log, check_count, count_in, power_mode_in, shapes_in
+from droidbench.record.base import PADDLE_LITE
 from droidbench.record.launch import Aggregate, Measurement
 from droidbench.record.plan import Configuration
 
@@ -45,7 +45,6 @@ def read(log: Log) -> list[Finding]:
 def _finding(
     line: int, model: str | None, settings: dict[str, str], abi: str | None, aggregate: Aggregate | None
 ) -> Finding:
-    mode = count_in(settings.get("power_mode"))
     warmup, repeats = count_in(settings.get("warmup")), count_in(settings.get("repeats"))
     abi = settings.get("abi", abi)
     return Finding(
@@ -58,7 +57,7 @@ def _finding(
             program="benchmark_bin",
             abi=_ABIS.get(abi or "", abi),
             threads=count_in(settings.get("threads")),
-            power_mode=POWER_MODES[mode] if mode is not None and mode < len(POWER_MODES) else None,
+            power_mode=power_mode_in(settings.get("power_mode")),
             warmup=warmup,
             repeats=repeats,
         ),
