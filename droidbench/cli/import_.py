@@ -57,9 +57,8 @@ def import_(
     )
     # Loaded only now, so that a log that is refused is refused at once.
     from droidbench.cli.outcome import finish
-    from droidbench.report.folder import write_derived
     from droidbench.results import load
 
     run = load(folder)
-    write_derived(run.record, folder)
+    run.report()
     finish(run, as_json)
