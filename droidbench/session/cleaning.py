@@ -44,7 +44,7 @@ def _clean(device: Device, dry_run: bool) -> Freed:
 def clean_phones(names: Sequence[str], addresses: Sequence[str], dry_run: bool, reporter: Reporter) -> list[Freed]:
     """With no phone named, those that are attached, if any."""
     try:
-        devices, left_out = targets.select(names or targets.default_names() or [targets.ALL], addresses, reporter)
+        devices, left_out = targets.select_or_all(names, addresses, reporter)
     except UsageError as error:
         if names or addresses:
             raise

@@ -89,7 +89,7 @@ def find_devices(
     names: Sequence[str], addresses: Sequence[str], reporter: Reporter
 ) -> tuple[list[Target], list[Check]]:
     try:
-        devices, left_out = targets.select(names or targets.default_names() or [targets.ALL], addresses, reporter)
+        devices, left_out = targets.select_or_all(names, addresses, reporter)
     except DroidbenchError as error:
         return [], [Check("phone", "failed", error.message, error.hint)]
     cure = "`droidbench devices` lists them all."

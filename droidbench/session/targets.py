@@ -84,13 +84,13 @@ def list_attached(addresses: Sequence[str], reporter: Reporter) -> Attached:
     return attached
 
 
-def default_names() -> list[str]:
+def _default_names() -> list[str]:
     return [serial] if (serial := os.environ.get("ANDROID_SERIAL")) else []
 
 
 def select(names: Sequence[str], addresses: Sequence[str], reporter: Reporter) -> tuple[list[Device], list[str]]:
     """The devices that -d names, and a sentence for each phone or server that had to be left out."""
-    names = names or default_names()
+    names = names or _default_names()
     chosen: list[Device] = [LocalDevice()] if LOCAL in names else []
     if (serials := [name for name in names if name != LOCAL]) or not names:
         attached = list_attached(addresses, reporter)
@@ -104,6 +104,11 @@ def select(names: Sequence[str], addresses: Sequence[str], reporter: Reporter) -
             left_out += [f"{name} is {state}, and is left out. {cure(state)}" for name, state in unusable]
         return list({device.id: device for device in chosen}.values()), left_out
     return chosen, []
+
+
+def select_or_all(names: Sequence[str], addresses: Sequence[str], reporter: Reporter) -> tuple[list[Device], list[str]]:
+    """As `select`, for the commands that take every phone when none is named."""
+    return select(names or _default_names() or [ALL], addresses, reporter)
 
 
 def _unusable(device: AdbDevice, state: str) -> UsageError:
@@ -147,8 +152,8 @@ def _named(name: str, attached: Attached, addresses: Sequence[str], reporter: Re
 
 
 def _unprobed(device: Device, state: str, hint: str) -> Probe:
-    where = {"serial": device.serial, "server": str(device.server)} if isinstance(device, AdbDevice) else {}
-    facts = DeviceFacts(id=device.id, state=state, hint=hint, serial=where.get("serial"), server=where.get("server"))
+    serial, server = (device.serial, str(device.server)) if isinstance(device, AdbDevice) else (None, None)
+    facts = DeviceFacts(id=device.id, state=state, hint=hint, serial=serial, server=server)
     return Probe(facts, Sensors(), Conditions())
 
 
