@@ -10,8 +10,6 @@ from droidbench.record.base import Notice
 from droidbench.record.launch import Launch
 from droidbench.record.run import Header, Record
 
-__all__ = ["Summary", "join", "summarise"]
-
 
 def _warned(result: Result, derived: Iterable[Notice]) -> Result:
     """Add warnings, one of each kind: where the session has given its own, it knew more."""
@@ -92,8 +90,10 @@ def summarise(record: Record) -> Summary:
 def join(records: Mapping[str, Record], *, margin: float | None = None, compare_models: bool = False) -> Summary:
     """Summarise runs, by name, as one. Blocks are paired only within a run."""
     headers = [record.header for record in records.values()]
-    results = [result for record in records.values() for result in _results(record)] if len(records) == 1 else []
-    if len(records) > 1:
+    if len(records) == 1:
+        results = _results(*records.values())
+    else:
+        results = []
         for number, (name, record) in enumerate(records.items(), 1):
             results += [replace(result, id=f"{number}-{result.id}", run=name) for result in _results(record)]
         devices = {device.id: device for header in headers for device in header.devices}

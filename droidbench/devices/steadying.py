@@ -43,13 +43,12 @@ def _as_root(device: Device) -> Callable[[str], str]:
     return lambda command: f"{way} {shlex.quote(command)} </dev/null"
 
 
-def lock_clocks(device: Device, sensors: Sensors) -> tuple[int, ...]:
-    """Pin each cluster's clock, read it back, and return the clocks in kHz."""
+def lock_clocks(device: Device, sensors: Sensors) -> None:
+    """Pin each cluster's clock, and read it back."""
     as_root = _as_root(device)
     cure = "Leave out --lock-clocks, or stop whatever sets the clocks on this phone."
     undo: list[object] = []
     lock: list[object] = []
-    clocks = []
     for folder in filter(None, sensors.clocks):
         names = ("cpuinfo_min_freq", "cpuinfo_max_freq", "scaling_min_freq", "scaling_max_freq")
         limits = device.run(as_root(f"cd {folder} && cat {' '.join(names)}")).stdout.split()
@@ -60,12 +59,11 @@ def lock_clocks(device: Device, sensors: Sensors) -> tuple[int, ...]:
         rows = [row.split() for row in listed.splitlines()]
         words = [word for row in rows for word in (row[:1] if len(row) == 2 else row)]  # time_in_state has two columns
         steps = [step for word in words if (step := dumps.integer(word)) and peak * _SHARE_OF_PEAK <= step <= peak]
-        clocks.append(min(steps, default=peak))
+        pinned = min(steps, default=peak)
         undo += [folder, floor, low, high]
-        lock += [folder, floor, clocks[-1], clocks[-1]]
-    if not clocks:
+        lock += [folder, floor, pinned, pinned]
+    if not lock:
         raise Failed("permission", f"{device.id} shows no CPU clocks to lock.", cure)
     _note_undo(device, as_root(script("clocks", *undo)))
     if (reply := device.run(as_root(script("clocks", *lock)))).status:
         raise Failed("permission", f"The clocks did not stay locked: {reply.text}.", cure)
-    return tuple(clocks)
