@@ -1,1 +1,1 @@
-"""What to measure: axes become configurations, and configurations an order of launches."""
+"""What to measure: settings and plan files become configurations, and descriptions become pipelines."""

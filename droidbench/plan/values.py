@@ -4,6 +4,7 @@ import numbers
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
 from typing import TypeVar
 
 from droidbench import quantities
@@ -40,7 +41,7 @@ def items(value: object) -> list[object]:
     """One value, or each of a list."""
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         return [value]
-    return [item for item, _ in zip(value, range(limits.CONFIGURATIONS + 1), strict=False)]
+    return list(islice(value, limits.CONFIGURATIONS + 1))
 
 
 def words(value: object, name: str) -> tuple[str, ...]:
@@ -102,12 +103,10 @@ def backends(value: object, name: str) -> tuple[str, ...]:
 
 
 def power_modes(value: object, name: str) -> tuple[PowerMode, ...]:
-    spans = (re.fullmatch("([0-5])-([0-5])", part) or part for part in listed(value, name))
-    parts = [
-        str(part)
-        for span in spans
-        for part in ([span] if isinstance(span, str) else range(int(span[1]), int(span[2]) + 1) or [span[0]])
-    ]
+    parts: list[str] = []
+    for part in listed(value, name):
+        ends = re.fullmatch("([0-5])-([0-5])", part)
+        parts += map(str, range(int(ends[1]), int(ends[2]) + 1)) if ends and ends[1] <= ends[2] else [part]
     return tuple(dict.fromkeys(_choose(part, name, _POWER_MODES) for part in parts))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 
 from droidbench.errors import UsageError
 
@@ -89,7 +90,7 @@ def _split(words: list[str]) -> _Words:
         if word == "--":
             split.literal = [word, *rest]
         elif ours in _TAKE_TEXT:
-            following = [] if equals else [each for each in [next(rest, None)] if each is not None]
+            following = [] if equals else list(islice(rest, 1))
             split.ours += [word, *following]
             split.texts[ours] = text or "".join(following)
         elif name.startswith("no") and name[2:] in _BOOLEANS and value is None:

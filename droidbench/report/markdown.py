@@ -90,9 +90,8 @@ def _summary(summary: Summary) -> Iterator[str]:
             yield from _table(table, result.name)
     for base, other in list(profile_tables.rivals(summary))[:_MOST_PROFILES]:
         yield from _table(profile_tables.difference(base, other))
-    for result in [each for each in summary.results if each.stages and not profile_tables.is_flat(each)][
-        :_MOST_PROFILES
-    ]:
+    nested = [each for each in summary.results if each.stages and not profile_tables.is_flat(each)]
+    for result in nested[:_MOST_PROFILES]:
         for table in profile_tables.of_stages(result):
             yield from _table(table, result.name)
     for table in provenance.tables(summary):

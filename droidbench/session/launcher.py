@@ -168,11 +168,8 @@ def _fitting_cure(error: Failed, job: Job) -> str:
         return "Leave out --option provider, or give a build of the runtime that has that provider with --lib."
     if error.cause == "bad_shape" and job.info.format == "pipeline":
         return "Make the steps before the model give the shape that `droidbench inspect` shows for it."
-    if error.cause == "unsupported_op" and (asked.runtime, asked.backend, asked.precision) == (
-        PADDLE_LITE,
-        "cpu",
-        "fp16",
-    ):
+    is_paddle_fp16 = (asked.runtime, asked.backend, asked.precision) == (PADDLE_LITE, "cpu", "fp16")
+    if error.cause == "unsupported_op" and is_paddle_fp16:
         target = "sdk" if asked.program == "runner" else "benchmark_bin"
         return f"This build may lack fp16 kernels: droidbench toolchain build paddle-lite --target {target} --fp16"
     return error.hint

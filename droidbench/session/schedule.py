@@ -77,7 +77,7 @@ class Schedule:
     def end(self, case: str) -> None:
         self._ended.add(case)
 
-    def _round(self, block: int, attempt: int) -> list[Step]:
+    def _block(self, block: int, attempt: int) -> list[Step]:
         steps = [
             Step(case, purpose, block, attempt)
             for case, purposes in self._purposes.items()
@@ -117,7 +117,7 @@ class Schedule:
         block = 0
         while self._needs_block(block):
             for attempt in range(redos + 1):
-                yield from self._until_done(self._round(block, attempt))
+                yield from self._until_done(self._block(block, attempt))
                 if (block, attempt) not in self._throttled:
                     break
             else:
@@ -128,15 +128,14 @@ class Schedule:
         """The launches that are certain to come: no redo, and no block for --target-ci."""
         yield from self._open(self._cold())
         for block in range(self.blocks):
-            yield from self._open(self._round(block, 0))
+            yield from self._open(self._block(block, 0))
 
     def count_left(self, current: Step | None = None) -> int:
         """How many those are. `current` may be of a redo or an added block, which then counts too."""
         certain = sum(count for case, count in self._certain.items() if case not in self._ended)
-        is_extra = current and (current.attempt or current.block >= self.blocks)
-        return certain + (
-            len(list(self._open(self._round(current.block, current.attempt)))) if current and is_extra else 0
-        )
+        if current and (current.attempt or current.block >= self.blocks):
+            return certain + len(list(self._open(self._block(current.block, current.attempt))))
+        return certain
 
     def is_complete(self) -> bool:
         return next(self.steps(), None) is None

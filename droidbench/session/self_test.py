@@ -19,7 +19,7 @@ from droidbench.progress import Reporter
 from droidbench.provision import generated
 from droidbench.record import store
 from droidbench.record.device import DeviceFacts
-from droidbench.record.run import Case, Record
+from droidbench.record.run import FORMAT, Case, Record
 from droidbench.session import sweep
 from droidbench.session.doctor import Check
 from droidbench.version import __version__
@@ -42,8 +42,9 @@ def self_test(device_id: str, addresses: Sequence[str], reporter: Reporter) -> I
                 "adb_server": addresses or None,
                 "backend": "cpu,opencl",
                 "quick": True,
+                "warmup": 1,
+                "repeats": 2,
             }
-            settings |= {"warmup": 1, "repeats": 2}
             try:
                 try:
                     checked = {**settings, "input": folder / "input.npy", "save_outputs": True}
@@ -89,7 +90,7 @@ def write_report(
 ) -> None:
     """A file for a bug report. Serial numbers and the home folder's name are nobody else's business."""
     document = {
-        "format": 1,
+        "format": FORMAT,
         "droidbench": __version__,
         "host": platform.platform(),
         "python": platform.python_version(),

@@ -162,15 +162,10 @@ def of_rack(phones: Sequence[Sequence[Launch]], title: str) -> Figure:
 
 def long_launch(result: Result) -> Launch | None:
     """The first whose rounds have their times."""
-    timed = (each for each in result.launches if each.measurement and len(each.measurement.starts_s) > 1)
-    return next(
-        (
-            each
-            for each in timed
-            if each.measurement and len(each.measurement.starts_s) == len(each.measurement.rounds_ms)
-        ),
-        None,
-    )
+    for launch in result.launches:
+        if (each := launch.measurement) and 1 < len(each.starts_s) == len(each.rounds_ms):
+            return launch
+    return None
 
 
 def sustained(result: Result) -> Figure:
