@@ -1,6 +1,10 @@
 """Real inference in LiteRT, checked against its Python API."""
 
+import dataclasses
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +21,12 @@ from tests.runner.small_models import two_way_tflite
 from tests.support import need
 
 FACE = {"input": noise(1, 128, 128, 3)}
+# Put before the real library, this makes a release that has no delegation figures, and logs what it is told to.
+WITHOUT_FIGURES = """
+#include <stdio.h>
+#include <stdlib.h>
+int LiteRtCompiledModelGetDelegationMetrics(void) { return fputs(getenv("SCRIPTED_LOG"), stderr), 1; }
+"""
 
 
 @pytest.fixture
@@ -85,6 +95,29 @@ def test_opencl_fails_where_litert_would_fall_back(env, tmp_path):
     with pytest.raises(Failed) as caught:
         launch(tool, face_tflite(), FACE, tmp_path, backend="opencl", precision="fp32", env=env)
     assert caught.value.cause == "no_opencl"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the library is linked as ELF")
+def test_without_delegation_figures_a_graph_with_both_ends_on_the_cpu_is_judged_by_the_log(tmp_path):
+    tool, library = runner_for("litert", "host", Reporter(), opencl=True), tmp_path / "libLiteRt-older.so"
+    real = Path(shutil.copy(tool.libs[0], tmp_path))  # away from its WebGPU accelerator
+    argv = [*builds.host().cc, "-shared", "-fPIC", "-Wl,--no-as-needed", real, "-xc", "-", "-o", library]
+    subprocess.run(argv, input=WITHOUT_FIGURES, text=True, check=True)
+    tool = dataclasses.replace(tool, libs=(library,))
+
+    def effective(log):
+        env = {"SCRIPTED_LOG": log}
+        done = launch(tool, face_tflite(), FACE, tmp_path, backend="opencl", precision="fp32", env=env)
+        return done.measurement.effective.backend, done.measurement.effective.cpu_op_share
+
+    replaced = "VERBOSE: Replacing 6 out of 8 node(s) with delegate ({}) node\n".format
+    offered = "6 operations will run on the GPU, and the remaining 2 operations will run on the CPU.\n"
+    assert effective(replaced("LITERT_CL")) == ("opencl", 0.25)
+    assert effective(f"{offered}Initializing OpenCL-based API from graph.\n") == ("opencl", 0.25)
+    for log in (replaced("TfLiteXNNPackDelegate"), offered + replaced("LITERT_WEBGPU")):
+        with pytest.raises(Failed, match="no sign of having used OpenCL") as caught:
+            effective(log)
+        assert caught.value.cause == "no_opencl"
 
 
 def test_each_failure_has_its_cause(runner, tmp_path):

@@ -16,6 +16,7 @@ struct Model {
     void *file, *options, *compiled, *signature, *graph;
     Side inputs, outputs;
     bool resized;
+    const char *backend;
     int threads;
     double cpu_op_share;
     Profile *profile;
@@ -180,6 +181,16 @@ static void open_outputs(Model *model) {
     free(layouts);
 }
 
+/* Where the API cannot tell, the backend is unknown, and the host looks for proof in the log. */
+static void find_backend(Model *model) {
+    model->cpu_op_share = -1;
+    if (!settings->opencl) model->backend = "cpu";
+    else if (gpu_prove(model->compiled, model->inputs.count, model->outputs.count, &model->cpu_op_share))
+        model->backend = "opencl";
+    else if (settings->pipeline) /* the log does not say of which model it speaks */
+        fail("no_opencl", "This release of LiteRT cannot show that each of the pipeline's models runs on OpenCL.");
+}
+
 Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
     Model *model = allocate(sizeof *model);
     size_t input_count, output_count;
@@ -194,7 +205,7 @@ Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
     make_side(&model->outputs, output_count);
     for (size_t i = 0; i < count; i++) open_input(model, i, &inputs[i]);
     open_outputs(model);
-    model->cpu_op_share = settings->opencl ? gpu_prove(model->compiled, input_count, output_count) : -1;
+    find_backend(model);
     if (settings->profile)
         model->profile = profile_open(model->compiled, model->graph, model->resized, settings->opencl);
     return model;
@@ -226,7 +237,7 @@ const Tensor *engine_download(Model *model, size_t *count) {
 }
 
 void engine_effect(Model *model, Effect *effect) {
-    effect->backend = settings->opencl ? "opencl" : "cpu";
+    effect->backend = model->backend;
     if (fp16 || settings->opencl) effect->precision = fp16 ? "fp16" : "fp32";
     effect->threads = model->threads;
     effect->cpu_op_share = model->cpu_op_share;

@@ -111,8 +111,8 @@ void litert_check(int status, const char *cause, const char *name);
 /* litert_gpu.c */
 void gpu_require_opencl(bool fp16);
 void gpu_options(char *toml, size_t size, bool fp16, const char *kernel_cache, int model_number);
-/* Fails unless the model runs on OpenCL. Returns the share of its operators left on the CPU; negative: unknown. */
-double gpu_prove(void *compiled, size_t input_count, size_t output_count);
+/* Fails if the model does not run on OpenCL, and is false if the API cannot tell. A negative share is unknown. */
+bool gpu_prove(void *compiled, size_t input_count, size_t output_count, double *cpu_op_share);
 
 /* litert_profile.c */
 typedef struct Profile Profile;

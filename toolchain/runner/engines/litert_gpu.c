@@ -61,7 +61,7 @@ static double cpu_share(void *compiled) {
     return fully ? 0 : -1;
 }
 
-double gpu_prove(void *compiled, size_t input_count, size_t output_count) {
+bool gpu_prove(void *compiled, size_t input_count, size_t output_count, double *cpu_op_share) {
     Buffers buffers = {0};
     for (size_t i = 0; i < input_count + output_count; i++) {
         void *needs;
@@ -70,8 +70,9 @@ double gpu_prove(void *compiled, size_t input_count, size_t output_count) {
         look_at(needs, &buffers);
     }
     if (buffers.other_gpu && !buffers.opencl) fail("no_opencl", "LiteRT chose a GPU API other than OpenCL.");
-    double share = cpu_share(compiled);
-    if (share >= 1 || (share < 0 && !buffers.opencl))
+    *cpu_op_share = cpu_share(compiled);
+    if (*cpu_op_share >= 1)
         fail("no_opencl", "LiteRT left the model on the CPU: its OpenCL accelerator is missing, or refused the model.");
-    return share;
+    /* Buffers show nothing of a graph that begins and ends on the CPU. */
+    return buffers.opencl || *cpu_op_share >= 0;
 }
