@@ -65,16 +65,21 @@ def describe() -> dict[str, str | None]:
     return {target: compiler.about if compiler else zig for target, compiler in found.items()}
 
 
+def pages_flag(root: Path) -> str:
+    """What makes this NDK link for both 4 KB and 16 KB pages."""
+    pages = _PAGES + (_GNU_PAGES if (ndk.release(root) or _FIRST_NDK_WITH_LLD) < _FIRST_NDK_WITH_LLD else ())
+    return f"-Wl,{','.join(pages)}"
+
+
 def from_ndk(root: Path, abi: str) -> Compiler:
     target = f"--target={TRIPLES[abi]}{API_LEVEL}"
-    pages = _PAGES + (_GNU_PAGES if (ndk.release(root) or _FIRST_NDK_WITH_LLD) < _FIRST_NDK_WITH_LLD else ())
     for clang in sorted(root.glob(f"toolchains/llvm/prebuilt/*/bin/clang{_EXE}")):
         if version := _first_line(str(clang), "--version"):
             return Compiler(
                 about=f"the NDK's {version}",
                 cc=(str(clang), target),
                 cxx=(str(clang), "--driver-mode=g++", target),
-                link_flags=(f"-Wl,{','.join(pages)}", "-ldl", "-lm"),
+                link_flags=(pages_flag(root), "-ldl", "-lm"),
             )
     raise Unavailable(
         f"The NDK in {root} has no clang that runs on this computer.",

@@ -10,12 +10,18 @@ from pathlib import Path
 
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
-from droidbench.provision import manifest, ndk, paddle_script
+from droidbench.provision import compilers, manifest, ndk, paddle_script
 from droidbench.provision.paddle_builds import Recipe
 
 _PROGRAMS = ("bash", "cmake", "make", "git", "wget", "tar")
 _OLDEST_CMAKE = (3, 10)
 _TOOLCHAIN_FILE = "build/cmake/android.toolchain.cmake"
+# The script takes no linker flags. The NDK's toolchain file and Paddle Lite's own both add to these two.
+_CMAKE = """case " $* " in *" -DARM_TARGET_OS=android "*)
+    set -- "$@" -DCMAKE_SHARED_LINKER_FLAGS={flag} -DCMAKE_EXE_LINKER_FLAGS={flag} ;;
+esac
+exec {cmake} "$@"
+"""
 
 
 def check_programs(reporter: Reporter) -> None:
@@ -66,11 +72,16 @@ def variables(ndk_root: str, jobs: int) -> dict[str, str]:
 
 
 def environment(scratch: Path, root: Path, jobs: int) -> dict[str, str]:
-    """Put a well-named link to the NDK and a `python` in a scratch folder, and return the script's environment."""
+    """Put a well-named link to the NDK, `python` and `cmake` in a scratch folder; return the script's environment."""
     (link := scratch / ndk_name(root)).symlink_to(root)
-    (python := scratch / "bin/python").parent.mkdir()
-    python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n', encoding="utf-8")
-    python.chmod(0o755)
+    (programs := scratch / "bin").mkdir()
+    cmake = shlex.quote(str(Path(shutil.which("cmake") or "cmake").absolute()))
+    for name, text in (
+        ("python", f'exec {shlex.quote(sys.executable)} "$@"\n'),
+        ("cmake", _CMAKE.format(cmake=cmake, flag=compilers.pages_flag(root))),
+    ):
+        (programs / name).write_text(f"#!/bin/sh\n{text}", encoding="utf-8")
+        (programs / name).chmod(0o755)
     # Another NDK in a second variable could end up in the same build.
     kept = {name: value for name, value in os.environ.items() if name not in (*ndk.VARIABLES, "PWD", "CDPATH")}
-    return kept | variables(str(link), jobs) | {"PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()])}
+    return kept | variables(str(link), jobs) | {"PATH": os.pathsep.join([str(programs), *os.get_exec_path()])}

@@ -10,7 +10,7 @@ ARCHES = {"arm64-v8a": "armv8", "armeabi-v7a": "armv7"}
 STLS = ("c++_static", "c++_shared")
 # Its CMake files know no earlier NDK, and name libraries that r26 removed.
 NDK_RELEASES = range(17, 26)
-ARMV7_FP16_NDK_RELEASES = range(21, 26)
+ARMV7_FP16_NDK_RELEASES = range(22, 26)  # its documents say r21, which its CMake files refuse
 _NEWEST_API_LEVEL = 40
 _NETWORK = "It needs GitHub for its submodules, and bcebos.com for OpenCV and test data. Check https_proxy."
 # What the log says, what that means, and the cure. The first that matches wins.

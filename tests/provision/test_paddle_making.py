@@ -99,6 +99,16 @@ def test_what_is_asked_for_is_what_gets_built(build, heard, recipe, expected):
     assert heard.bars["build Paddle Lite"].done == 100
 
 
+def test_the_phones_build_is_linked_for_16_kb_pages_and_other_calls_of_cmake_are_left_alone(build, source, programs):
+    (programs / "cmake").write_text('#!/bin/sh\necho "$*" cmake version 3.25.1\n', encoding="utf-8")
+    calls = "{ cmake .. -DARM_TARGET_OS=android; cmake -E env; } >said"
+    (source / "fault").write_text(calls, encoding="utf-8")
+    build()
+    phone, other = (line.split()[:-3] for line in (source / "said").read_text(encoding="utf-8").splitlines())
+    assert phone[2:] == [f"-DCMAKE_{kind}_LINKER_FLAGS=-Wl,-z,max-page-size=16384" for kind in ("SHARED", "EXE")]
+    assert other == ["-E", "env"]
+
+
 def test_profile_builds_stay_apart_from_timing_builds(build, heard):
     build(profile=True)
     assert registered("benchmark_bin", ARM64) is None
@@ -177,7 +187,7 @@ def test_a_failure_gets_its_cause_keeps_its_log_and_spares_the_last_build(build,
         ({"api_level": 20}, "Use 21"),
         ({"abi": ARMV7, "api_level": 19}, "Use 21"),
         ({"abi": ARMV7, "api_level": 15, "product": "sdk"}, "Use 16"),
-        ({"abi": ARMV7, "fp16": True}, "needs NDK r21"),
+        ({"abi": ARMV7, "fp16": True}, "needs NDK r22"),
     ],
 )
 def test_an_impossible_recipe_is_refused_before_anything_starts(build, source, tmp_path, recipe, message):
