@@ -97,8 +97,8 @@ def test_opencl_gets_its_precision_tuning_and_cache_and_the_predictor_lives_to_w
     assert done.stderr.splitlines() == [
         "threads 3",
         "mode 5",
-        "kernels /cache/model-0.kernels",
-        "tune 1 /cache/model-0-rapid.tuning 4",
+        "kernels /cache/models.kernels",
+        "tune 1 /cache/rapid.tuning 4",
         "precision 1",
         "destroyed",
     ]

@@ -68,13 +68,11 @@ void guarded(const char *cause, Action action) {
 }
 
 void configure_opencl(lite::MobileConfig &config) {
-    // A kernel cache is never extended, so each of a pipeline's models gets its own.
-    static int opened;
-    std::string stem = "model-" + std::to_string(opened++);
+    // The library keeps one cache and one tuning file for all its predictors, under the names that it was given last.
     std::string folder = settings->kernel_cache ? settings->kernel_cache : ".";
-    config.set_opencl_binary_path_name(folder, stem + ".kernels");
+    config.set_opencl_binary_path_name(folder, "models.kernels");
     config.set_opencl_tune(static_cast<lite::CLTuneMode>(tune_mode), folder,
-                           stem + "-" + TUNE_MODES[tune_mode] + ".tuning", tune_repeats);
+                           std::string(TUNE_MODES[tune_mode]) + ".tuning", tune_repeats);
     config.set_opencl_precision(gpu_fp16 ? lite::CL_PRECISION_FP16 : lite::CL_PRECISION_FP32);
 }
 
