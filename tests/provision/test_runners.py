@@ -210,9 +210,8 @@ def test_without_an_ndk_only_32_bit_arm_asks_for_one(clang, own_cache, monkeypat
 
 
 def test_with_no_compiler_installed_zig_builds_for_the_phone(monkeypatch, tmp_path):
-    """The wheel is 100 MB, so this runs where it has been fetched: droidbench toolchain fetch zig."""
-    if not downloads.is_fetched("zig"):
-        pytest.skip("the ziglang wheel is not in the tests' cache")
+    need(os.environ.get("CI") or downloads.is_fetched("zig"), "the ziglang wheel, of 100 MB, which CI alone fetches")
+    downloads.fetch("zig", Reporter(yes=True))
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(ndk, "find_ndk", lambda *_, **__: None)
     assert set(compilers.describe().values()) == {"zig, in the cache"}
