@@ -127,7 +127,6 @@ class Doubt:
 
     code: str
     invalidates: bool
-    results: int
     messages: tuple[tuple[str, str], ...]
 
 
@@ -151,7 +150,6 @@ def doubts(summary: Summary) -> list[Doubt]:
         Doubt(
             code,
             code in fatal,
-            len({result.id for results in messages.values() for result in results}),
             tuple((whom(results, summary), message) for message, results in messages.items()),
         )
         for code, messages in kinds.items()
