@@ -19,8 +19,9 @@ def print_launches(ready: Ready, as_json: bool) -> None:
             what = f"block {each.block + 1}" if each.purpose == "timed" else each.purpose
             print(printable(f"# {each.device_id}, {what}: {each.result_id}\n{each.command}"))
         for case in cases:
-            if case.skipped or case.failure:
-                why = f"would fail: {case.failure.message} {case.failure.hint}" if case.failure else "is skipped: "
-                say(f"{case.id} {why}{case.skipped or ''}")
+            if case.failure:
+                say(f"{case.id} would fail: {case.failure.message} {case.failure.hint}")
+            elif case.skipped:
+                say(f"{case.id} is skipped: {case.skipped}")
         say(f"{count_of(len(launches), 'launch')}. None was run, and nothing was pushed.")
     raise typer.Exit(1 if failed else 0)

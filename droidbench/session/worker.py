@@ -40,12 +40,8 @@ class Worker:
     def __init__(
         self, works: Sequence[Work], ledger: Ledger, done: Sequence[Launch], deadline: float, reporter: Reporter
     ) -> None:
-        self._works, self._ledger, self._deadline, self._reporter = (
-            {w.case.id: w for w in works},
-            ledger,
-            deadline,
-            reporter,
-        )
+        self._works = {work.case.id: work for work in works}
+        self._ledger, self._deadline, self._reporter = ledger, deadline, reporter
         self._target, self._plan = works[0].target, ledger.header.plan
         self.device = self._target.device
         purposes = {work.case.id: list(work.setups) for work in works}
@@ -162,7 +158,8 @@ class Worker:
             self._launch(step, task, heat, check_lock)
             self._finished, self._retries = self._finished + 1, 0
             task.advance()
-            if count == self._finished == min(3, len(self._works)) and (left := self.schedule.count_left(step)):
+            is_time_to_estimate = count == self._finished == min(3, len(self._works))  # once, and not after a retry
+            if is_time_to_estimate and (left := self.schedule.count_left(step)):
                 estimate = duration_text(max(1, left * (time.monotonic() - began) / count))
                 self._reporter.say(f"{self.device.id}: about {estimate} for the other {count_of(left, 'launch')}.")
 
@@ -192,7 +189,7 @@ class Worker:
             # None of these is the configuration's own fault, so none goes into the journal.
             check_lock()
             if failure.cause == "timeout":
-                self._time_left_s()
+                self._time_left_s()  # raises if it was --max-time that cut the launch short
             if failure.cause == "no_space":
                 self._fail({step.case}, Failed(failure.cause, failure.message, failure.hint, outcome.log))
                 return
