@@ -42,7 +42,7 @@ def items() -> list[Item]:
             name=name,
             about=entry.about,
             version=entry.version,
-            source=entry.path or redacted(entry.url or "") or (entry.wheel and f"{entry.wheel}=={entry.version}"),
+            source=entry.path or redacted(entry.address or "") or (entry.wheel and f"{entry.wheel}=={entry.version}"),
             sha256=entry.sha256 or entry.files.get(entry.file_name or ""),
             size=entry.size,
             converter=entry.converter,

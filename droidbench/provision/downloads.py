@@ -53,7 +53,12 @@ def _identity(entry: Entry) -> object:
         with suppress(OSError):
             stat = Path(entry.path).stat()
             return entry.path, entry.sha256, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-    return entry.path or entry.url or (entry.wheel, entry.version, entry.python, entry.platform), entry.sha256
+    return entry.path or entry.url or (
+        entry.aar or entry.wheel,
+        entry.version,
+        entry.python,
+        entry.platform,
+    ), entry.sha256
 
 
 def _place(entry: Entry) -> Path:

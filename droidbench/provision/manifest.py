@@ -24,7 +24,7 @@ _REPLACEABLE = ("url", "file", "sha256", "version", "converter")
 
 
 class Entry(Frozen, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """One download. It comes from `path`, `url` or, as a `wheel`, the package index. With none, this host has none."""
+    """One download. It comes from `path`, `url` or, as an `aar` or a `wheel`, a registry. This host may have none."""
 
     name: str
     about: str = "Paddle benchmark model"
@@ -39,6 +39,7 @@ class Entry(Frozen, frozen=True, kw_only=True, forbid_unknown_fields=True):
     converter: str | None = None  # for Paddle Lite: the version of the converter that goes with it
     confirmed: bool = False  # it has been fetched from its source, and worked
     replaced: bool = False  # the user gave its source
+    aar: str | None = None  # Maven's group:artifact
     wheel: str | None = None  # a project's name
     platform: str | None = None  # a wheel's tag; None is this computer
     python: str = "3.13"  # the Python for which a wheel is chosen
@@ -50,8 +51,20 @@ class Entry(Frozen, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.model or self.holds is not None
 
     @property
+    def address(self) -> str | None:
+        """Its URL, unless it is a wheel or a file. As pip knows its index, jgo knows Maven's repository."""
+        if not self.aar:
+            return self.url
+        from jgo.constants import MAVEN_CENTRAL_URL
+
+        group, artifact = self.aar.split(":")
+        return "/".join([MAVEN_CENTRAL_URL, *group.split("."), artifact, str(self.version), str(self.file_name)])
+
+    @property
     def file_name(self) -> str | None:
         """What a mirror calls it. For a wheel for this computer, only pip can tell."""
+        if self.aar:
+            return f"{self.aar.partition(':')[2]}-{self.version}.aar"
         if self.path or self.url:
             name = Path(self.path).name if self.path else unquote(urlsplit(self.url or "").path).rpartition("/")[2]
             return re.sub(r"[^\w.+-]", "_", name).lstrip(".")[-150:] or self.name
@@ -149,7 +162,7 @@ def _replaced(file: TomlFile, base: Entry, table: dict[str, str]) -> Entry:
     changes: dict[str, Any] = {}
     if source := table.get("url") or table.get("file"):
         # What was known of the pinned file says nothing about this one.
-        changes = dict.fromkeys(("url", "path", "sha256", "size", "version", "converter"))
+        changes = dict.fromkeys(("url", "aar", "path", "sha256", "size", "version", "converter"))
         changes |= {"confirmed": False, "replaced": True, "files": {}}
         if not is_url(source):
             changes["path"] = str(file.path.parent / local_path(source.replace("\\", "/")))
@@ -157,6 +170,8 @@ def _replaced(file: TomlFile, base: Entry, table: dict[str, str]) -> Entry:
             changes["url"] = source
         else:
             raise file.error((base.name,), f"{base.name}'s URL is not valid.", "Write it like https://host/file.")
+    elif base.aar and "version" in table:  # it names another file
+        changes = {"sha256": None}
     if "sha256" in table:
         changes["sha256"] = checked_sha256(table["sha256"])
         if not changes["sha256"]:

@@ -55,7 +55,7 @@ def obtain(entry: Entry, folder: Path, part: Path, reporter: Reporter, source: s
     `part` keeps an unfinished transfer. `source` is a file, folder or URL that takes the place of all others.
     """
     source = source or entry.path
-    if not (source or entry.url or entry.wheel):
+    if not (source or entry.address or entry.wheel):
         raise Unavailable(f"There is no download of {entry.name} for this computer.", "Install it in another way.")
     getter = _Getter(entry, folder, part, reporter)
     try:
@@ -76,9 +76,9 @@ def _put_by_hand(entry: Entry) -> list[Path]:
 def _cure(entry: Entry) -> str:
     if entry.path:
         return "Correct the path in DROIDBENCH_MANIFEST."
-    if entry.url:
+    if entry.address:
         place = section("downloads") / (entry.file_name or "")
-        return f"Get {redacted(entry.url)} and put it at {place}, or set DROIDBENCH_MIRROR to a server that has it."
+        return f"Get {redacted(entry.address)} and put it at {place}, or set DROIDBENCH_MIRROR to a server that has it."
     command = f"pip download {' '.join(wheels.pip_arguments(entry))}"
     return f"Set PIP_INDEX_URL to an index in reach, or run `{command}` and put the wheel in {section('downloads')}."
 
@@ -95,17 +95,17 @@ class _Getter:
             try:
                 return self.from_mirror(base) if is_url(base) else self.from_path(local_path(base))
             except TransferError:
-                if entry.url:  # a mirror stands for every vendor, but the package index is the user's own choice
+                if entry.address:  # a mirror stands for every vendor, but the package index is the user's own choice
                     raise
-        if entry.url:
-            return self.from_url(entry.url)
+        if entry.address:
+            return self.from_url(entry.address)
         self.tried = ""
         self.reporter.say(f"Fetching {entry.wheel} {entry.version} with pip.")
         with self.reporter.task(entry.name, entry.size, in_bytes=True) as task:
             return wheels.download(entry, self.folder, task), "the package index"
 
     def from_mirror(self, base: str) -> tuple[Path, str]:
-        url = self.entry.url
+        url = self.entry.address
         if _is_template(base):
             if not url:
                 raise TransferError("such a mirror has no wheels")

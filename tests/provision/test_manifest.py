@@ -24,7 +24,7 @@ def test_every_host_has_a_sound_manifest(monkeypatch, host, word):
     assert word in entries["ndk"].url
     assert word in entries["adb"].url
     for entry in entries.values():
-        assert not entry.url or (entry.url.startswith("https://") and not entry.confirmed)
+        assert not entry.address or (entry.address.startswith("https://") and not entry.confirmed)
         assert all(re.fullmatch("[0-9a-f]{64}", each) for each in filter(None, (entry.sha256, *entry.files.values())))
         if entry.name.startswith(("paddle-lite", "benchmark_bin")):
             assert entries[f"paddle-converter-{entry.converter}"].version[:4] == entry.version[:4]
@@ -36,6 +36,11 @@ def test_a_host_without_a_download_is_told_so(monkeypatch, heard):
     monkeypatch.setattr(manifest, "host", lambda: ("linux", "arm64"))
     with pytest.raises(Unavailable, match="no download of ndk for this computer"):
         fetch("ndk", heard)
+
+
+def test_an_aar_is_found_by_its_name_and_version():
+    path = "/com/microsoft/onnxruntime/onnxruntime-android/1.22.0/onnxruntime-android-1.22.0.aar"
+    assert manifest.lookup("onnxruntime-android").address.endswith(f"/maven2{path}")
 
 
 def test_a_replacing_url_bypasses_the_mirror_and_the_pinned_facts(server, replace, heard, monkeypatch, closed_port):
