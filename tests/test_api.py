@@ -75,3 +75,10 @@ def test_shell_completion(typed, offered):
         "COMP_CWORD": str(len(typed.split())),
     }
     assert support.droidbench(env=env).stdout.split() == [offered]
+
+
+def test_a_tilde_that_the_shell_left_alone_is_the_home_folder(tmp_path):
+    home = {"env": {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}, "cwd": tmp_path}
+    support.droidbench("import", "-", "--out=~/run", input="round: 0, lat: 1.5\n", **home)
+    support.droidbench("report", "~/run", "--out=~/run.md", **home)
+    assert (tmp_path / "run.md").exists() and not (tmp_path / "~").exists()

@@ -7,6 +7,7 @@ import typer
 
 from droidbench.cli.console import Json, new_app, print_json
 from droidbench.cli.outcome import Margin, print_text
+from droidbench.paths import typed_path
 
 app = new_app()
 
@@ -20,7 +21,8 @@ def compare(
         typer.Option(metavar="PERCENT", help="Exit with 3 if anything is shown to be slower by more than this."),
     ] = None,
     markdown: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write Markdown for a pull request; `-` is stdout.")
+        Path | None,
+        typer.Option(parser=typed_path, metavar="FILE", help="Write Markdown for a pull request; `-` is stdout."),
     ] = None,
     compare_models: Annotated[bool, typer.Option("--compare-models", help="Match models whose names differ.")] = False,
     margin: Margin = None,
@@ -36,7 +38,6 @@ def compare(
     """
     from droidbench.analysis import gate
     from droidbench.errors import UsageError
-    from droidbench.paths import typed_path
     from droidbench.quantities import parse_percent
     from droidbench.report import comparison, joined, terminal
     from droidbench.report.markdown import of_comparison
@@ -50,7 +51,7 @@ def compare(
     within = now.record.header.plan.margin if margin is None else parse_percent(margin, "--margin")
     compared = gate.compare(old.analysis, now.analysis, fail_slower=limit, margin=within, compare_models=compare_models)
     if markdown and not to_stdout:
-        joined.write_text(typed_path(markdown), of_comparison(compared))
+        joined.write_text(markdown, of_comparison(compared))
     if as_json:
         print_json({"base": str(old.folder), "new": str(now.folder), **comparison.document(compared)})
     elif to_stdout:

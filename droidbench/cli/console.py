@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from droidbench.progress import Reporter
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -19,13 +17,6 @@ Devices = Annotated[
 AdbServers = Annotated[
     list[str] | None, typer.Option("--adb-server", metavar="HOST:PORT", help="An adb server to use; repeatable.")
 ]
-
-
-def stdout() -> "Console":
-    """A console on which users' text stays text."""
-    from rich.console import Console
-
-    return Console(markup=False, highlight=False, emoji=False)
 
 
 def say(text: str) -> None:

@@ -8,6 +8,7 @@ import typer
 
 from droidbench.cli.console import AdbServers, Devices, Json, Yes, new_app, print_json, reporter, say
 from droidbench.errors import UsageError
+from droidbench.paths import typed_path
 from droidbench.text import printable
 
 app = new_app()
@@ -20,7 +21,9 @@ def doctor(
     self_test: Annotated[
         bool, typer.Option("--self-test", help="Also run a tiny model through every runtime and backend.")
     ] = False,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The self-test's file, for a bug report.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(parser=typed_path, metavar="FILE", help="The self-test's file, for a bug report.")
+    ] = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:

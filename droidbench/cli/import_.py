@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from droidbench.cli.console import Json, new_app, reporter
+from droidbench.paths import typed_path
 
 app = new_app()
 
@@ -29,7 +30,7 @@ def import_(
     device: Annotated[str | None, typer.Option(metavar="NAME", help="The phone, likewise.")] = None,
     backend: Annotated[str | None, typer.Option(metavar="NAME", help="The backend, likewise.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, max=4096, metavar="N", help="The threads, likewise.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="The run's folder.")] = None,
+    out: Annotated[Path | None, typer.Option(parser=typed_path, metavar="FOLDER", help="The run's folder.")] = None,
     as_json: Json = False,
 ) -> None:
     """Make a run, with its tables and report, from logs that you already have.

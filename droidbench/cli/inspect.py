@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from droidbench.cli.console import Json, new_app, print_json, reporter
+from droidbench.paths import typed_path
 
 app = new_app()
 
@@ -13,7 +14,9 @@ app = new_app()
 @app.command(no_args_is_help=True)
 def inspect(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A file, a folder, or a name from `toolchain list`.")],
-    params: Annotated[Path | None, typer.Option(metavar="FILE", help="A .pdmodel's weights, if elsewhere.")] = None,
+    params: Annotated[
+        Path | None, typer.Option(parser=typed_path, metavar="FILE", help="A .pdmodel's weights, if elsewhere.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show a model's inputs, outputs, operators and precision, and the backend that a .nb was made for.

@@ -7,6 +7,7 @@ import typer
 
 from droidbench.cli.console import Json, new_app, print_json, say
 from droidbench.cli.outcome import Margin, print_text
+from droidbench.paths import typed_path
 
 app = new_app()
 
@@ -19,6 +20,7 @@ def report(
         typer.Option(
             "--out",
             "-o",
+            parser=typed_path,
             metavar="PATH",
             help="A folder, or one file: .html, .md or .csv. Default: the run's own folder.",
         ),
@@ -38,11 +40,9 @@ def report(
       droidbench report results/pixel results/redmi --out both
     """
     from droidbench.errors import UsageError
-    from droidbench.paths import typed_path
     from droidbench.quantities import parse_percent
     from droidbench.report import document, folder, joined
 
-    out = out and typed_path(out)
     name, paths = joined.format_of(format_, out), joined.locate(runs)
     if name and as_json and not out:
         raise UsageError("--format and --json would both print to stdout.", "Add --out FILE, or drop one of them.")

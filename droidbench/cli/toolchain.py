@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from droidbench.cli.console import Json, Yes, new_app, print_json, reporter, say, stdout
+from droidbench.cli.console import Json, Yes, new_app, print_json, reporter, say
+from droidbench.paths import typed_path
 
 app, build = new_app(), new_app()
 Abi = Annotated[str, typer.Option("--abi", metavar="ABI", help="arm64-v8a, armeabi-v7a, x86_64, or host.")]
@@ -56,7 +57,9 @@ def list_(as_json: Json = False) -> None:
         source = "yours" if item.replaced else pinned
         size = f"{item.size / 1e6:.0f} MB" if item.size else ""
         table.add_row(item.name, printable(item.version or ""), size, source, "yes" if item.fetched else "")
-    stdout().print(table)
+    from droidbench.report.terminal import new_console
+
+    new_console().print(table)
     print(printable(f"\nThe cache is {cache.cache_root()}"))
     for each in builds:
         print(printable(f"Your build {each.recipe.name} ({each.version}) is {each.folder}"))
@@ -113,7 +116,10 @@ def runner(
 @build.command("paddle-lite")
 def paddle_lite(
     source: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Your checkout, or a new folder to clone into. [default: cache]")
+        Path | None,
+        typer.Option(
+            parser=typed_path, metavar="DIR", help="Your checkout, or a new folder to clone into. [default: cache]"
+        ),
     ] = None,
     ref: Annotated[
         str | None, typer.Option(metavar="NAME", help="The branch or tag to clone. [default: release/v2.13]")
@@ -128,7 +134,9 @@ def paddle_lite(
     opencl: Annotated[bool, typer.Option(help="OpenCL kernels.")] = True,
     fp16: Annotated[bool, typer.Option("--fp16", help="fp16 kernels for ARMv8.2 CPUs.")] = False,
     profile: Annotated[bool, typer.Option("--profile", help="For `droidbench profile`; never used to time.")] = False,
-    ndk: Annotated[Path | None, typer.Option(metavar="DIR", help="This NDK. [default: found, or fetched]")] = None,
+    ndk: Annotated[
+        Path | None, typer.Option(parser=typed_path, metavar="DIR", help="This NDK. [default: found, or fetched]")
+    ] = None,
     jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Compilers at once.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and print the commands.")] = False,
     yes: Yes = False,

@@ -4,7 +4,7 @@ from droidbench.errors import UsageError
 
 CONFIGURATIONS = 10_000
 LAUNCHES = 1_000_000  # in a whole run
-ROUNDS = 10_000_000  # in one launch
+ROUNDS = 5_000_000  # in one launch; the runner has the same bound
 THREADS = 256
 BATCH = 65_536
 SECONDS = 30 * 86_400  # the phone's shell counts in 32 bits

@@ -53,6 +53,9 @@ _SIGNS = (
     _Sign("wrong_abi", "The program or a library is built for another CPU", r"not executable: (\d\d-bit elf|magic)|"
           r"exec format error|is (32|64)-bit instead of|has unexpected e_machine|is for em_\w|wrong elf class|"
           r"has bad elf magic|syntax error: .{0,12}\(.{0,3} unexpected", fatal=True),
+    _Sign("wrong_abi", "A library is not built for 16 KB pages", r"cannot be smaller than system page size",
+          "Link it with -z max-page-size=16384. For Paddle Lite, `droidbench toolchain build paddle-lite` does.",
+          fatal=True),
     _Sign("missing_library", "A library that the program needs is missing or does not fit",
           r"cannot link executable|error while loading shared libraries|symbol lookup error", fatal=True),
     _Sign("permission", "The program may not be run", r"(can't execute|sh: .{1,300}): permission denied", fatal=True),

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from droidbench.errors import DroidbenchError, UsageError
+from droidbench.paths import typed_path
 from droidbench.record.launch import Launch
 from droidbench.record.run import FORMAT, Header, Record
 
@@ -148,7 +149,7 @@ def _is_whole(line: bytes) -> bool:
 
 def locate(run: str | os.PathLike[str]) -> Path:
     """Find a run by its folder, its run.json, or the word `last`."""
-    path = Path(run)
+    path = typed_path(run)
     if path == Path("last") and not (path / HEADER).exists():
         journals = [header.with_name(JOURNAL) for header in RESULTS.glob(f"*/{HEADER}")]
         if not (journals := [journal for journal in journals if journal.exists()]):

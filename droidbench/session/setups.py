@@ -40,9 +40,10 @@ class Setup:
 
     def job(self, target: Target, plan: Plan, purpose: Purpose = "timed", block: int = 0) -> Job:
         device, asked, kit = target.device, self.configuration, self.kit
-        # taskset confines a program's other threads too, such as a GPU driver's, so it gets all of the mode's cores.
-        confined = not kit.program.binds_cores and asked.power_mode not in ("rand-high", "rand-low")
-        cores = choose_cores(target.facts.clusters, asked.power_mode, None if confined else asked.threads, block)
+        # A binding holds a GPU driver's threads and a stock program's helpers too, so those get all the mode's cores.
+        has_others = asked.backend == "opencl" or not kit.program.binds_cores
+        count = None if has_others and asked.power_mode not in ("rand-high", "rand-low") else asked.threads
+        cores = choose_cores(target.facts.clusters, asked.power_mode, count, block)
         if not (kit.program.binds_cores or device.is_phone or shutil.which("taskset")):  # macOS has none
             cores = ()
         identity = hashlib.sha256(repr((asked, [bundle.key for bundle in self.bundles])).encode()).hexdigest()[:20]

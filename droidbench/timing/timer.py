@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar, cast, overload
 
 from droidbench.errors import UsageError
+from droidbench.paths import typed_path
 from droidbench.timing.tally import Call, Tally
 from droidbench.timing.wrappers import wrap
 
@@ -109,7 +110,7 @@ class Timer:
         from droidbench.report.folder import write_derived
 
         record = self._record()
-        folder = store.save(record, None if out is None else Path(out), record.header.cases[0].id)
+        folder = store.save(record, None if out is None else typed_path(out), record.header.cases[0].id)
         write_derived(record, folder)
         return folder
 

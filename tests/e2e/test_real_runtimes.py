@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from importlib.metadata import version
 
 import numpy as np
@@ -202,3 +203,10 @@ def test_an_input_that_cannot_be_fed_is_named(tmp_path, kind):
     onnx.save(onnx.helper.make_model(graph), tmp_path / "odd.onnx")
     with pytest.raises(UsageError, match="cannot feed the input x"):
         measure(tmp_path, model=tmp_path / "odd.onnx", device="local")
+
+
+def test_a_gpu_s_driver_is_not_squeezed_onto_one_core(tmp_path):
+    words = ("run", generated.model("tiny.tflite"), "-d", "local", "--backend", "cpu,opencl", "--power-mode", "full")
+    listed = document(*words, "--quick", "--dry-run")["launches"]
+    cores = {each["result_id"].split("-")[1]: each["command"].partition("--cores ")[2].split()[0] for each in listed}
+    assert [len(cores[backend].split(",")) for backend in ("cpu", "opencl")] == [1, len(os.sched_getaffinity(0))]

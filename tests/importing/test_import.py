@@ -103,7 +103,7 @@ def test_odd_names_and_packed_logs_are_read(save, name):
     [
         ("a.log", " \n", {}, "empty.*2>&1"),
         ("a.xlsx", b"PK\3\4" + bytes(range(256)), {}, "not text"),
-        ("a.log.gz", gzip.compress(b"round: 0, lat: 1\n" * 99)[:-9], {}, "cannot be read"),
+        ("a.log.gz", gzip.compress(b"round: 0, lat: 1\n" * 99, mtime=0)[:-9], {}, "cannot be read"),
         ("a.log", samples.MNN, {"round_pattern": r"took (\d+)"}, "No line matches"),
         ("a.log", samples.MNN, {"column": "latency"}, "no column of numbers"),
     ],

@@ -78,7 +78,7 @@ def test_values_are_read_as_people_type_them(name, value, field, expected):
         ({"threads": ","}, "empty list"),
         ({"threads": 1.5}, "whole number"),
         ({"batch": "1-60000"}, "limit is 10,000"),
-        ({"repeats": 10**12}, "10,000,000"),
+        ({"repeats": 10**12}, "5,000,000"),
         ({"duration": "10h", "rate": 1000}, "rounds in a launch"),
         ({"backend": "opncl"}, "Did you mean opencl"),
         ({"backend": "gpu"}, "opencl"),

@@ -11,6 +11,7 @@ from droidbench.programs.failures import diagnose, hint
     [
         ('CANNOT LINK EXECUTABLE "./x": library "libomp.so" not found', "missing_library"),
         ('CANNOT LINK EXECUTABLE "./x": "libomp.so" is 32-bit instead of 64-bit', "wrong_abi"),
+        ('CANNOT LINK EXECUTABLE "x": alignment (4096) cannot be smaller than system page size (16384)', "wrong_abi"),
         ("/system/bin/sh: ./x: not executable: 32-bit ELF file", "wrong_abi"),
         ("/system/bin/sh: ./x: No such file or directory", "wrong_abi"),
         ("error: only position independent executables (PIE) are supported.", "not_pie"),

@@ -281,3 +281,11 @@ def test_print_shows_the_tables_and_no_control_codes(timer, spend):
 def test_timing_loads_no_library_into_the_users_program():
     code = "import sys, droidbench.timing; print({'numpy', 'msgspec', 'rich', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").strip() == "set()"
+
+
+def test_it_saves_into_the_folder_that_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    timer = Timer()
+    with timer.stage("step"):
+        pass
+    assert timer.save("~/timed") == tmp_path / "timed" and (tmp_path / "timed/run.json").exists()
