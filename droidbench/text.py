@@ -1,8 +1,9 @@
 """Text that every layer handles: files as people save them, and words on their way to a terminal."""
 
 import codecs
+import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -22,6 +23,11 @@ def decode(data: bytes) -> str:
 def printable(text: str) -> str:
     """Replace the characters that would steer a terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def did_you_mean(word: str, known: Collection[str]) -> str:
+    """The start of a cure, with its space; empty if nothing is near."""
+    return "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(word, known, 1))
 
 
 def count_of(count: int, noun: str) -> str:

@@ -11,6 +11,7 @@ from droidbench.programs import paddle_profile, stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import Finding, Log, check_count, count_in, number_in, power_mode_in, shapes_in
+from droidbench.programs.options import OPENCL_TUNE_MODES, check_options
 from droidbench.record.base import PADDLE_LITE, POWER_MODES, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Aggregate, Measurement, OutputTensor
@@ -18,8 +19,7 @@ from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 
 CONVERTED = "converted.nb"
-TUNE_MODES = ("none", "rapid", "normal", "exhaustive")
-_OPTIONS = {"opencl_tune": TUNE_MODES, "enable_memory_profile": ("true", "false"), "run_delay": ()}
+_OPTIONS = {"opencl_tune": OPENCL_TUNE_MODES, "enable_memory_profile": ("true", "false"), "run_delay": ()}
 _INPUT_TYPES = ("float32", "int64")
 
 _SECTIONS = ("opt", "device", "model", "runtime", "backend", "accurancy", "perf", "memory")  # in order, spelt so
@@ -41,7 +41,7 @@ class BenchmarkBin(stock.Stock):
     )
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
-        stock.check_options(self.name, configuration, _OPTIONS)
+        check_options(self.name, configuration.options, _OPTIONS)
         if number_in(delay := configuration.options.get("run_delay", "0")) is None:
             raise UsageError(f"run_delay is {delay!r}, which is not a number.", "Give whole milliseconds.")
         for tensor in info.inputs:

@@ -8,6 +8,7 @@ from droidbench.programs import stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import NUMBER, Finding, Log, check_count, count_in
+from droidbench.programs.options import check_options
 from droidbench.record.launch import Aggregate, Effective, Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
@@ -35,7 +36,7 @@ class Mnn(stock.Stock):
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         if not info.path.endswith(".mnn"):
             raise UsageError(f"MNN's benchmark times .mnn files, and {info.name} is not one.", "Name each file.")
-        stock.check_options(self.name, configuration, {"gpu_mode": ()})
+        check_options(self.name, configuration.options, {"gpu_mode": ()})
         if count_in(mode := configuration.options.get("gpu_mode", _WIDE_TUNING)) is None:
             raise UsageError(f"gpu_mode is {mode!r}.", "Give the sum of MNNGpuMode's values, such as 68.")
 

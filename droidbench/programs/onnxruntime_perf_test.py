@@ -10,6 +10,7 @@ from droidbench.programs import stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, check_count, scaled
+from droidbench.programs.options import check_options
 from droidbench.programs.rounds import check_rounds
 from droidbench.record.base import ONNXRUNTIME
 from droidbench.record.launch import Aggregate, Measurement
@@ -48,7 +49,7 @@ class OnnxRuntimePerfTest(stock.Stock):
     default_warmup = 1
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
-        stock.check_options(self.name, configuration, dict.fromkeys(_OPTIONS, ()))
+        check_options(self.name, configuration.options, dict.fromkeys(_OPTIONS, ()))
         if configuration.backend == "opencl":
             raise Unsupported("ONNX Runtime has no OpenCL provider.", "Name another with --option provider=NAME.")
         for tensor in info.inputs:

@@ -1,7 +1,7 @@
 """What the programs that others wrote have in common."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -11,7 +11,6 @@ from droidbench.programs.failures import failed, hint, printed
 from droidbench.programs.log import Finding
 from droidbench.record.base import Notice, Shape
 from droidbench.record.launch import Measurement
-from droidbench.record.plan import Configuration
 from droidbench.text import count_of
 
 
@@ -30,15 +29,6 @@ def shapes_word(input_shapes: Sequence[Shape]) -> str:
 
 def paddle_backend(job: Job) -> str:
     return "opencl" if job.configuration.backend == "opencl" else "arm" if job.arm else "x86"
-
-
-def check_options(program: str, configuration: Configuration, known: Mapping[str, Sequence[str]]) -> None:
-    """Refuse an option that would do nothing. `known` gives each one's values; none means any."""
-    for key, value in configuration.options.items():
-        if key not in known:
-            raise UsageError(f"{program} has no option {key!r}.", f"Its options are: {', '.join(known)}.")
-        if known[key] and value not in known[key]:
-            raise UsageError(f"{program} cannot take {key}={value}.", f"Choose from {', '.join(known[key])}.")
 
 
 def no_result(output: Output, message: str, cure: str = "") -> Failed:

@@ -1,10 +1,10 @@
 """The programs that --program names. Each is imported when it is asked for."""
 
-import difflib
 import importlib
 
 from droidbench.errors import UsageError
 from droidbench.programs.base import Program
+from droidbench.text import did_you_mean
 
 _CLASSES = {
     "runner": "Runner",
@@ -20,7 +20,7 @@ NAMES = tuple(_CLASSES)
 
 def program(name: str) -> Program:
     if name not in _CLASSES:
-        near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, NAMES, 1))
+        near = did_you_mean(name, NAMES)
         raise UsageError(
             f"There is no program {name!r}.", f"{near}Choose from {', '.join(NAMES)}, or run any other with --command."
         )
