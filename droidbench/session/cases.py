@@ -18,7 +18,6 @@ from droidbench.record.launch import Purpose
 from droidbench.record.plan import Configuration, Plan
 from droidbench.record.run import Case
 from droidbench.record.store import slug
-from droidbench.session import layout
 from droidbench.session.kits import Toolbox
 from droidbench.session.setups import Setup, uses_kernel_cache
 from droidbench.session.staging import NB, make_setup
@@ -168,7 +167,7 @@ def _equip(work: Work, plan: Plan, toolbox: Toolbox, opencl: bool, reporter: Rep
                 work.reference = f"There is no CPU version to compare it with. {error.message}"
 
     main = work.setups.get("timed") or work.setups["profile"]
-    artifacts = [*layout.model_artifacts(subject.info), *(artifact("input", path) for path in subject.data.values())]
+    artifacts = list(subject.artifacts)
     if subject.info.format == "paddle" and main.model.name == NB and main.model.bundle:
         artifacts.append(artifact("converted", main.model.bundle.files[0].source))
     artifacts += [each for setup in work.setups.values() for each in setup.kit.artifacts]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from droidbench.devices.base import Bundle, Device, File
 from droidbench.errors import UsageError
-from droidbench.provision.hashes import sha256
+from droidbench.provision.hashes import artifact, sha256
 from droidbench.record.model import ModelInfo
 from droidbench.record.run import Artifact
 
@@ -60,8 +60,7 @@ def model_places(info: ModelInfo) -> tuple[Place, Place | None]:
 
 
 def model_artifacts(info: ModelInfo) -> tuple[Artifact, ...]:
-    files = [Path(file) for file in info.files]
-    found = [Artifact(role="model", name=file.name, sha256=sha256(file), size=file.stat().st_size) for file in files]
+    found = [artifact("model", Path(file)) for file in info.files]
     if len(found) <= _LISTED_FILES:
         return tuple(found)
     listing = "".join(f"{each.sha256}  {each.name}\n" for each in sorted(found, key=lambda each: each.name))

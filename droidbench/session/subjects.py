@@ -1,5 +1,7 @@
 """The models of a plan: found, read, named, and each with its configurations."""
 
+import dataclasses
+import functools
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +17,11 @@ from droidbench.plan.shapes import split_input
 from droidbench.programs.base import Program
 from droidbench.progress import Reporter
 from droidbench.provision.catalogue import model_path
+from droidbench.provision.hashes import artifact
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, ModelSpec, Plan
-from droidbench.session import inputs
+from droidbench.record.run import Artifact
+from droidbench.session import inputs, layout
 
 _FORMATS = {
     "paddle": "a raw Paddle model",
@@ -35,6 +39,11 @@ class Subject:
     data: dict[int, Path]  # the files of --input, by position
     configurations: tuple[Configuration, ...]
     baseline: bool = False
+
+    @functools.cached_property
+    def artifacts(self) -> tuple[Artifact, ...]:
+        """Hashed once for all of its cases."""
+        return (*layout.model_artifacts(self.info), *(artifact("input", path) for path in self.data.values()))
 
     @property
     def names(self) -> list[str]:
@@ -102,7 +111,7 @@ def read_subjects(plan: Plan, program: Program, reporter: Reporter) -> list[Subj
             inputs.check_sizes(info, (each.input_shapes or () for each in configurations))
         subjects.append(Subject(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))
     if plan.baseline_libs and not plan.baseline:
-        subjects += [Subject(each.spec, each.info, each.data, each.configurations, baseline=True) for each in subjects]
+        subjects += [dataclasses.replace(each, baseline=True) for each in subjects]
     count = sum(len(subject.configurations) for subject in subjects)
     limits.check(count, limits.CONFIGURATIONS, "configurations", "Sweep fewer values at a time.")
     return subjects
