@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from droidbench.devices import base, launching
+from droidbench.devices import base, holding, launching
 from droidbench.devices.adb import AdbDevice
 from droidbench.devices.adb_server import AdbServer
 from droidbench.devices.adb_sync import Sync
@@ -123,3 +123,18 @@ def test_a_server_elsewhere_is_never_started_here(closed_port, monkeypatch):
         server.start()
         with pytest.raises(Disconnected, match="No adb server answers"):
             server.devices()
+
+
+def test_a_host_that_falls_silent_loses_its_launch_and_its_lock(rack, monkeypatch):
+    """As when Wi-Fi drops, or the laptop sleeps: the connection stays open, and the heartbeat stops."""
+    for module in (launching, holding):
+        monkeypatch.setattr(module, "SILENCE_S", 1)
+        monkeypatch.setattr(module, "HEARTBEAT_S", 600)
+    hold = Hold(phone(rack))
+    with pytest.raises(Disconnected, match="heard nothing"):
+        launch(phone(rack), "sleep 600")
+    assert rack.processes() == []
+    assert Hold(phone(rack)).release()
+    with pytest.raises(Disconnected, match="lapsed"):
+        hold.check()
+    hold.drop()
