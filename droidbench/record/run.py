@@ -1,12 +1,15 @@
 """A whole run: run.json, and the launches beside it."""
 
+from msgspec.structs import replace
+
 from droidbench.record.base import Failure, Frozen, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Launch, Purpose
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, Plan
 
-FORMAT = 1
+FORMAT = 1  # of the JSON that commands print, whose fields are only ever added
+NEWEST_FOLDER_FORMAT = 2
 
 
 class Artifact(Frozen, frozen=True, kw_only=True):
@@ -34,7 +37,7 @@ class Case(Frozen, frozen=True, kw_only=True):
 class Header(Frozen, frozen=True, kw_only=True):
     """run.json."""
 
-    format: int = FORMAT
+    format: int = 1  # the oldest whose readers get this run right
     droidbench: str
     created: str  # ISO 8601, with the offset
     command: tuple[str, ...] = ()  # the words that reproduce the run
@@ -44,6 +47,10 @@ class Header(Frozen, frozen=True, kw_only=True):
     models: tuple[ModelInfo, ...] = ()
     cases: tuple[Case, ...] = ()
     notices: tuple[Notice, ...] = ()  # of the run as a whole
+
+    def needing_format(self, number: int) -> "Header":
+        """Keep older readers out. Write this header before the first launch that they would misread."""
+        return replace(self, format=max(self.format, number))
 
 
 class Record(Frozen, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ import msgspec
 from droidbench.errors import DroidbenchError, UsageError
 from droidbench.paths import typed_path
 from droidbench.record.launch import Launch
-from droidbench.record.run import FORMAT, Header, Record
+from droidbench.record.run import NEWEST_FOLDER_FORMAT, Header, Record
 
 RESULTS = Path("results")
 HEADER, JOURNAL, LOGS = "run.json", "launches.jsonl", "logs"
@@ -166,9 +166,9 @@ def _read_header(path: Path) -> Header:
     try:
         data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
         version = msgspec.json.decode(data, type=_Versioned).format
-        if version > FORMAT:
+        if version > NEWEST_FOLDER_FORMAT:
             raise UsageError(
-                f"{path.parent} is in format {version}, which is newer than this droidbench reads ({FORMAT}).",
+                f"{path.parent} is in format {version}, and this droidbench reads up to {NEWEST_FOLDER_FORMAT}.",
                 "Upgrade droidbench.",
             )
         return msgspec.json.decode(data, type=Header)

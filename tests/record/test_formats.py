@@ -7,7 +7,6 @@ import msgspec
 import pytest
 
 import droidbench
-from droidbench.record.run import FORMAT
 
 FORMATS = Path(__file__).with_name("formats")
 EXAMPLE = Path(__file__).parents[2] / "results/example"
@@ -25,9 +24,7 @@ def assert_kept(written, read):
         assert written == read
 
 
-@pytest.mark.parametrize(
-    "folder", [*(FORMATS / str(number) for number in range(1, FORMAT + 1)), EXAMPLE], ids=lambda path: path.name
-)
+@pytest.mark.parametrize("folder", [*sorted(FORMATS.iterdir()), EXAMPLE], ids=lambda path: path.name)
 def test_a_folder_of_every_format_opens_whole(folder):
     record = json.loads(msgspec.json.encode(droidbench.load(folder).record))
     assert_kept(json.loads((folder / "run.json").read_bytes()), record["header"])

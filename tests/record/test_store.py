@@ -1,5 +1,6 @@
 import pytest
 
+import droidbench
 from droidbench.errors import UsageError
 from droidbench.record import store
 from droidbench.record.launch import Launch, Measurement
@@ -34,9 +35,16 @@ def test_damage_before_the_last_line_is_named(folder):
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / store.HEADER).write_text('{"format": 2, "plan": "anything"}')
-    with pytest.raises(UsageError, match=r"format 2.*Upgrade"):
+    (folder / store.HEADER).write_text('{"format": 3, "plan": "anything"}')
+    with pytest.raises(UsageError, match=r"format 3.*Upgrade"):
         store.read(folder)
+
+
+def test_a_folder_is_of_format_1_until_it_needs_more_and_the_json_stays_so(folder):
+    assert store.read(folder).header.format == 1
+    store.RunFolder(folder).write_header(RECORD.header.needing_format(2).needing_format(1))
+    run = droidbench.load(folder)
+    assert (run.record.header.format, run.record.launches, run.to_dict()["format"]) == (2, LAUNCHES, 1)
 
 
 def test_a_run_is_never_overwritten(folder, tmp_path, monkeypatch):
