@@ -12,7 +12,7 @@ from droidbench.errors import Failed, UsageError
 from droidbench.programs import formats, latency_column, rounds, runner_lines
 from droidbench.programs.base import Output
 from droidbench.programs.failures import diagnose
-from droidbench.programs.log import Finding, Log, check_count
+from droidbench.programs.log import Choices, Finding, Log, check_count
 from droidbench.programs.rounds import RoundPattern
 from droidbench.record.base import Failure, Notice
 from droidbench.record.device import DeviceFacts
@@ -42,13 +42,16 @@ class Outcome:
     measurement: Measurement | None = None
     failure: Failure | None = None
     launch_of: int | None = None  # as in a Finding
+    read_as: str | None = None  # likewise
 
 
-def outcomes(text: str, pattern: RoundPattern | None = None, column: str | None = None) -> list[Outcome]:
+def outcomes(
+    text: str, pattern: RoundPattern | None = None, column: str | None = None, choices: Choices | None = None
+) -> list[Outcome]:
     """One for each process, in the log's order. With none, raise UsageError."""
     rounds.check_numbering(text)
     latency_column.check_length(text)
-    log = Log(text)
+    log = Log(text, choices)
     if not log.text.strip():
         raise UsageError("It is empty.", "Several programs print their results to stderr: save that too, with 2>&1.")
     found = (column is None and _of_each_writer(log, pattern)) or _of_findings(log, formats.read(log, pattern, column))
@@ -60,7 +63,7 @@ def outcomes(text: str, pattern: RoundPattern | None = None, column: str | None 
         raise UsageError("No line matches --round-pattern.", "Put it in single quotes, and check it against the log.")
     if not found:
         raise UsageError("Its format is unknown: it holds no result and no known failure.", _KNOWN)
-    check_count(found)
+    check_count([each for each in found if each.launch_of is None])  # a table counts its own
     return found
 
 
@@ -176,4 +179,5 @@ def _outcome(finding: Finding, text: str) -> Outcome:
         measurement=measurement,
         failure=failure,
         launch_of=finding.launch_of,
+        read_as=finding.read_as,
     )

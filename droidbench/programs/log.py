@@ -81,10 +81,21 @@ def _cut(line: str) -> str:
     return line[:MAX_LINE_CHARS].rstrip("0123456789.,eE+-")  # half a number would pass for a whole one
 
 
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """What the user has settled about a table or a list of rounds, which the log itself leaves open."""
+
+    unit: str | None = None
+    decimal: str | None = None  # point or comma
+    group_by: tuple[str, ...] | None = None
+    blanks: str | None = None  # above or empty
+
+
 class Log:
     """`raw` holds the lines as printed, less colours. `lines` holds the same ones less prefixes and indentation."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, choices: Choices | None = None) -> None:
+        self.choices = choices or Choices()
         if text.count("\n") + text.count("\r") > 2 * MAX_LINES or text.count("\n") > MAX_LINES:
             raise UsageError(f"The log has more than {MAX_LINES:,} lines.", "Split it, or keep the results alone.")
         self.text = re.sub(r"\r+\n?", "\n", without_colour(text)).replace("\xa0", " ")
@@ -111,7 +122,7 @@ class Log:
 
     def part(self, numbers: Sequence[int]) -> "Log":
         """A log of these lines alone."""
-        part = Log("")
+        part = Log("", self.choices)
         ended = [""] if numbers[-1] < len(self.raw) - 1 else []
         part.raw, part.lines = ([*(lines[at] for at in numbers), *ended] for lines in (self.raw, self.lines))
         part.text = "\n".join(part.raw)
@@ -162,6 +173,7 @@ class Finding:
     # marked: the log shows that the process had finished. open: more rounds may have been due. listed: more models.
     ending: Literal["marked", "open", "listed"] = "marked"
     launch_of: int | None = None  # findings in one log with the same number are the launches of one result
+    read_as: str | None = None  # for the user: which column, unit and grouping gave it
 
 
 @dataclass
