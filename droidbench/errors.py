@@ -19,6 +19,9 @@ Cause = Literal[
     "disconnected",
     "no_result",
     "crash",
+    "cores_refused",
+    "missing_tool",
+    "unavailable",
 ]
 
 
