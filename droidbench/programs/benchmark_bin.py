@@ -39,6 +39,7 @@ class BenchmarkBin(stock.Stock):
     features = frozenset(
         {"backend", "threads", "power_mode", "precision", "batch", "input_shape", "warmup", "options", "profile"}
     )
+    may_fall_back = False
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         check_options(self.name, configuration.options, _OPTIONS)

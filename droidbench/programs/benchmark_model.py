@@ -1,17 +1,16 @@
 """benchmark_model: TensorFlow Lite's, and LiteRT's successor of the same name."""
 
 import re
-from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from droidbench.errors import Unsupported, UsageError
-from droidbench.programs import litert_profile, stock
+from droidbench.programs import litert_delegates, litert_profile, stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, count_in, scaled
 from droidbench.record.base import LITERT
-from droidbench.record.launch import Aggregate, Effective, Measurement
+from droidbench.record.launch import Aggregate, Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 
@@ -20,8 +19,12 @@ _A_DAY_S = 86400
 # Flags that would change a result and leave its label as it was.
 _NOT_OPTIONS = re.compile(
     r"graph|num_threads|num_runs|warmup_\w+|m(in|ax)_secs|use_(gpu|cpu|npu|nnapi|hexagon|profiler)|gpu_backend"
-    r"|gpu_precision_loss_allowed|allow_fp16|input_layer(_shape)?|enable_op_profiling|external_delegate_path"
+    r"|gpu_precision(_loss_allowed)?|allow_fp16|input_layer(_shape)?|enable_op_profiling|external_delegate_path"
 )
+# Each build reads one of these: TensorFlow Lite's, LiteRT's earlier ones, and LiteRT's later ones.
+_PRECISION_FLAGS = ("gpu_precision_loss_allowed", "allow_fp16", "gpu-precision")
+# A build may ignore these, because its output shows what came of them.
+_SEEN_FLAGS = ("warmup_min_secs", "min_secs", "max_secs", "gpu_backend", "enable_op_profiling", "use_profiler")
 _LINES = {
     "start": r"STARTING!",
     "threads": rf"Num threads: \[(-?{COUNT})\]",
@@ -40,8 +43,6 @@ _LINES = {
     **{f"{name}_ms": rf"Inference \({name}\):\s*({NUMBER}) ms" for name in ("min", "max", "median")},
 }
 _PAIR = re.compile(rf"(?:^|(?<=[ ,]))([A-Za-z][\w ()]{{0,20}}?)(?:=|: )({NUMBER})")
-_REPLACING = re.compile(rf"Replacing ({COUNT})(?: out of ({COUNT}))? node\(s\) with delegate \((?:TfLite)?(\w+)\)")
-_APPLIED = re.compile(r"(?:Explicitly a|A)pplied (\w+) delegate|Created TensorFlow Lite (XNNPACK) delegate")
 
 
 class BenchmarkModel(stock.Stock):
@@ -55,7 +56,7 @@ class BenchmarkModel(stock.Stock):
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         for key in configuration.options:
-            if not re.fullmatch(r"\w+", key) or _NOT_OPTIONS.fullmatch(key):
+            if not re.fullmatch(r"\w[\w-]*", key) or _NOT_OPTIONS.fullmatch(key.replace("-", "_")):
                 raise UsageError(
                     f"{key!r} cannot be an option of benchmark_model.",
                     "Use droidbench's flag for it, or give the whole command line with --command.",
@@ -64,51 +65,63 @@ class BenchmarkModel(stock.Stock):
             raise Unsupported("benchmark_model has no sure way to ask for fp16 on the CPU.", "Use --backend opencl.")
 
     def invocation(self, job: Job) -> Invocation:
-        flags = {
-            "graph": job.model,
-            "num_threads": stock.threads(job),
-            "warmup_runs": job.warmup,
-            "num_runs": job.repeats,
-            # The counts are only minimums until the times that stretch and cut them are out of the way.
-            "warmup_min_secs": 0,
-            "min_secs": 0,
-            "max_secs": _A_DAY_S,
-        }
-        if job.configuration.backend == "opencl":
-            half = "false" if job.configuration.precision == "fp32" else "true"
-            # TensorFlow Lite's program reads the first precision flag, and LiteRT's the second.
-            flags |= {"use_gpu": "true", "gpu_backend": "cl", "gpu_precision_loss_allowed": half, "allow_fp16": half}
-        if _resizes(job):
-            flags["input_layer"] = ",".join(tensor.name for tensor in job.info.inputs)
-            flags["input_layer_shape"] = stock.shapes_word(stock.shapes(job))
-        if job.profile:
-            flags |= {"enable_op_profiling": "true", "use_profiler": "true"}  # likewise
-        flags |= job.configuration.options
-        return Invocation(argv=(job.binary, *(f"--{name}={value}" for name, value in flags.items())))
+        return Invocation(argv=(job.binary, *(f"--{name}={value}" for name, value in _flags(job).items())))
 
     def measurement(self, output: Output, job: Job) -> Measurement:
         log = Log(printed(output))
-        findings = read(log)
-        measurement = self.whole_result(findings, output, job)
+        measurement = self.whole_result(read(log), output, job)
         if output.exit_status in (1, 255):  # the summary is printed even when inferences fail
             raise failed(output, "benchmark_model printed its times, and then said that it had failed.")
-        ignored = " ".join(line for line in log.lines if line.startswith("Unconsumed cmdline flags"))
-        for name in (*job.configuration.options, *(("input_layer_shape",) if _resizes(job) else ())):
-            if f"--{name}=" in ignored:
-                raise stock.no_result(
-                    output, f"This benchmark_model ignores --{name}.", "Leave it out, or use --program runner."
-                )
+        _check_flags_were_read(log, output, job)
         ops = next((table.measurement.ops for table in litert_profile.read(log) if table.measurement), ())
         if job.profile and not ops:
             raise failed(output, "benchmark_model printed no operator table.")
-        backend, effective = findings[0].configuration.backend, measurement.effective
-        if backend != "gpu":  # which names no API
-            effective = replace(effective, backend="cpu" if backend == "xnnpack" else backend)
-        return replace(measurement, ops=ops, profiled=bool(ops), effective=effective)
+        return replace(measurement, ops=ops, profiled=bool(ops))
+
+
+def _flags(job: Job) -> dict[str, object]:
+    flags: dict[str, object] = {
+        "graph": job.model,
+        "num_threads": stock.threads(job),
+        "warmup_runs": job.warmup,
+        "num_runs": job.repeats,
+        # The counts are only minimums until the times that stretch and cut them are out of the way.
+        "warmup_min_secs": 0,
+        "min_secs": 0,
+        "max_secs": _A_DAY_S,
+    }
+    if job.configuration.backend == "opencl":
+        values = ("false", "false", "fp32") if job.configuration.precision == "fp32" else ("true", "true", "fp16")
+        # LiteRT's builds do not know `cl`, and choose an API for themselves. The log says which.
+        flags |= {"use_gpu": "true", "gpu_backend": "cl", **dict(zip(_PRECISION_FLAGS, values, strict=True))}
+    if _resizes(job):
+        flags["input_layer"] = ",".join(tensor.name for tensor in job.info.inputs)
+        flags["input_layer_shape"] = stock.shapes_word(stock.shapes(job))
+    if job.profile:
+        flags |= {"enable_op_profiling": "true", "use_profiler": "true"}  # TensorFlow Lite's, and LiteRT's
+    return flags | job.configuration.options
+
+
+def _check_flags_were_read(log: Log, output: Output, job: Job) -> None:
+    """The program only warns of a flag that it does not know, and times the model without it."""
+    unread = " ".join(line for line in log.raw if "Unconsumed cmdline flags" in line)
+    ignored = [name for name in _flags(job) if f" --{name}=" in unread]
+    if job.configuration.precision == "fp32" and set(_PRECISION_FLAGS) <= set(ignored):
+        message = "This benchmark_model has no flag for the GPU's precision, so it ran in fp16."
+        raise stock.no_result(output, message, "Use --program runner, or give a newer build with --binary.")
+    if "input_layer_shape" in ignored:
+        message = "This benchmark_model ignores --input_layer_shape, so it ran the model's own shape."
+        raise stock.no_result(output, message, "Use --program runner, or give TensorFlow Lite's build with --binary.")
+    for name in ignored:
+        if name not in (*_PRECISION_FLAGS, *_SEEN_FLAGS):
+            cure = "Leave it out" if name in job.configuration.options else "Give another build with --binary"
+            raise stock.no_result(
+                output, f"This benchmark_model ignores --{name}.", f"{cure}, or use --program runner."
+            )
 
 
 def _resizes(job: Job) -> bool:
-    """A free dimension is stored as 1, so the flags are left out for that: LiteRT's older builds lack them."""
+    """A free dimension is stored as 1, so the flags are left out for that: LiteRT's builds may lack them."""
     stored = tuple(tuple(max(size, 1) for size in tensor.shape or ()) for tensor in job.info.inputs)
     return bool(stored) and stock.shapes(job) not in ((), stored)
 
@@ -128,49 +141,27 @@ def read(log: Log) -> list[Finding]:
     for block, start, end in zip(found, starts, ends, strict=False):
         closed = "summary" in block or "avg_ms" in block
         own = range(block.line if "start" in block else start, block.end if closed else end)
-        lines = [log.lines[number] for number in own if log.one_command(number, block.line)]
-        findings.append(_finding(log, block, _progress(lines)))
+        commands = [number for number in range(start, own.start) if "--use_" in log.lines[number]]
+        numbers = [number for number in (*commands, *own) if log.one_command(number, block.line)]
+        findings.append(_finding(log, block, numbers))
     return findings
-
-
-@dataclass
-class _Progress:
-    phases: list[dict[str, float]] = field(default_factory=list)  # the warm-up's statistics, then the measured ones
-    delegates: list[str] = field(default_factory=list)
-    cpu_op_share: float | None = None
 
 
 def _pairs(text: str) -> dict[str, str]:
     return {name.lower(): value for name, value in _PAIR.findall(text)}
 
 
-def _progress(lines: list[str]) -> _Progress:
-    progress, api = _Progress(), "gpu"
-    for line in lines:
-        if line.startswith("count="):
-            pairs = _pairs(line)
-            progress.phases.append({name: scaled(pairs[name], 1 if name == "count" else _US) for name in pairs})
-        elif replaced := _REPLACING.match(line):
-            name = re.sub(r"delegate\w*", "", replaced[3].lower()).replace("litert_cl", "opencl")
-            progress.delegates.append(name)
-            if name in ("gpu", "opencl") and int(replaced[2] or 0) and progress.cpu_op_share is None:
-                progress.cpu_op_share = max(0.0, 1 - int(replaced[1]) / int(replaced[2]))
-        elif applied := _APPLIED.match(line):
-            progress.delegates.append((applied[1] or applied[2]).lower())
-        elif "will not be executed by the delegate" in line or "GPU acceleration is unsupported" in line:
-            progress.delegates.append("cpu")
-        elif line.startswith("Restored original execution plan"):  # the last delegate has failed
-            progress.delegates, progress.cpu_op_share = ["cpu"], None
-        elif named := re.match(r"Initialized (OpenCL|OpenGL)-based API", line):
-            api = named[1].lower()
-    progress.delegates = [api if name == "gpu" else name for name in progress.delegates]
-    return progress
+def _phases(log: Log, numbers: list[int]) -> list[dict[str, float]]:
+    """The warm-up's statistics, then those of the measured inferences."""
+    found = (_pairs(log.lines[number]) for number in numbers if log.lines[number].startswith("count="))
+    return [{name: scaled(pairs[name], 1 if name == "count" else _US) for name in pairs} for pairs in found]
 
 
-def _finding(log: Log, block: Block, progress: _Progress) -> Finding:
+def _finding(log: Log, block: Block, numbers: list[int]) -> Finding:
+    backend, effective = litert_delegates.read([log.lines[number] for number in numbers])
     summary = {name: scaled(value, _US) for name, value in _pairs(block.text("summary") or "").items()}
     mean_ms = summary.get("inference (avg)", summary.get("no stats", summary.get("inference")))
-    phases = progress.phases
+    phases = _phases(log, numbers)
     timed = phases[-1] if phases else {}
     warm = phases[-2] if len(phases) > 1 else {}
     timed_ms = timed.get("avg", timed.get("curr"))
@@ -196,7 +187,8 @@ def _finding(log: Log, block: Block, progress: _Progress) -> Finding:
         warmup=warmup,
         repeats=repeats,
         peak_rss_mb=block.number("peak"),
-        effective=Effective(cpu_op_share=progress.cpu_op_share),
+        effective=effective,
+        notices=stock.unproven(backend, effective),
         details={f"memory.{name}_delta_mb": size for name, size in _pairs(block.text("footprint") or "").items()},
     )
     lacking = None
@@ -211,7 +203,7 @@ def _finding(log: Log, block: Block, progress: _Progress) -> Finding:
             model=block.text("graph") or block.text("loaded"),
             runtime=LITERT,
             program=BenchmarkModel.name,
-            backend=litert_profile.main_delegate(progress.delegates),
+            backend=backend,
             threads=count_in(block.text("threads")),  # -1 leaves it to the runtime
             warmup=None if lacking else warmup,
             repeats=None if lacking else repeats,

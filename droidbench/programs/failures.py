@@ -53,7 +53,8 @@ _SIGNS = (
     _Sign("wrong_abi", "The program or a library is built for another CPU", r"not executable: (\d\d-bit elf|magic)|"
           r"exec format error|is (32|64)-bit instead of|has unexpected e_machine|is for em_\w|wrong elf class|"
           r"has bad elf magic|syntax error: .{0,12}\(.{0,3} unexpected", fatal=True),
-    _Sign("wrong_abi", "A library is not built for 16 KB pages", r"cannot be smaller than system page size",
+    _Sign("wrong_abi", "A library is not built for 16 KB pages", r"cannot be smaller than system page size|"
+          r"empty/missing dt_hash/dt_gnu_hash",  # Android 15's linker misreads such a library, and says only this
           "Link it with -z max-page-size=16384. For Paddle Lite, `droidbench toolchain build paddle-lite` does.",
           fatal=True),
     _Sign("missing_library", "A library that the program needs is missing or does not fit",
@@ -65,9 +66,14 @@ _SIGNS = (
     _Sign("out_of_memory", "Memory ran out", r"bad_alloc|out of memory|cannot allocate memory|failed to allocate "
           r"memory|cl_out_of_host_memory|cl_mem_object_allocation_failure|(?m:^killed\s{0,9}$)|"
           r"line \d{1,9}: {1,9}\d{1,9} killed"),
+    _Sign("model_version", "The model's IR version or opset is too new for this ONNX Runtime",
+          r"unsupported model ir version|opset \d{1,9} is under development|official support for domain",
+          "Give a newer libonnxruntime.so with --lib (for a stock program, a newer --binary), or set `version` under "
+          "[onnxruntime-android] in the TOML file that DROIDBENCH_MANIFEST names. Or export the model with an older "
+          "opset and IR version.", fatal=True),
     _Sign("model_version", "The model is made for another version of the runtime",
-          r"didn't find op for builtin opcode '\w{1,80}' version '(?!1')|unsupported model ir version|schema version "
-          r"\d{1,9} not equal|opset \d{1,9} is under development|official support for domain|param is too old|"
+          r"didn't find op for builtin opcode '\w{1,80}' version '(?!1')|schema version \d{1,9} not equal|"
+          r"param is too old|has upgraded the naive-buffer model format|"
           r"error:? .{0,200}version of opt|unsupported model format", fatal=True),
     _Sign("unsupported_op", "The runtime lacks an operator", r"this model is not supported, because|these "
           r"unsupported ops are|use paddle-lite lib with all ops|didn't find op for builtin|unresolved custom op|"
@@ -127,9 +133,10 @@ _SEARCHED_CHARS = 200_000
 _QUOTED_CHARS = 300
 
 
-def hint(cause: Cause) -> str:
-    """The cure for a cause."""
-    return _HINTS[cause]
+def hint(cause: Cause, said: str = "") -> str:
+    """The cure for a cause, or a closer one if what the runtime `said` has its own."""
+    closer = (sign.hint for sign in _SIGNS if sign.cause == cause and re.search(sign.pattern, said.lower()))
+    return next(filter(None, closer), _HINTS[cause])
 
 
 def _quote(text: str, at: int) -> str:

@@ -16,6 +16,11 @@ from droidbench.record.plan import Configuration
 _CPU, _OPENCL = 0, 3  # MNNForwardType
 _HIGH, _LOW = 1, 2  # BackendConfig::PrecisionMode
 _WIDE_TUNING = "4"  # MNNGpuMode's default. On a GPU, the argument for threads is this mode
+# On Android, MNN's library tells of a fallback or an error in logcat alone. This prints what that process logged.
+_WITH_LOGCAT = (
+    'since=$(date "+%m-%d %H:%M:%S.000"); "$@" & pid=$!; wait $pid; status=$?; '
+    'logcat -d -v tag -T "$since" --pid=$pid -s MNNJNI 2>/dev/null; exit $status'
+)
 
 _BACKEND = re.compile(r"Forward type:\s*\**([\w/]+)")
 _SETTING = re.compile(r"\b(\w{1,40}) ?= ?([\d.]{1,20})")
@@ -32,10 +37,16 @@ class Mnn(stock.Stock):
     formats = frozenset({"opaque"})
     features = frozenset({"backend", "threads", "power_mode", "precision", "warmup", "options"})
     binds_cores = False
+    stays_bound = False
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         if not info.path.endswith(".mnn"):
             raise UsageError(f"MNN's benchmark times .mnn files, and {info.name} is not one.", "Name each file.")
+        if configuration.power_mode not in (None, "high"):
+            raise UsageError(
+                f"MNN's benchmark has no power mode {configuration.power_mode}: it moves itself to the fastest cores.",
+                "Leave out --power-mode.",
+            )
         check_options(self.name, configuration.options, {"gpu_mode": ()})
         if count_in(mode := configuration.options.get("gpu_mode", _WIDE_TUNING)) is None:
             raise UsageError(f"gpu_mode is {mode!r}.", "Give the sum of MNNGpuMode's values, such as 68.")
@@ -52,7 +63,7 @@ class Mnn(stock.Stock):
             configuration.options.get("gpu_mode", _WIDE_TUNING) if gpu else stock.threads(job),
             _LOW if half else _HIGH,
         )
-        return Invocation(argv=(job.binary, *map(str, positions)))
+        return Invocation(argv=("sh", "-c", _WITH_LOGCAT, "sh", job.binary, *map(str, positions)))
 
     def measurement(self, output: Output, job: Job) -> Measurement:
         measurement = self.whole_result(read(Log(printed(output))), output, job)
@@ -94,11 +105,14 @@ def read(log: Log) -> list[Finding]:
 def _finding(line: int, model: str | None, settings: dict[str, str], aggregate: Aggregate | None) -> Finding:
     warmup, repeats = count_in(settings.get("warmup")), count_in(settings.get("loop"))
     whole = aggregate and aggregate.mean_ms
+    backend = None if settings.get("backend") == "n/a" else settings.get("backend")  # the one asked for
+    effective = Effective(backend="cpu" if "fell_back" in settings else None)
     measurement = Measurement(
         aggregate=aggregate,
         warmup=warmup,
         repeats=repeats,
-        effective=Effective(backend="cpu" if "fell_back" in settings else None),
+        effective=effective,
+        notices=stock.unproven(backend, effective),
         details={f"settings.{name}": value for name, value in settings.items()},
     )
     return Finding(
@@ -108,7 +122,7 @@ def _finding(line: int, model: str | None, settings: dict[str, str], aggregate: 
             model=model,
             runtime="mnn",
             program=Mnn.name,
-            backend=None if settings.get("backend") == "n/a" else settings.get("backend"),
+            backend=backend,
             threads=count_in(settings.get("thread")),
             warmup=warmup,
             repeats=repeats,

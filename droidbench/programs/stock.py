@@ -10,7 +10,7 @@ from droidbench.programs.base import Job, Output, Program
 from droidbench.programs.failures import failed, hint, printed
 from droidbench.programs.log import Finding
 from droidbench.record.base import Notice, Shape
-from droidbench.record.launch import Measurement
+from droidbench.record.launch import Effective, Measurement
 from droidbench.text import count_of
 
 
@@ -36,8 +36,19 @@ def no_result(output: Output, message: str, cure: str = "") -> Failed:
     return Failed("no_result", message, cure or hint("no_result"), printed(output))
 
 
+def unproven(asked: str | None, effective: Effective) -> tuple[Notice, ...]:
+    """The warning for an accelerator that was asked for, where the output does not show what ran."""
+    if asked in (None, "cpu") or effective.backend:
+        return ()
+    message = f"Nothing in the program's output shows that it ran on {asked}. It may have fallen back without a word."
+    return (Notice("backend_unproven", message),)
+
+
 class Stock(Program):
     """A program whose result is read from its log."""
+
+    stays_bound = True  # False: it may leave the cores that taskset gave it
+    may_fall_back = True  # False: without the accelerator that was asked for, it stops
 
     @abstractmethod
     def measurement(self, output: Output, job: Job) -> Measurement:
@@ -56,7 +67,7 @@ class Stock(Program):
                 f"{count_of(cores, 'core')} here. The program either cuts its threads down or makes them share."
             )
             notices += (Notice("threads_clamped", message),)
-        bound = None if self.binds_cores else tuple(sorted(job.cores))
+        bound = None if self.binds_cores or not self.stays_bound else tuple(sorted(job.cores))
         effective = replace(measurement.effective, cores=measurement.effective.cores or bound or None)
         return replace(measurement, effective=effective, notices=notices)
 
@@ -77,4 +88,20 @@ class Stock(Program):
         done = len(measurement.rounds_ms) or measurement.repeats
         if self.takes_repeats and done is not None and done < job.repeats:
             raise failed(output, f"The program gave {done} of {job.repeats} rounds.")
-        return measurement
+        return self._with_backend(measurement, findings[0].configuration.backend, job.configuration.backend)
+
+    def _with_backend(self, measurement: Measurement, stated: str | None, asked: str | None) -> Measurement:
+        """Hold the backend that the output states, and the one that it shows, against the one in the plan."""
+        effective, notices = measurement.effective, measurement.notices
+        on_accelerator = asked not in (None, "cpu")
+        if effective.backend == "xnnpack" or (on_accelerator and stated == "cpu"):
+            effective = replace(effective, backend="cpu")
+        elif on_accelerator and effective.backend == "gpu":  # which names no API
+            effective = replace(effective, backend=None)
+        if on_accelerator:
+            notices = tuple(notice for notice in notices if notice.code != "backend_unproven")
+            notices += unproven(asked, effective) if self.may_fall_back else ()
+        elif effective.backend == "cpu" and stated not in (None, "cpu", "xnnpack"):  # --command or --option asked
+            message = f"{stated} was asked for, but it all ran on cpu. The launch's log may say why."
+            notices += (Notice("backend_fallback", message),)
+        return replace(measurement, effective=effective, notices=notices)

@@ -48,7 +48,7 @@ def warnings(result):
     "program", ["benchmark_bin", "aiot_benchmark", "benchmark_model", "benchncnn", "mnn", "onnxruntime_perf_test"]
 )
 def test_each_program_is_swept(rack, program):
-    results = run(program, threads=[1, 2], power_mode="full", repeats=5)
+    results = run(program, threads=[1, 2], power_mode="high" if program == "mnn" else "full", repeats=5)
     assert [(each["status"], each["threads"], each["latency_ms"], each["repeats"]) for each in results] == [
         ("ok", 1, 12, 5),
         ("ok", 2, 6, 5),

@@ -12,6 +12,11 @@ from droidbench.programs.failures import diagnose, hint
         ('CANNOT LINK EXECUTABLE "./x": library "libomp.so" not found', "missing_library"),
         ('CANNOT LINK EXECUTABLE "./x": "libomp.so" is 32-bit instead of 64-bit', "wrong_abi"),
         ('CANNOT LINK EXECUTABLE "x": alignment (4096) cannot be smaller than system page size (16384)', "wrong_abi"),
+        (
+            'CANNOT LINK EXECUTABLE "./x": empty/missing DT_HASH/DT_GNU_HASH in "libnet.so" (new hash type?)',
+            "wrong_abi",
+        ),
+        ('dlopen failed: empty/missing DT_HASH/DT_GNU_HASH in "libnet.so"', "wrong_abi"),
         ("/system/bin/sh: ./x: not executable: 32-bit ELF file", "wrong_abi"),
         ("/system/bin/sh: ./x: No such file or directory", "wrong_abi"),
         ("error: only position independent executables (PIE) are supported.", "not_pie"),
@@ -42,6 +47,19 @@ def test_a_silent_program_is_judged_by_its_exit_status(status, cause):
 
 def test_ordinary_output_has_no_cause():
     assert diagnose("loading\nERROR: File cache.bin couldn't be opened for reading: No such file\n", 0) is None
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Unsupported model IR version: 12, max supported IR version: 10",
+        "Opset 24 is under development. Current official support for domain ai.onnx is till opset 22.",
+    ],
+)
+def test_an_onnx_model_that_is_too_new_is_told_how_to_get_a_newer_library(said):
+    failure = diagnose(said)
+    assert (failure.cause, failure.hint) == ("model_version", hint("model_version", said))
+    assert all(word in failure.hint for word in ("--lib", "`version`", "DROIDBENCH_MANIFEST"))
 
 
 def test_every_cause_has_a_cure_of_its_own():

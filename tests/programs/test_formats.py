@@ -96,7 +96,7 @@ def test_benchmark_model_is_in_microseconds():
 def test_a_delegate_that_failed_is_not_the_backend():
     restored = "ERROR: Restored original execution plan after delegate application failure."
     asked, got = one(samples.BENCHMARK_MODEL.replace("INFO: Initialized OpenCL-based API.", restored))
-    assert (asked.backend, got.effective.cpu_op_share) == ("xnnpack", None)
+    assert (asked.backend, got.effective.backend, got.effective.cpu_op_share) == ("gpu", "cpu", None)
 
 
 def test_settings_do_not_outlast_their_command():

@@ -1,5 +1,7 @@
 """Our axes, as each stock program's arguments; and what its output then means."""
 
+import os
+
 import pytest
 
 from droidbench.errors import Failed, Unsupported, UsageError
@@ -98,9 +100,53 @@ def test_a_profiling_build_is_noticed(measure):
     assert [(op.kernel, op.mean_ms) for op in got.ops] == [("conv_3x3s1_winograd", 9), (None, 3)]
 
 
-@pytest.mark.parametrize("name", ["benchmark_model", "mnn"])
-def test_a_silent_fallback_shows_as_the_effective_backend(measure, name):
-    assert measure(name, "no_gpu", backend="opencl").effective.backend == "cpu"
+def codes(measurement):
+    return [notice.code for notice in measurement.notices]
+
+
+@pytest.fixture
+def logcat(tmp_path, monkeypatch):
+    """Android's log, in which another process has told of a fallback already."""
+    (tmp_path / "logcat").symlink_to(script("logcat"))
+    (tmp_path / "log").write_text("1 Can't Find type=3 backend, use 0 instead\n", encoding="utf-8")
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("SCRIPTED_LOGCAT", str(tmp_path / "log"))
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "ran", "warned"),
+    [
+        ("benchmark_model", "", "opencl", []),
+        ("benchmark_model", "tflite", "opencl", []),
+        ("benchmark_model", "webgpu", "webgpu", []),
+        ("benchmark_model", "no_gpu", "cpu", []),
+        ("mnn", "no_gpu", "cpu", []),
+        ("mnn", "", None, ["backend_unproven"]),
+        ("benchmark_bin", "", None, []),
+    ],
+)
+def test_the_effective_backend_is_the_one_that_the_output_shows(measure, logcat, name, fault, ran, warned):
+    got = measure(name, fault, backend="opencl", precision="fp32")
+    assert (got.effective.backend, got.effective.precision, codes(got)) == (ran, None, warned)
+
+
+def test_without_logcat_mnn_s_backend_is_unproven(measure):
+    got = measure("mnn", "no_gpu", backend="opencl")
+    assert (got.effective.backend, codes(got)) == (None, ["backend_unproven"])
+
+
+def test_mnn_s_cores_are_not_claimed(measure):
+    assert measure("mnn", fields={"cores": (6, 7)}).effective.cores is None
+
+
+@pytest.mark.parametrize("build", ["", "tflite", "allow_fp16"])
+def test_each_build_of_benchmark_model_gets_the_precision(measure, build):
+    times = [measure("benchmark_model", build, backend="opencl", precision=each) for each in ("fp16", "fp32")]
+    assert [each.aggregate.mean_ms for each in times] == [2, 4]
+
+
+def test_a_benchmark_model_with_no_precision_flag_still_serves_for_fp16(measure):
+    assert measure("benchmark_model", "no_precision", backend="opencl", precision="fp16").aggregate.mean_ms == 2
 
 
 def test_perf_test_s_summary_stands_without_its_file(measure):
@@ -120,6 +166,9 @@ def test_perf_test_s_summary_stands_without_its_file(measure):
         ("aiot_benchmark", "needs_library", {}, "missing_library", "libpaddle_full_api_shared.so"),
         ("benchmark_model", "invoke", {}, "no_result", "said that it had failed"),
         ("benchmark_model", "", {"options": {"use_xnpack": "true"}}, "no_result", "ignores --use_xnpack"),
+        ("benchmark_model", "", {"options": {"gpu-fast": "true"}}, "no_result", "ignores --gpu-fast"),
+        ("benchmark_model", "no_precision", {"backend": "opencl", "precision": "fp32"}, "no_result", "ran in fp16"),
+        ("benchmark_model", "", {"input_shapes": ((4, 3, 8, 8),)}, "no_result", "model's own shape"),
         ("benchncnn", "old", {}, "no_result", "ignores param="),
         ("benchncnn", "unknown_layer", {}, "unsupported_op", "Mystery"),
     ],
@@ -138,6 +187,8 @@ def test_less_than_a_whole_result_fails_with_its_cause(measure, name, fault, axe
         ("benchmark_bin", {"options": {"opencl_tune": "fast"}}, UsageError, "rapid"),
         ("benchmark_model", {"options": {"num_threads": "2"}}, UsageError, "droidbench's flag"),
         ("benchmark_model", {"precision": "fp16"}, Unsupported, "fp16"),
+        ("benchmark_model", {"options": {"gpu-precision": "fp32"}}, UsageError, "droidbench's flag"),
+        ("mnn", {"power_mode": "low"}, UsageError, "fastest cores"),
         ("benchncnn", {"backend": "opencl"}, Unsupported, "no OpenCL"),
         ("benchncnn", {"power_mode": "rand-high"}, UsageError, "no power mode"),
         ("benchncnn", {"input_shapes": ((2, 3, 8, 8),)}, UsageError, "no batches"),

@@ -1,21 +1,31 @@
 #!/bin/sh
-# TensorFlow Lite's benchmark_model. Faults: no_gpu (it goes on, on the CPU), invoke (it fails after its summary).
+# LiteRT's benchmark_model, of the release that is downloaded. On the GPU it takes 2 ms in fp16, and 4 ms in fp32.
+# Other builds, as faults: tflite (TensorFlow Lite's), allow_fp16 and no_precision (LiteRT's earlier ones).
+# Faults: no_gpu (it goes on, on the CPU), webgpu (it chooses that API), invoke (it fails after its summary).
 echo "$*" >>"${SCRIPTED_CALLS:-/dev/null}"
-graph='' threads=-1 warmup=1 runs=50 warmup_secs=0.5 secs=1 gpu=false profile=false unknown=''
+fault=${SCRIPTED_FAULT:-} known='graph num_threads warmup_runs num_runs warmup_min_secs min_secs max_secs run_delay'
+known="$known report_peak_memory_footprint use_gpu gpu_backend"
+case $fault in
+tflite) known="$known gpu_precision_loss_allowed allow_fp16 enable_op_profiling input_layer input_layer_shape use_xnnpack" ;;
+allow_fp16) known="$known use_profiler allow_fp16" ;;
+no_precision) known="$known use_profiler" ;;
+*) known="$known use_profiler gpu-precision" ;;
+esac
+graph='' threads=-1 warmup=1 runs=50 warmup_secs=0.5 secs=1 gpu=false gpu_us=2000 profile=false unknown=''
 for word; do
-    value=${word#*=}
-    case ${word%%=*} in
-    --graph) graph=$value ;;
-    --num_threads) threads=$value ;;
-    --warmup_runs) warmup=$value ;;
-    --num_runs) runs=$value ;;
-    --warmup_min_secs) warmup_secs=$value ;;
-    --min_secs) secs=$value ;;
-    --use_gpu) gpu=$value ;;
-    --enable_op_profiling) profile=$value ;;
-    --max_secs | --gpu_backend | --gpu_precision_loss_allowed | --allow_fp16 | --use_xnnpack) ;;
-    --input_layer | --input_layer_shape | --run_delay | --report_peak_memory_footprint) ;;
-    *) unknown="$unknown $word" ;;
+    flag=${word%%=*} value=${word#*=}
+    case " $known " in *" ${flag#--} "*) ;; *) unknown="$unknown $word" && continue ;; esac
+    case $word in
+    --graph=*) graph=$value ;;
+    --num_threads=*) threads=$value ;;
+    --warmup_runs=*) warmup=$value ;;
+    --num_runs=*) runs=$value ;;
+    --warmup_min_secs=*) warmup_secs=$value ;;
+    --min_secs=*) secs=$value ;;
+    --use_gpu=*) gpu=$value ;;
+    --enable_op_profiling=* | --use_profiler=*) profile=$value ;;
+    --gpu-precision=fp32 | --gpu_precision_loss_allowed=false) gpu_us=4000 ;;
+    --allow_fp16=false) [ "$fault" = tflite ] || gpu_us=4000 ;;
     esac
 done
 # The counts are minimums: it goes on until the times have passed too.
@@ -32,13 +42,16 @@ if [ ! -f "$graph" ]; then
 fi
 echo "INFO: Loaded model $graph"
 us=$((12000 / (threads > 0 ? threads : 1)))
-if [ "$gpu" = true ] && [ "${SCRIPTED_FAULT:-}" != no_gpu ]; then
-    us=2000
-    echo "VERBOSE: Replacing 3 out of 4 node(s) with delegate (TfLiteGpuDelegateV2) node, yielding 2 partitions."
-    echo "INFO: Initialized OpenCL-based API."
-else
-    echo "INFO: Created TensorFlow Lite XNNPACK delegate for CPU."
+replacing() { echo "VERBOSE: Replacing 3 out of 4 node(s) with delegate ($1) node, yielding 2 partitions."; }
+if [ "$gpu" = true ] && [ "$fault" != no_gpu ]; then
+    us=$gpu_us
+    case $fault in
+    tflite) replacing TfLiteGpuDelegateV2 && echo "INFO: Initialized OpenCL-based API." ;;
+    webgpu) replacing LITERT_WEBGPU ;;
+    *) replacing LITERT_CL ;;
+    esac
 fi
+echo "INFO: Created TensorFlow Lite XNNPACK delegate for CPU."
 cat <<END
 INFO: Initialized session in 5.5ms.
 INFO: Running benchmark for at least $warmup iterations and at least $warmup_secs seconds.
@@ -57,4 +70,4 @@ INFO: Operator-wise Profiling Info for Regular Benchmark Runs:
 	CONV_2D	1.600	1.500	75.000%	75.000%	0.000	1	[features]:0
 	SOFTMAX	0.600	0.500	25.000%	100.000%	0.000	1	[scores]:1
 END
-[ "${SCRIPTED_FAULT:-}" != invoke ]
+[ "$fault" != invoke ]

@@ -1,10 +1,12 @@
 #!/bin/sh
 # MNN's benchmark.out. Faults: no_gpu (it goes on, on the CPU).
+# As in a default Android build, the library's messages go to logcat alone: see logcat.sh.
 echo "$*" >>"${SCRIPTED_CALLS:-/dev/null}"
 if [ $# -lt 2 ]; then
     echo "Usage: $0 models_folder [loop_count] [warmup] [forwardtype] [numberThread] [precision]"
     exit 1
 fi
+log() { echo "$$ $1" >>"${SCRIPTED_LOGCAT:-/dev/null}"; }
 threads=${5:-4}
 case ${4:-0} in
 3) name=OpenCL ms=2 ;;
@@ -17,7 +19,7 @@ if [ ! -d "$1" ]; then
     echo "open $1 failed: Not a directory"
     exit 0
 fi
-[ "$name${SCRIPTED_FAULT:-}" != OpenCLno_gpu ] || echo "Can't Find type=3 backend, use 0 instead" >&2
+[ "$name${SCRIPTED_FAULT:-}" != OpenCLno_gpu ] || log "Can't Find type=3 backend, use 0 instead"
 for model in "$1"/*; do
     printf '[ - ] %-24s    max = %8s ms  min = %8s ms  avg = %8s ms\n' \
         "${model##*/}" "$ms.300" "$((ms - 1)).900" "$ms.000"
