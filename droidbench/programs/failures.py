@@ -34,6 +34,11 @@ _HINTS: dict[Cause, str] = {
     "of its own, use --command with --round-pattern.",
     "crash": "Read the log, and `adb logcat -b crash` for the backtrace. Check the model's shapes with `droidbench "
     "inspect`, and that the program and its libraries come from one build.",
+    "cores_refused": "The cores are parked or offline, or the shell may not use them. Turn power saving off, or use "
+    "--power-mode full or no-bind.",
+    "missing_tool": "droidbench needs the shell tools of Android 8 or later. `droidbench doctor` names those that "
+    "the phone lacks.",
+    "unavailable": "Check the network, and see what is missing with `droidbench toolchain list`.",
 }
 
 
@@ -60,6 +65,10 @@ _SIGNS = (
     _Sign("missing_library", "A library that the program needs is missing or does not fit",
           r"cannot link executable|error while loading shared libraries|symbol lookup error", fatal=True),
     _Sign("permission", "The program may not be run", r"(can't execute|sh: .{1,300}): permission denied", fatal=True),
+    _Sign("cores_refused", "The phone refused the power mode's cores", r"taskset: .{0,200}invalid argument",
+          fatal=True),
+    _Sign("missing_tool", "The device has no taskset", r"taskset: (inaccessible or |command )?not found",
+          "Use --power-mode no-bind, or --program runner, which binds itself."),
     _Sign("no_space", "The storage is full", r"no space left on device|disk quota exceeded"),
     _Sign("disconnected", "The phone was lost", r"(adb|error): (device (offline|unauthorized|('.{1,80}' )?not found)|"
           r"no devices(/emulators)? found|closed|protocol fault)"),

@@ -42,7 +42,7 @@ class Mnn(stock.Stock):
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         if not info.path.endswith(".mnn"):
             raise UsageError(f"MNN's benchmark times .mnn files, and {info.name} is not one.", "Name each file.")
-        if configuration.power_mode not in (None, "high"):
+        if configuration.power_mode not in (None, "high", "no-bind"):
             raise UsageError(
                 f"MNN's benchmark has no power mode {configuration.power_mode}: it moves itself to the fastest cores.",
                 "Leave out --power-mode.",
