@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.record.model import QUANTISED, ModelInfo, TensorInfo
 from droidbench.text import shape_text
 
 _FORMATS = {"paddle": "Paddle", "nb": "Paddle Lite .nb", "onnx": "ONNX", "tflite": "LiteRT"}
@@ -15,7 +15,7 @@ _NAME_COLUMNS = 48
 def document(info: ModelInfo) -> dict[str, object]:
     fields = msgspec.structs.asdict(info)
     fields["model_format"] = fields.pop("format")  # `format` is the document's own version
-    return fields | {"quantised": info.precision == "int8", "size_bytes": _size(info)}
+    return fields | {"quantised": info.precision in QUANTISED, "size_bytes": _size(info)}
 
 
 def lines(info: ModelInfo) -> list[str]:
@@ -26,7 +26,7 @@ def lines(info: ModelInfo) -> list[str]:
         "format": _FORMATS.get(info.format, info.format),
         "size": (f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB")
         + f" in {count} files" * (count > 1),
-        "precision": "int8 (quantised)" if info.precision == "int8" else info.precision,
+        "precision": f"{info.precision} (quantised)" if info.precision in QUANTISED else info.precision,
         "backend": _backend(info),
         "converter": info.converter_version,
     }

@@ -7,12 +7,14 @@ from droidbench.models.binary import Binary, Malformed, as_shape
 from droidbench.models.flatbuffer import Table
 from droidbench.models.tflite_operators import BUILTIN_OPERATORS
 from droidbench.record.base import LITERT
-from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.record.model import ModelInfo, TensorInfo, narrowest_quantised
 
 _DTYPES = {
     0: "float32", 1: "float16", 2: "int32", 3: "uint8", 4: "int64", 5: "str", 6: "bool", 7: "int16", 8: "complex64",
     9: "int8", 10: "float64", 11: "complex128", 12: "uint64", 15: "uint32", 16: "uint16", 17: "int4", 18: "bfloat16",
+    19: "int2", 20: "uint4",
 }  # fmt: skip
+_QUANTISED = {3: "int8", 9: "int8", 17: "int4", 19: "int2", 20: "int4", 21: "fp8", 22: "fp8"}
 
 
 def read_tflite(file: Binary, path: Path, name: str) -> ModelInfo:
@@ -68,10 +70,11 @@ def _tensor(tensor: Table) -> TensorInfo:
 def _precision(tensors: list[Table], filled: list[bool]) -> str:
     """Weights that are merely stored as fp16 are widened at load, so for floats the activations decide."""
     activations: Counter[str | None] = Counter()
+    quantised = set()
     for tensor in tensors:
-        dtype, buffer = _DTYPES.get(tensor.number(1, "b")), tensor.number(2, "I")
+        kind, buffer = tensor.number(1, "b"), tensor.number(2, "I")
         if not (buffer and filled[buffer]):
-            activations[dtype] += 1
-        elif dtype in ("int8", "uint8", "int4") and tensor.table(4).places(2):
-            return "int8"
-    return "fp16" if activations["float16"] > activations["float32"] else "fp32"
+            activations[_DTYPES.get(kind)] += 1
+        elif kind in _QUANTISED and (tensor.table(4).places(2) or tensor.table(4).has(5)):  # scales, or blocks of them
+            quantised.add(_QUANTISED[kind])
+    return narrowest_quantised(quantised) or ("fp16" if activations["float16"] > activations["float32"] else "fp32")

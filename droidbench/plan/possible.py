@@ -1,7 +1,7 @@
 """What is known beforehand to be impossible for a model or on a device."""
 
 from droidbench.record.device import DeviceFacts
-from droidbench.record.model import ModelInfo
+from droidbench.record.model import QUANTISED, ModelInfo
 from droidbench.record.plan import Configuration
 
 
@@ -18,11 +18,13 @@ def why_not(configuration: Configuration, info: ModelInfo, facts: DeviceFacts, a
     if info.target and abi and info.target != cpu:
         # The other CPU's kernels are empty stubs, which "run" in microseconds.
         return f"{info.name} was converted for {info.target}, and {facts.id} is {cpu}. Give the raw model."
-    if precision == "int8" and (info.precision != "int8" or backend == "opencl"):
-        return "int8 is for a quantised model on the CPU. Leave out --precision, and each model runs at its own."
+    if precision in QUANTISED and (info.precision not in QUANTISED or backend == "opencl"):
+        return (
+            f"{precision} is for a quantised model on the CPU. Leave out --precision, and each model runs at its own."
+        )
     if backend == "opencl" or not precision:
         return None
-    if precision != info.precision and (info.precision == "int8" or (info.backend and info.precision)):
+    if precision != info.precision and (info.precision in QUANTISED or (info.backend and info.precision)):
         return f"{info.name} is fixed at {info.precision}, so it cannot run at {precision}. Leave out --precision."
     needs_fp16_cpu = precision == "fp16" and (info.precision != "fp16" or info.backend)
     if needs_fp16_cpu and abi and (cpu == "x86" or facts.cpu_fp16 is False):

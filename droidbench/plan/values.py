@@ -12,6 +12,7 @@ from droidbench.errors import UsageError
 from droidbench.plan import limits
 from droidbench.plan.toml_file import suggestion
 from droidbench.record.base import POWER_MODES, PowerMode
+from droidbench.record.model import QUANTISED
 
 T = TypeVar("T")
 Reader = Callable[[object, str], T]  # takes the value, and the setting's name for messages
@@ -111,7 +112,7 @@ def power_modes(value: object, name: str) -> tuple[PowerMode, ...]:
 
 
 def precisions(value: object, name: str) -> tuple[str, ...]:
-    known = {each: each for each in ("fp32", "fp16", "int8")}
+    known = {each: each for each in ("fp32", "fp16", *QUANTISED)}
     return tuple(dict.fromkeys(_choose(part, name, known) for part in listed(value, name)))
 
 

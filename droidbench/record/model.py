@@ -1,11 +1,19 @@
 """What a model file says about itself."""
 
+from collections.abc import Container
 from typing import Literal
 
 from droidbench.record.base import Frozen, Shape
 
 # "paddle" is a raw Paddle model, and "nb" a converted one. "opaque" is a file or folder that is pushed unread.
 ModelFormat = Literal["paddle", "nb", "onnx", "tflite", "pipeline", "opaque"]
+# The precisions that a model's file fixes, the narrowest first. A runtime can choose only between fp32 and fp16.
+QUANTISED = ("int2", "int4", "fp4", "fp8", "int8")
+
+
+def narrowest_quantised(types: Container[str | None]) -> str | None:
+    """A quantised model goes by its narrowest weights, since a 4-bit one often keeps some layers at 8 bits."""
+    return next((each for each in QUANTISED if each in types), None)
 
 
 class TensorInfo(Frozen, frozen=True, kw_only=True):
@@ -24,7 +32,7 @@ class ModelInfo(Frozen, frozen=True, kw_only=True):
     inputs: tuple[TensorInfo, ...] = ()  # in the order in which the runtime takes them
     outputs: tuple[TensorInfo, ...] = ()
     operators: dict[str, int] = {}  # how many of each type the graph has
-    precision: str | None = None  # fp32, fp16 or int8
+    precision: str | None = None  # fp32, fp16, or one of QUANTISED
     # The rest is known for a .nb alone.
     backend: str | None = None  # cpu or opencl
     target: str | None = None  # the CPU that its kernels are for: arm or x86; None if it has no CPU kernel

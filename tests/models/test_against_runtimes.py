@@ -12,6 +12,7 @@ from ai_edge_litert.interpreter import Interpreter
 from flatbuffers import Builder
 
 from droidbench.errors import UsageError
+from droidbench.models import describing
 from droidbench.models.generate_onnx import OnnxGraph
 from droidbench.models.reading import read_model
 from droidbench.models.tflite_operators import BUILTIN_OPERATORS
@@ -56,6 +57,29 @@ def test_an_onnx_models_precision(tmp_path, kind, dtype, precision):
     assert read_model(graph.save(tmp_path / "m.onnx", {y: (1, 4)})).precision == precision
 
 
+@pytest.mark.parametrize(
+    ("kind", "attributes", "weights", "precision"),
+    [
+        ("MatMulNBits", {"bits": 4}, "UINT8", "int4"),
+        ("MatMulNBits", {}, "UINT8", "int4"),
+        ("MatMulNBits", {"bits": 8}, "UINT8", "int8"),
+        ("MatMulNBits", {"bits": 2}, "UINT8", "int2"),
+        ("GatherBlockQuantized", {}, "UINT4", "int4"),
+        ("QMoE", {"expert_weight_bits": 8}, "UINT8", "int8"),
+        ("MatMulBnb4", {}, "UINT8", "fp4"),
+        ("DequantizeLinear", {}, "INT4", "int4"),
+        ("DequantizeLinear", {}, "UINT4", "int4"),
+        ("DequantizeLinear", {}, "INT8", "int8"),
+        ("DequantizeLinear", {}, "FLOAT8E4M3FN", "fp8"),
+    ],
+)
+def test_a_quantised_onnx_model_goes_by_the_width_of_its_weights(tmp_path, kind, attributes, weights, precision):
+    graph, dtype = OnnxGraph(), onnx.helper.tensor_dtype_to_np_dtype(getattr(onnx.TensorProto, weights))
+    y = graph.node(kind, graph.input("x", (1, 4)), np.ones((4, 4), dtype), **attributes)
+    facts = describing.document(read_model(graph.save(tmp_path / "m.onnx", {y: (1, 4)})))
+    assert (facts["precision"], facts["quantised"]) == (precision, True)
+
+
 def test_external_weights_belong_to_an_onnx_model(tmp_path):
     path, weights = tmp_path / "m.onnx", tmp_path / "m.data"
     model = onnx.load(generated.model("tiny.onnx"))
@@ -86,18 +110,33 @@ def test_litert_operators_have_the_schemas_names():
     assert dict(enumerate(BUILTIN_OPERATORS)).items() <= names.items()
 
 
-def test_a_tflite_with_quantised_weights_is_int8_and_a_free_batch_shows(tmp_path):
+@pytest.mark.parametrize(
+    ("types", "by_block", "precision"),
+    [
+        (["INT8"], False, "int8"),
+        (["UINT8"], False, "int8"),
+        (["INT8", "INT4"], False, "int4"),
+        (["UINT4"], False, "int4"),
+        (["INT4"], True, "int4"),
+        (["INT4", "INT2"], False, "int2"),
+    ],
+)
+def test_a_quantised_tflite_goes_by_its_narrowest_weights_and_a_free_batch_shows(tmp_path, types, by_block, precision):
     model = schema.ModelT.InitFromPackedBuf(generated.model("tiny.tflite").read_bytes())
     tensors = model.subgraphs[0].tensors
     tensors[0].shapeSignature = [-1, 32, 32, 3]
-    weight = next(tensor for tensor in tensors if tensor.buffer)
-    weight.type, weight.quantization = schema.TensorType.INT8, schema.QuantizationParametersT()
-    weight.quantization.scale = [0.5]
+    for name, weight in zip(types, (tensor for tensor in tensors if tensor.buffer), strict=False):
+        weight.type, weight.quantization = getattr(schema.TensorType, name), schema.QuantizationParametersT()
+        if by_block:
+            weight.quantization.detailsType = schema.QuantizationDetails.BlockwiseQuantization
+            weight.quantization.details = schema.BlockwiseQuantizationT()
+        else:
+            weight.quantization.scale = [0.5]
     builder = Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     (tmp_path / "m.tflite").write_bytes(builder.Output())
     info = read_model(tmp_path / "m.tflite")
-    assert (info.precision, info.inputs[0].shape) == ("int8", (-1, 32, 32, 3))
+    assert (info.precision, info.inputs[0].shape) == (precision, (-1, 32, 32, 3))
 
 
 @pytest.mark.parametrize("name", ["mobilenet_v1.onnx", "mnist.onnx", "tiny.onnx"])
