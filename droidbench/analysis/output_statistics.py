@@ -30,19 +30,21 @@ def disagreements(results: Sequence[Result]) -> dict[str, Notice]:
     for result in results:
         asked = result.configuration
         if result.status == "ok" and result.header.plan.kind != "import":
-            peers[result.run, result.case.device_id, asked.model, asked.input_shapes, asked.baseline].append(result)
+            peers[result.run, result.case.device_id, asked.model, asked.input_shapes].append(result)
     found = {}
     for same in peers.values():
-        plain = (r for r in same if r.configuration.backend == "cpu" and r.configuration.precision != "fp16")
+        plain = [r for r in same if r.configuration.backend == "cpu" and r.configuration.precision != "fp16"]
+        plain.sort(key=lambda r: not r.configuration.baseline)  # a new library is held to the old one
         reference = next(map(_statistics, plain), {})
         for result in same if reference else ():
             for index, (mean, deviation) in _statistics(result).items():
                 cpu_mean, cpu_deviation = reference.get(index, (mean, deviation))
                 allowed = _TOLERANCE * cpu_deviation + 0.01 * abs(cpu_mean) + 1e-30  # integers print as 1e-44
                 if max(abs(mean - cpu_mean), abs(deviation - cpu_deviation)) > allowed:
+                    where = "with the old library" if plain[0].configuration.baseline else "on the CPU"
                     found[result.id] = Notice(
                         "output_differs",
-                        f"Output {index} has the mean {mean:g} and the deviation {deviation:g}; on the CPU, "
+                        f"Output {index} has the mean {mean:g} and the deviation {deviation:g}; {where}, "
                         f"{cpu_mean:g} and {cpu_deviation:g}. It is probably wrong: --program runner checks it whole.",
                     )
     return found

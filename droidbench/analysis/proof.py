@@ -33,19 +33,29 @@ def effective(launches: Sequence[Launch]) -> Effective:
     )
 
 
-def output_check(launches: Iterable[Launch]) -> OutputCheck:
-    checks = [launch.check for launch in launches if launch.check]
+def worst_check(checks: Iterable[OutputCheck]) -> OutputCheck:
     return min(checks, key=lambda check: _SEVERITY.index(check.verdict), default=_UNCHECKED)
+
+
+def output_check(launches: Iterable[Launch]) -> OutputCheck:
+    return worst_check(launch.check for launch in launches if launch.check)
+
+
+def _cure_for_nan(asked: Configuration) -> str:
+    cures = ["--precision fp32"] * (asked.precision == "fp16")
+    cures += ["--backend cpu"] * (asked.backend not in (None, "cpu") and not cures)
+    return f"Try {', or '.join([*cures, 'real data with --input'])}."
 
 
 def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
     """Why a result's time must not be used. Any of these makes it invalid."""
     every, found = measurements(launches), []
-    if (check := output_check(launches)).verdict == "wrong":
+    if own := [notice for each in every for notice in each.notices if notice.code == "wrong_output"]:
+        found.append(own[0])  # the program saw for itself, and knows more than a comparison does
+    elif (check := output_check(launches)).verdict == "wrong":
         found.append(Notice("wrong_output", check.message))
     if tensor := first_known(tensor for each in every for tensor in each.outputs if tensor.nan_count):
-        message = f"Output {tensor.name} holds {tensor.nan_count} NaN. Try --precision fp32, or real data with --input."
-        found.append(Notice("nan_output", message))
+        found.append(Notice("nan_output", f"Output {tensor.name} holds {tensor.nan_count} NaN. {_cure_for_nan(asked)}"))
     ran = first_known(each.effective.backend for each in every if each.effective.backend != asked.backend)
     if asked.backend not in (None, "cpu") and any((each.effective.cpu_op_share or 0) >= 1 for each in every):
         ran = "cpu"
@@ -76,6 +86,7 @@ def substitutions(asked: Configuration, ran: Effective, check: OutputCheck) -> I
         yield Notice("partial_fallback", f"{max(ran.cpu_op_share, 0.01):.0%} of the operators ran on the CPU.")
     if check.verdict == "doubtful":
         yield Notice("output_differs", check.message)
+    yield from check.notices
 
 
 def unchecked(asked: Configuration, check: OutputCheck) -> Iterator[Notice]:

@@ -89,6 +89,7 @@ class OutputCheck(Frozen, frozen=True, kw_only=True):
     verdict: Literal["match", "doubtful", "wrong", "unchecked"]
     message: str
     error: float | None = None  # the largest relative error among the tensors
+    notices: tuple[Notice, ...] = ()  # from setting them against the old library's, or other models'
 
 
 # timed: counts towards latency. profile: gives operators alone. cold: fills an empty OpenCL kernel cache.

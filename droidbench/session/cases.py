@@ -1,5 +1,6 @@
 """From a plan and its devices to cases that are ready to launch, skipped, or failed already."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from droidbench.record.plan import Configuration, Plan
 from droidbench.record.run import Case
 from droidbench.record.store import slug
 from droidbench.session.kits import Toolbox
+from droidbench.session.peers import Peer, Peers, Side
 from droidbench.session.setups import Setup, uses_kernel_cache
 from droidbench.session.staging import NB, make_setup
 from droidbench.session.subjects import Subject
@@ -35,6 +37,8 @@ class Work:
     subject: Subject
     setups: dict[Purpose, Setup] = field(default_factory=dict)
     reference: Setup | str = "The program does not give its outputs."  # or why there is none
+    at_fp32: Setup | None = None  # for a second look, should fp16 on a GPU miss the reference
+    peers: list[Peer] = field(default_factory=list)
     error: DroidbenchError | None = None  # what `case.failure` came from
 
 
@@ -69,6 +73,8 @@ def prepare(
             work.setups, work.case = {}, replace(work.case, skipped=str(error))
         except (Failed, Unavailable) as error:
             work.setups, work.error, work.case = {}, error, replace(work.case, failure=as_failure(error))
+    for target in targets:
+        _choose_peers([work for work in live if work.target is target and work.setups], plan, subjects)
     return works
 
 
@@ -165,6 +171,8 @@ def _equip(work: Work, plan: Plan, toolbox: Toolbox, opencl: bool, reporter: Rep
                 work.reference = setup(plain) if plain else "Give the raw model, and it is compared with the CPU's."
             except (Failed, Unavailable) as error:
                 work.reference = f"There is no CPU version to compare it with. {error.message}"
+            if asked.backend != "cpu" and asked.precision == "fp16":
+                work.at_fp32 = dataclasses.replace(timed, configuration=replace(timed.configuration, precision="fp32"))
 
     main = work.setups.get("timed") or work.setups["profile"]
     artifacts = list(subject.artifacts)
@@ -174,6 +182,19 @@ def _equip(work: Work, plan: Plan, toolbox: Toolbox, opencl: bool, reporter: Rep
     work.case = replace(
         work.case, configuration=main.configuration, artifacts=tuple(dict.fromkeys(artifacts)), notices=main.kit.notices
     )
+
+
+def _choose_peers(works: Sequence[Work], plan: Plan, subjects: Sequence[Subject]) -> None:
+    """`works` are one device's."""
+    sides = [
+        Side(timed, work.reference if isinstance(work.reference, Setup) else timed)
+        for work in works
+        if (timed := work.setups.get("timed")) and "outputs" in timed.kit.program.features
+    ]
+    peers = Peers(plan, subjects, sides)
+    for work in works:
+        work.peers, notices = peers.choose(work.case.configuration)
+        work.case = replace(work.case, notices=(*work.case.notices, *notices))
 
 
 def _reference_of(asked: Configuration, subject: Subject) -> Configuration | None:

@@ -47,7 +47,7 @@ class Worker:
         purposes = {work.case.id: list(work.setups) for work in works}
         self.schedule = Schedule(ledger.header, self.device.id, purposes, done)
         self._launcher = Launcher(self._target, self._plan, reporter)
-        self._checker = Checker(self._launcher, self._plan, ledger.folder)
+        self._checker = Checker(self._launcher, self._plan, ledger.folder, self._time_left_s)
         self._checked = {launch.case for launch in done if launch.check}
         self._axes = telling_axes([work.case.configuration for work in works])
         self._heat: Heat | None = None
@@ -178,7 +178,7 @@ class Worker:
         checks = step.purpose == "timed" and step.case not in self._checked and "outputs" in setup.kit.program.features
         if checks:
             task.update(status=status + "reference output")
-            self._checker.get_reference(work, self._time_left_s())
+            self._checker.get_references(work)
         waited_s = heat.cool(self._read_conditions, self.device.pause, task, self._time_left_s())
         task.update(status=status + settings(work.case.configuration, self._axes))
         check_lock()
@@ -205,5 +205,5 @@ class Worker:
         )
         self._ledger.folder.append(launch)
         self.schedule.add(launch)
-        if checks:
+        if launch.check:
             self._checked.add(step.case)
