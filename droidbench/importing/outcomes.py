@@ -5,14 +5,15 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from msgspec.structs import replace
 
 from droidbench.errors import Failed, UsageError
-from droidbench.programs import formats, latency_column, rounds, runner_lines
+from droidbench.programs import formats, latency_column, rounds, runner_lines, spoiling
 from droidbench.programs.base import Output
-from droidbench.programs.failures import diagnose
-from droidbench.programs.log import Choices, Finding, Log, check_count
+from droidbench.programs.failures import crashed_afterwards, death, diagnose, spoiled
+from droidbench.programs.log import TOMBSTONE, Choices, Finding, Log, check_count
 from droidbench.programs.rounds import RoundPattern
 from droidbench.record.base import Failure, Notice
 from droidbench.record.device import DeviceFacts
@@ -79,8 +80,8 @@ def _of_each_writer(log: Log, pattern: RoundPattern | None) -> list[Outcome]:
         part = log.part(numbers)
         if findings := formats.read(part, pattern, sheets_in=""):
             own = _of_findings(part, findings)
-        else:  # most are the phone's other processes, which fail too. A tombstone repeats what its process said
-            failure = None if "Abort message" in part.text else _failure(part.text, opened=False, closed=True)
+        else:
+            failure = _of_a_bystander(part)
             own = [Outcome(line=0, failure=failure)] if failure else []
         found += [dataclasses.replace(each, line=numbers[each.line]) for each in own]
         check_count(found)
@@ -89,35 +90,78 @@ def _of_each_writer(log: Log, pattern: RoundPattern | None) -> list[Outcome]:
     return sorted(found, key=lambda outcome: outcome.line)
 
 
+def _of_a_bystander(log: Log) -> Failure | None:
+    """Most processes with no result are the phone's own, which fail too. A benchmark is run from /data/local/tmp."""
+    if "Abort message" in log.text and not TOMBSTONE.search(log.text):
+        return None  # it repeats what its process said
+    return _failure(log.text, opened=bool(log.deaths) and "/data/local/tmp/" in log.text, closed=True)
+
+
 def _of_findings(log: Log, findings: list[Finding]) -> list[Outcome]:
     found: list[Outcome] = []
+    errors = _errors(log, findings)
     done = 0  # the lines before this one are accounted for
-    for finding, following in zip(findings, [*(each.line for each in findings[1:]), len(log.raw)], strict=False):
+    for index, finding in enumerate(findings):
         start, stop = finding.line, finding.end + 1
         before, after = _command_around(log, finding)
-        last = max(min(after, following), stop)
-        death = None if finding.ending == "marked" else _death(log, stop, last)
+        last = max(min(after, findings[index + 1].line if index + 1 < len(findings) else after), stop)
+        died = death(log, stop, last)
         if finding.lacking:  # its cause may lie anywhere between its neighbours
             start, stop = max(before, done), last
+        if own := errors.get(index):
+            start, stop = min(start, own[0]), max(stop, own[-1] + 1)
         found += _failures(log, done, start)
         outcome = _outcome(finding, "\n".join(log.raw[start:stop]) if finding.lacking else "")
-        if death and finding.ending == "listed" and not finding.lacking:  # it was the next model that failed
-            found += [outcome, Outcome(line=stop, failure=death)]
-        elif death and (not outcome.failure or outcome.failure.cause == "no_result"):
-            found.append(dataclasses.replace(outcome, measurement=None, failure=death))
+        if own and (not outcome.failure or outcome.failure.cause == "no_result"):
+            outcome = dataclasses.replace(outcome, measurement=None, failure=spoiled([log.raw[own[0]]]))
+        if died and finding.ending == "marked":  # as it exited, unless these lines tell of another process
+            found.append(outcome if any(_failures(log, stop, last)) else _warned(outcome, crashed_afterwards(died)))
+            died = None
+        elif died and finding.ending == "listed" and not finding.lacking:  # it was the next model that failed
+            found += [outcome, Outcome(line=stop, failure=died)]
+        elif died and (not outcome.failure or outcome.failure.cause == "no_result"):
+            found.append(dataclasses.replace(outcome, measurement=None, failure=died))
         else:
             found.append(outcome)
-        done = max(done, last if death else stop)
+        done = max(done, last if died else stop)
     return [*found, *_failures(log, done, len(log.raw))]
 
 
-def _death(log: Log, start: int, stop: int) -> Failure | None:
-    """Why a process died within these lines, if one did."""
-    deaths = log.deaths[bisect_left(log.deaths, start) : bisect_left(log.deaths, stop)]
-    if not deaths:
-        return None
-    stop = min(deaths[-1] + 2, stop)  # what() follows `terminate called`
-    return diagnose("\n".join(log.raw[start:stop])) or diagnose("\n".join(log.lines[start:stop]))
+def _errors(log: Log, findings: list[Finding]) -> dict[int, list[int]]:
+    """The lines with an error that spoils times, by the index of the finding whose times those are.
+
+    An error comes before the times that it spoils, but for those of a process whose stderr was saved after its stdout.
+    """
+    errors: dict[int, list[int]] = {}
+    ends = list(accumulate((finding.end for finding in findings), max))
+    for line in spoiling.lines_in(log.raw) if findings else ():
+        if log.is_prompt(line):
+            continue
+        index = bisect_left(ends, line)
+        following, previous = findings[index] if index < len(findings) else None, findings[index - 1] if index else None
+        limit = following.line if following else len(log.raw)
+        if bisect_left(log.deaths, line) < bisect_left(log.deaths, limit):
+            continue  # its process died, and gave no result
+        if following and following.began <= line and log.one_command(line, following.line):
+            errors.setdefault(index, []).append(line)
+        elif not previous or not log.one_command(previous.end, line):
+            continue
+        elif previous.ending != "listed":
+            errors.setdefault(index - 1, []).append(line)
+        elif log.has_prefix(line) and not log.has_prefix(previous.line):  # from logcat, so of any model in the list
+            for at in range(index - 1, -1, -1):
+                if findings[at].ending != "listed" or findings[at].began != previous.began:
+                    break
+                errors.setdefault(at, []).append(line)
+                if len(errors[at]) > 1 and errors[at][-2] > previous.end:  # the rest have had such a line
+                    break
+    return errors
+
+
+def _warned(outcome: Outcome, notice: Notice) -> Outcome:
+    if not (measurement := outcome.measurement):
+        return outcome
+    return dataclasses.replace(outcome, measurement=replace(measurement, notices=(*measurement.notices, notice)))
 
 
 def _command_around(log: Log, finding: Finding) -> tuple[int, int]:
@@ -146,12 +190,12 @@ def _failure(text: str, opened: bool, closed: bool) -> Failure | None:
     if not closed:
         ends = [found.end() for found in _DEATH.finditer(text)]
         if not ends:
-            return diagnose(text, fatal_only=True)
+            return diagnose(text, fatal_only=True) or spoiled(text.split("\n"))
         text = text[: ends[-1]]
     failure = diagnose(text)
     if failure and (failure.cause not in _ALSO_CHATTER if opened else failure.cause in _OF_A_MODEL):
         return failure
-    return failure and diagnose(text, fatal_only=True)
+    return failure and (diagnose(text, fatal_only=True) or spoiled(text.split("\n")))
 
 
 def _cause(text: str) -> Failure | None:

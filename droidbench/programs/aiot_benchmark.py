@@ -54,7 +54,8 @@ class AiotBenchmark(stock.Stock):
 
     def measurement(self, output: Output, job: Job) -> Measurement:
         text = printed(output)
-        measurement = self.whole_result(rounds.settled(rounds.read(Log(text)), job.repeats), output, job)
+        log = Log(text)
+        measurement = self.whole_result(log, rounds.settled(rounds.read(log), job.repeats), output, job)
         first, *rest = measurement.rounds_ms
         cold = job.warmup and rest and first > _COLD * max(rest)
         return replace(

@@ -76,7 +76,8 @@ class BenchmarkBin(stock.Stock):
 
     def measurement(self, output: Output, job: Job) -> Measurement:
         text = printed(output)
-        measurement = self.whole_result(read(Log(text)), output, job)
+        log = Log(text)
+        measurement = self.whole_result(log, read(log), output, job)
         ops = paddle_profile.read_ops(text, job.warmup)
         if job.profile and not ops:
             raise stock.no_result(

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from droidbench.errors import Unsupported, UsageError
-from droidbench.programs import litert_delegates, litert_profile, stock
+from droidbench.programs import benchmark_options, litert_delegates, litert_profile, stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, count_in, scaled
@@ -27,6 +27,7 @@ _PRECISION_FLAGS = ("gpu_precision_loss_allowed", "allow_fp16", "gpu-precision")
 _SEEN_FLAGS = ("warmup_min_secs", "min_secs", "max_secs", "gpu_backend", "enable_op_profiling", "use_profiler")
 _LINES = {
     "start": r"STARTING!",
+    "settings": r"Log parameter values verbosely",  # the app's first line, as it prints no STARTING!
     "threads": rf"Num threads: \[(-?{COUNT})\]",
     "graph": r"Graph: \[(.*)\]",
     "loaded": r"Load(?:ed model|ing model from:) (.+)",
@@ -69,7 +70,7 @@ class BenchmarkModel(stock.Stock):
 
     def measurement(self, output: Output, job: Job) -> Measurement:
         log = Log(printed(output))
-        measurement = self.whole_result(read(log), output, job)
+        measurement = self.whole_result(log, read(log), output, job)
         if output.exit_status in (1, 255):  # the summary is printed even when inferences fail
             raise failed(output, "benchmark_model printed its times, and then said that it had failed.")
         _check_flags_were_read(log, output, job)
@@ -131,7 +132,7 @@ def read(log: Log) -> list[Finding]:
     found = blocks(
         log,
         _LINES,
-        opening=("start", "threads", "graph", "loaded", "init"),
+        opening=("start", "settings", "threads", "graph", "loaded", "init"),
         closing=("init", "summary", "avg_ms", "failed"),
     )
     found = [block for block in found if set(block.found) - {"threads", "graph", "loaded", "peak", "footprint"}]
@@ -140,11 +141,12 @@ def read(log: Log) -> list[Finding]:
     findings = []
     for block, start, end in zip(found, starts, ends, strict=False):
         closed = "summary" in block or "avg_ms" in block
-        own = range(block.line if "start" in block else start, block.end if closed else end)
+        began = block.line if "start" in block or "settings" in block else 0
+        own = range(max(began, start), block.end if closed else end)
         commands = [number for number in range(start, own.start) if "--use_" in log.lines[number]]
         numbers = [number for number in (*commands, *own) if log.one_command(number, block.line)]
-        findings.append(_finding(log, block, numbers))
-    return findings
+        findings.append(_finding(log, block, numbers, began))
+    return benchmark_options.with_rows(log, findings)
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -153,25 +155,38 @@ def _pairs(text: str) -> dict[str, str]:
 
 def _phases(log: Log, numbers: list[int]) -> list[dict[str, float]]:
     """The warm-up's statistics, then those of the measured inferences."""
-    found = (_pairs(log.lines[number]) for number in numbers if log.lines[number].startswith("count="))
-    return [{name: scaled(pairs[name], 1 if name == "count" else _US) for name in pairs} for pairs in found]
+    phases = []
+    for number in numbers:
+        if (line := log.lines[number]).startswith("count="):
+            pairs = _pairs(line.rpartition(" ")[0] if log.may_go_on(number) else line)
+            phases.append({name: scaled(pairs[name], 1 if name == "count" else _US) for name in pairs})
+    return phases
 
 
-def _finding(log: Log, block: Block, numbers: list[int]) -> Finding:
+def _summary(log: Log, block: Block, has_phases: bool) -> dict[str, float]:
+    """TensorFlow Lite's last line. Where its last figure may be cut, that is left to the statistics above it."""
+    if "summary" not in block:
+        return {}
+    line, text = block.found["summary"][0], block.text("summary") or ""
+    if log.may_go_on(line) and (has_phases or line < len(log.raw) - 1):
+        text = text.rpartition(",")[0]
+    return {name: scaled(value, _US) for name, value in _pairs(text).items()}
+
+
+def _finding(log: Log, block: Block, numbers: list[int], began: int) -> Finding:
     backend, effective = litert_delegates.read([log.lines[number] for number in numbers])
-    summary = {name: scaled(value, _US) for name, value in _pairs(block.text("summary") or "").items()}
-    mean_ms = summary.get("inference (avg)", summary.get("no stats", summary.get("inference")))
     phases = _phases(log, numbers)
+    summary = _summary(log, block, len(phases) > 1)
     timed = phases[-1] if phases else {}
     warm = phases[-2] if len(phases) > 1 else {}
-    timed_ms = timed.get("avg", timed.get("curr"))
-    if mean_ms is None:
-        mean_ms = block.number("avg_ms")
-        if mean_ms is not None and timed.get("count") == block.count("avg_ms", 2):
-            mean_ms = timed_ms  # the same figure, before it was rounded to 0.01 ms
-    elif timed_ms not in (None, mean_ms) and block.found["summary"][0] == len(log.raw) - 1:
-        mean_ms = None  # the log stops inside the number
-    steady = timed.get("curr")  # when all the inferences took the same time, nothing else is printed
+    steady = None if "first" in timed else timed.get("curr")  # when all took the same time, nothing else is printed
+    timed_ms = timed.get("avg", steady)
+    mean_ms = summary.get("inference (avg)", summary.get("no stats", summary.get("inference")))
+    if mean_ms is None and "avg_ms" in block:
+        same = timed.get("count") == block.count("avg_ms", 2)  # the same figure, before it was rounded to 0.01 ms
+        mean_ms = (same and timed_ms) or block.number("avg_ms")
+    elif mean_ms is None and "summary" in block and warm:
+        mean_ms = timed_ms
     warmup = block.count("warmup_ms", 2) if "count" not in warm else int(warm["count"])
     repeats = block.count("avg_ms", 2) if "count" not in timed else int(timed["count"])
     first_ms = summary.get("first inference", warm.get("first", warm.get("curr", block.number("first_ms"))))
@@ -199,6 +214,7 @@ def _finding(log: Log, block: Block, numbers: list[int]) -> Finding:
     return Finding(
         line=block.line,
         end=block.end,
+        began=began,
         configuration=Configuration(
             model=block.text("graph") or block.text("loaded"),
             runtime=LITERT,

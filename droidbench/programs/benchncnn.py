@@ -53,13 +53,14 @@ class BenchNcnn(stock.Stock):
         return Invocation(argv=(job.binary, *map(str, positions), f"param={job.model}", f"shape={shapes}"))
 
     def measurement(self, output: Output, job: Job) -> Measurement:
-        findings = read(Log(printed(output)))
+        log = Log(printed(output))
+        findings = read(log)
         names = [finding.configuration.model for finding in findings if finding.configuration.model]
         if names and posixpath.basename(job.model) not in map(posixpath.basename, names):
             raise stock.no_result(
                 output, "This benchncnn ignores param=, and timed its own list of models.", "Use a newer build."
             )
-        return self.whole_result(findings, output, job)
+        return self.whole_result(log, findings, output, job)
 
 
 def _mat(shape: Shape) -> str:
@@ -71,25 +72,28 @@ def read(log: Log) -> list[Finding]:
     findings: list[Finding] = []
     settings: dict[str, int] = {}
     opened = None  # where a header that has no row yet began
+    began = 0
     for number, line in enumerate(log.lines):
         setting = _SETTING.match(line)
         if log.is_prompt(number) or (setting and setting[1] == "loop_count"):
             findings += [] if opened is None else [_finding(opened, None, settings, None)]
-            settings, opened = {}, number if setting else None
+            settings, opened, began = {}, number if setting else None, number
         if setting:
             settings[setting[1]] = int(setting[2])
         elif "avg" in line and (row := _ROW.match(line)) and not log.ends_within(number, row[4], row[3]):
             aggregate = Aggregate(mean_ms=float(row[4]), min_ms=float(row[2]), max_ms=float(row[3]))
-            findings.append(_finding(number, row[1], settings, aggregate))
+            findings.append(_finding(number, row[1], settings, aggregate, began))
             opened = None
         elif "loop_count" in settings and "average" not in line and (row := _ROW_START.match(line)):
-            findings.append(_finding(number, row[1], settings, None))
+            findings.append(_finding(number, row[1], settings, None, began))
             opened = None
         check_count(findings)
     return findings + ([] if opened is None else [_finding(opened, None, settings, None)])
 
 
-def _finding(line: int, model: str | None, settings: dict[str, int], aggregate: Aggregate | None) -> Finding:
+def _finding(
+    line: int, model: str | None, settings: dict[str, int], aggregate: Aggregate | None, began: int = 0
+) -> Finding:
     lacking = None
     if not aggregate:
         lacking = "benchncnn's line of times is cut short or missing."
@@ -100,6 +104,7 @@ def _finding(line: int, model: str | None, settings: dict[str, int], aggregate: 
     return Finding(
         line=line,
         end=line,
+        began=began,
         configuration=Configuration(
             model=model,
             runtime="ncnn",

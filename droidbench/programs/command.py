@@ -69,17 +69,22 @@ class Command(stock.Stock):
 
     def measurement(self, output: Output, job: Job) -> Measurement:
         text = printed(output)
-        findings = formats.read(Log(text), self._pattern, sheets_in=output.stdout)
+        log = Log(text)
+        findings = formats.read(log, self._pattern, sheets_in=output.stdout)
         if not findings and self._pattern:
             raise failed(output, "No line that the program printed matches --round-pattern.")
         if runner_lines.looks_like(output.stdout) and any(finding.lacking for finding in findings):
             runner_lines.one_process(output)  # which raises the cause that an `error` line names
         asked = job.repeats if self.takes_repeats else None
-        measurement = self.whole_result(rounds.settled(findings, asked) if asked else findings, output, job)
+        measurement = self.whole_result(log, rounds.settled(findings, asked) if asked else findings, output, job)
         done = len(measurement.rounds_ms)
         # Single lines do not show whether more were to come, so there the exit status has to.
         if output.exit_status and not measurement.aggregate and not (asked and done) and done < job.repeats:
             raise failed(output, f"The program stopped after {done} rounds.")
+        # A crash in the output may be that of the next round or the next model, unless all are known to be done.
+        died = log.deaths and log.deaths[-1] > findings[0].line
+        if died and findings[0].ending != "marked" and not (asked and done):
+            raise failed(output, "The program crashed before it showed that it had finished.")
         if job.profile and not (measurement.ops or measurement.stages):
             raise failed(output, "The program printed no operator table and no stages.")
         if asked and "warmup" in self.features and not measurement.warmup_ms and done == job.warmup + asked:

@@ -1,12 +1,15 @@
 """Name the cause of a failure from what a program printed, and give its cure."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from droidbench.errors import Cause, Failed
+from droidbench.programs import spoiling
 from droidbench.programs.base import Output
-from droidbench.programs.log import without_colour
-from droidbench.record.base import Failure
+from droidbench.programs.log import Log, without_bold, without_colour
+from droidbench.record.base import Failure, Notice
 
 _HINTS: dict[Cause, str] = {
     "missing_library": "Give the library, or its folder, with --lib. It must be the one that the program was built "
@@ -49,8 +52,17 @@ class _Sign:
     pattern: str  # in lower case; every repetition is bounded, so a search is linear
     hint: str | None = None
     fatal: bool = False  # no process that prints this goes on to give a result
+    warning: bool = False  # a sound run prints this too, so it is the cause of a crash and of nothing else
 
 
+_CRASH = (
+    r"(?m:^\[f [ \d]{1,2}/)|check failed|terminating (with|due to) uncaught|terminate called|fatal signal \d|"
+    r"segmentation fault|bus error|floating point exception|(?m:(^|\d )aborted( {1,40}\(core dumped\))?\s{0,9}$)|"
+    r"stack corruption detected|benchmarking failed|line \d{1,9}: {1,9}\d{1,9} aborted|fatal exception:|"
+    r"traceback \(most recent call last\)|signal \d{1,2} \(sig[a-z]{1,9}\), code|(?m:(^|: )backtrace:\s{0,9}$)|"
+    r"(\*\*\* ){15}"
+)
+_SPOILERS = tuple(_Sign(*each) for each in spoiling.SPOILERS)
 # The first that matches wins, so causes come before their consequences: a crash often follows a failed delegate.
 _SIGNS = (
     _Sign("not_pie", "The program is not position-independent", r"only supports? position.independent exec|only "
@@ -114,6 +126,7 @@ _SIGNS = (
     _Sign("no_result", "The program refused its arguments", r"unknown command line flag|must set --backend",
           "This is another program, or another version of it. Check --binary and --program, or give the exact "
           "words with --command.", fatal=True),
+    *_SPOILERS,
     _Sign("wrong_abi", "The program is missing, or is built for Linux and not for Android",
           r"sh: .{1,300}: no such file or directory"),
     _Sign("no_result", "The program is not on the device", r"sh: .{1,300}: (inaccessible or |command )?not found",
@@ -122,13 +135,14 @@ _SIGNS = (
           "The phone's shell may write under /data/local/tmp alone. Check the paths that the program uses."),
     _Sign("crash", "The program used an instruction that this CPU lacks", r"illegal instruction|\(sigill\)",
           "Use --precision fp32, or a build without ARMv8.2 instructions."),
+    _Sign("model_version", "The program crashed on a model from another version of the converter",
+          r"version of opt that transformed this model is not consistent", warning=True),
+    _Sign("delegate_failed", "Vulkan cannot be used", r"vk(createinstance|createdevice|enumeratephysicaldevices) "
+          r"failed|no vulkan device", "Run it on the CPU, or on a phone whose Vulkan driver works.", warning=True),
     _Sign("crash", "The program stopped without saying why", r"uncaught exception of type std::exception",
           "Paddle Lite fails so when it is built without logging, as benchmark_bin is. Check the model and its "
           "shapes with `droidbench inspect`, or use --program runner, which says more."),
-    _Sign("crash", "The program crashed", r"(?m:^\[f [ \d]{1,2}/)|check failed|terminating (with|due to) uncaught|"
-          r"terminate called|fatal signal \d|segmentation fault|bus error|floating point exception|"
-          r"(?m:(^|\d )aborted( {1,40}\(core dumped\))?\s{0,9}$)|stack corruption detected|benchmarking failed|"
-          r"line \d{1,9}: {1,9}\d{1,9} aborted|fatal exception:|traceback \(most recent call last\)"),
+    _Sign("crash", "The program crashed", _CRASH),
 )  # fmt: skip
 
 _SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
@@ -153,6 +167,37 @@ def _quote(text: str, at: int) -> str:
     return " ".join(text[start : start + _QUOTED_CHARS].partition("\n")[0].split())
 
 
+def _lower(text: str) -> str:
+    return text.encode("ascii", "replace").decode().lower()  # of the same length, as str.lower alone is not
+
+
+def _failure(sign: _Sign, text: str, at: int) -> Failure:
+    return Failure(sign.cause, f"{sign.summary}: {_quote(text, at)}", sign.hint or hint(sign.cause))
+
+
+def spoiled(lines: Sequence[str]) -> Failure | None:
+    """The first error in these lines that makes the times beside it worthless, however well formed they are."""
+    for number in spoiling.lines_in(lines):
+        for sign in _SPOILERS:
+            if found := re.search(sign.pattern, _lower(lines[number])):
+                return _failure(sign, lines[number], found.start())
+    return None
+
+
+def death(log: Log, start: int, stop: int) -> Failure | None:
+    """Why a process died within these lines, if one did."""
+    deaths = log.deaths[bisect_left(log.deaths, start) : bisect_left(log.deaths, stop)]
+    if not deaths:
+        return None
+    stop = min(deaths[-1] + 2, stop)  # what() follows `terminate called`
+    return diagnose("\n".join(log.raw[start:stop])) or diagnose("\n".join(log.lines[start:stop]))
+
+
+def crashed_afterwards(failure: Failure) -> Notice:
+    """The warning for a process that gave its whole result, and then died."""
+    return Notice("crashed_afterwards", f"The times are complete, but the log also shows a crash. {failure.message}")
+
+
 def diagnose(text: str, exit_status: int | None = None, *, fatal_only: bool = False) -> Failure | None:
     """Find why a program gave no result. Programs that succeed print errors too, so ask only about one that did not.
 
@@ -160,14 +205,14 @@ def diagnose(text: str, exit_status: int | None = None, *, fatal_only: bool = Fa
     """
     if len(text) > 2 * _SEARCHED_CHARS:
         text = f"{text[:_SEARCHED_CHARS]}\n{text[-_SEARCHED_CHARS:]}"
-    text = without_colour(text)
-    lower = text.encode("ascii", "replace").decode().lower()  # of the same length, as str.lower alone is not
+    text = without_bold(without_colour(text))
+    lower = _lower(text)
+    status = exit_status or 0
+    status = 128 - status if status < 0 else status  # Python's way to report a signal, as a shell's
     for sign in _SIGNS:
-        if (sign.fatal or not fatal_only) and (found := re.search(sign.pattern, lower)):
-            return Failure(sign.cause, f"{sign.summary}: {_quote(text, found.start())}", sign.hint or hint(sign.cause))
-    if exit_status is None:
-        return None
-    status = 128 - exit_status if exit_status < 0 else exit_status  # Python's way to report a signal, as a shell's
+        found = re.search(sign.pattern, lower) if sign.fatal or not fatal_only else None
+        if found and (not sign.warning or status - 128 in _SIGNALS or re.search(_CRASH, lower)):
+            return _failure(sign, text, found.start())
     if status in _STATUSES:
         cause, message = _STATUSES[status]
         return Failure(cause, message, hint(cause))

@@ -32,7 +32,7 @@ Reader = Callable[[Log], list[Finding]]
 _TIMES: tuple[tuple[Reader, tuple[str, ...]], ...] = (
     (benchmark_bin.read, (" info", "(unit")),
     (paddle_legacy.read, ("average", "avg", "repeats=")),
-    (benchmark_model.read, ("starting!", "session in", "timings in us", "inference", "benchmarking failed")),
+    (benchmark_model.read, ("starting!", "verbosely", "session in", "count=", "inference", "benchmarking failed")),
     (benchncnn.read, ("avg", "loop_count")),
     (mnn.read, ("[ - ]", "forward type")),
     (onnxruntime_perf_test.read, ("time cost", "intra_op", ",", ";", "\t")),

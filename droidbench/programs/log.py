@@ -25,6 +25,7 @@ COUNT = r"[0-9]{1,9}+(?![0-9])"
 MS_PER_UNIT = {"ns": 1e-6, "us": 1e-3, "\u00b5s": 1e-3, "\u03bcs": 1e-3, "ms": 1.0, "s": 1e3}
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|\([AB0])|[\x00\ufeff]")
+_BOLD = re.compile(r"(?<!\*)\*\*(?!\*)")  # Markdown's, in a log that was copied from a web page
 _CLOCK = r"\d\d:\d\d:\d{2,10}(?:[.,]\d{1,9})?"
 _LEVEL = r"(?:VERBOSE|TRACE|DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL)"
 _PREFIXES = (
@@ -55,11 +56,15 @@ _WRITER = re.compile(
     r"(?<![\d:.])(\d{1,7})(?:\s+\d{1,7} [VDIWEF] |-\d{1,7}(?:/|\s+[^\s\d])|\):|\]:)"
     rf"|^(?!{_LEVEL} )([\w.-]{{1,64}}) +\||^\[(pod/\S{{1,200}})\]"
 )
+# Another process writes a crash's report to logcat, and names the one that died.
+TOMBSTONE = re.compile(r"\bpid: (\d{1,7}), tid: \d{1,7}, name: ")
+_REST_OF_NUMBER = re.compile(r"(?:[0-9.]|e?[-+][0-9])[0-9.e+-]{0,40}(?:,? |$)")
 # The last words of a process that died, or the shell's.
 _DEATH = re.compile(
     r"(?:Segmentation fault|Bus error|Illegal instruction|Floating point exception)\b"
     r"|(?:Aborted|Killed)(?: *\(core dumped\))?$|(?:libc\+\+abi\S{0,9} )?terminat(?:e called|ing (?:with|due to))"
     r"|Fatal signal \d|FATAL EXCEPTION|Check failed|Traceback \(most recent call last\)"
+    r"|(?:\*\*\* ){15}|signal \d{1,2} \(SIG[A-Z]{1,9}\), code|backtrace:$"  # from Android's report of a crash
     r"|\S{1,200}: line \d{1,9}: +\d{1,9} (?:Segmentation|Aborted|Killed|Bus error|Illegal|Floating)"
     r"|(?:zsh:|\[\d{1,3}\] +\d{1,9}|\d{1,9}) +(?i:segmentation fault|bus error)"
 )
@@ -77,6 +82,10 @@ def without_colour(text: str) -> str:
     return _COLOUR.sub("", text)
 
 
+def without_bold(text: str) -> str:
+    return _BOLD.sub("", text) if "**" in text else text
+
+
 def _cut(line: str) -> str:
     return line[:MAX_LINE_CHARS].rstrip("0123456789.,eE+-")  # half a number would pass for a whole one
 
@@ -92,7 +101,7 @@ class Choices:
 
 
 class Log:
-    """`raw` holds the lines as printed, less colours. `lines` holds the same ones less prefixes and indentation."""
+    """`raw` holds the lines as printed, less colours. `lines` holds them less prefixes, indentation and bold."""
 
     def __init__(self, text: str, choices: Choices | None = None) -> None:
         self.choices = choices or Choices()
@@ -101,12 +110,14 @@ class Log:
         self.text = re.sub(r"\r+\n?", "\n", without_colour(text)).replace("\xa0", " ")
         self.raw = self.text.split("\n")
         self.lines = [
-            _PREFIX.sub("", line if len(line) <= MAX_LINE_CHARS else _cut(line), 1).rstrip() for line in self.raw
+            _PREFIX.sub("", line if len(line) <= MAX_LINE_CHARS else _cut(line), 1).rstrip()
+            for line in (map(without_bold, self.raw) if "**" in self.text else self.raw)
         ]
 
     def by_writer(self) -> list[list[int]]:
         """The lines of each process, where prefixes name them. A line that names none stays with its neighbours."""
         groups: dict[str | None, list[int]] = {}
+        reports: dict[str | None, str] = {}
         writer, waiting = None, []
         for number, (raw, line) in enumerate(zip(self.raw, self.lines, strict=True)):
             prefix = len(raw[:MAX_LINE_CHARS].rstrip()) - len(line)
@@ -118,7 +129,11 @@ class Log:
                 continue
             groups.setdefault(writer, []).extend((*waiting, number))
             waiting.clear()
-        return [*groups.values(), *([waiting] if waiting else [])]
+            if line.startswith("pid: ") and (died := TOMBSTONE.match(line)) and died[1] != writer:
+                reports[writer] = died[1]
+        for reporter, dead in reports.items():
+            groups[dead] = sorted([*groups.get(dead, ()), *groups.pop(reporter, ())])
+        return [*filter(None, groups.values()), *([waiting] if waiting else [])]
 
     def part(self, numbers: Sequence[int]) -> "Log":
         """A log of these lines alone."""
@@ -143,6 +158,9 @@ class Log:
         """The lines on which a command was typed, in a saved terminal session."""
         return [number for number, line in enumerate(self.raw) if _PROMPT.match(line)]
 
+    def has_prefix(self, line: int) -> bool:
+        return not without_bold(self.raw[line]).lstrip().startswith(self.lines[line])
+
     def is_prompt(self, line: int) -> bool:
         return line in self._prompt_set
 
@@ -154,9 +172,13 @@ class Log:
         """Whether no command was typed between two lines."""
         return not self.prompts or bisect_right(self.prompts, line) == bisect_right(self.prompts, other)
 
+    def may_go_on(self, line: int) -> bool:
+        """Whether a number that ends this line may be cut: by the log's end, or by a terminal that wrapped it."""
+        return line == len(self.raw) - 1 or bool(_REST_OF_NUMBER.match(self.raw[line + 1]))
+
     def ends_within(self, line: int, number: str, like: str) -> bool:
-        """Whether the log stops inside `number`, which has fewer decimals than `like`, printed the same way."""
-        last = line == len(self.raw) - 1 and self.raw[line].endswith(number)
+        """Whether a line stops inside `number`, which has fewer decimals than `like`, printed the same way."""
+        last = self.raw[line].endswith(number) and self.may_go_on(line)
         return last and len(re.sub(r"^\d+", "", number)) < len(re.sub(r"^\d+", "", like))
 
 
@@ -166,6 +188,7 @@ class Finding:
 
     line: int
     end: int
+    began: int = 0  # the lines before this one are known to be another process's
     configuration: Configuration = field(default_factory=Configuration)
     measurement: Measurement | None = None
     lacking: str | None = None  # why it is not whole. A measurement beside this can be used, with a warning

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import dataclass, field
 
 from droidbench.errors import UsageError
 from droidbench.programs import stock
@@ -22,7 +23,7 @@ _WITH_LOGCAT = (
     'logcat -d -v tag -T "$since" --pid=$pid -s MNNJNI 2>/dev/null; exit $status'
 )
 
-_BACKEND = re.compile(r"Forward type:\s*\**([\w/]+)")
+_BACKEND = re.compile(r"Forward type:\s*([\w/]+)")
 _SETTING = re.compile(r"\b(\w{1,40}) ?= ?([\d.]{1,20})")
 _ROW = re.compile(
     rf"\[ - \]\s*+(\S.*?)(?<=\S)\s*+max\s*=\s*({NUMBER}) ?ms\s+min\s*=\s*({NUMBER}) ?ms\s+avg\s*=\s*({NUMBER}) ?ms"
@@ -42,7 +43,7 @@ class Mnn(stock.Stock):
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         if not info.path.endswith(".mnn"):
             raise UsageError(f"MNN's benchmark times .mnn files, and {info.name} is not one.", "Name each file.")
-        if configuration.power_mode not in (None, "high", "no-bind"):
+        if configuration.power_mode not in (None, "high"):
             raise UsageError(
                 f"MNN's benchmark has no power mode {configuration.power_mode}: it moves itself to the fastest cores.",
                 "Leave out --power-mode.",
@@ -66,7 +67,8 @@ class Mnn(stock.Stock):
         return Invocation(argv=("sh", "-c", _WITH_LOGCAT, "sh", job.binary, *map(str, positions)))
 
     def measurement(self, output: Output, job: Job) -> Measurement:
-        measurement = self.whole_result(read(Log(printed(output))), output, job)
+        log = Log(printed(output))
+        measurement = self.whole_result(log, read(log), output, job)
         if measurement.repeats is not None and measurement.warmup is None:
             raise stock.no_result(
                 output, "This MNN benchmark has no warm-up argument, so it misread the others.", "Use a newer build."
@@ -74,35 +76,43 @@ class Mnn(stock.Stock):
         return measurement
 
 
+@dataclass
+class _Process:
+    line: int
+    settings: dict[str, str] = field(default_factory=dict)  # none, for rows that have no header above them
+    rows: list[tuple[int, str | None, Aggregate | None]] = field(default_factory=list)
+
+
 def read(log: Log) -> list[Finding]:
-    findings: list[Finding] = []
-    settings: dict[str, str] = {}
-    opened = None  # where a header that has no row yet began
+    processes = [process := _Process(0)]
     for number, line in enumerate(log.lines):
-        backend = _BACKEND.match(line)
-        if backend or log.is_prompt(number):
-            findings += [] if opened is None else [_finding(opened, None, settings, None)]
-            settings, opened = {}, None
-        if backend:
-            settings, opened = {"backend": backend[1].lower(), **dict(_SETTING.findall(line))}, number
+        if backend := _BACKEND.match(line):
+            process = _Process(number, {"backend": backend[1].lower(), **dict(_SETTING.findall(line))})
+            processes.append(process)
+        elif log.is_prompt(number):
+            processes.append(process := _Process(number))
         elif "Benchmarking... loop" in line:
-            settings |= _SETTING.findall(line)
-        elif _FELL_BACK.match(line):
-            settings["fell_back"] = "true"
+            process.settings |= _SETTING.findall(line)
+        elif _FELL_BACK.match(line):  # which may be kept after the rows, as it goes to logcat
+            process.settings["fell_back"] = "true"
         elif start := _ROW_START.match(line):
             row = _ROW.match(line)
             aggregate = Aggregate(mean_ms=float(row[4]), min_ms=float(row[3]), max_ms=float(row[2])) if row else None
-            if row or opened is not None or number == len(log.lines) - 1 or "max =" in line:
-                findings.append(_finding(number, (row or start)[1], settings, aggregate))
-                opened = None
+            first = "backend" in process.settings and not process.rows
+            if row or first or number == len(log.lines) - 1 or "max =" in line:
+                process.rows.append((number, (row or start)[1], aggregate))
+                check_count(process.rows)
+    findings: list[Finding] = []
+    for process in processes:
+        if "backend" in process.settings and not process.rows:
+            process.rows.append((process.line, None, None))
+        findings += [_finding(process, *row) for row in process.rows]
         check_count(findings)
-    # Its warning goes to stderr or logcat, which may be kept after the rows.
-    if len(findings) == 1 and "fell_back" in settings and (only := findings[0]).measurement:
-        findings = [_finding(only.line, only.configuration.model, settings, only.measurement.aggregate)]
-    return findings + ([] if opened is None else [_finding(opened, None, settings, None)])
+    return findings
 
 
-def _finding(line: int, model: str | None, settings: dict[str, str], aggregate: Aggregate | None) -> Finding:
+def _finding(process: _Process, line: int, model: str | None, aggregate: Aggregate | None) -> Finding:
+    settings = process.settings
     warmup, repeats = count_in(settings.get("warmup")), count_in(settings.get("loop"))
     whole = aggregate and aggregate.mean_ms
     backend = None if settings.get("backend") == "n/a" else settings.get("backend")  # the one asked for
@@ -118,6 +128,7 @@ def _finding(line: int, model: str | None, settings: dict[str, str], aggregate: 
     return Finding(
         line=line,
         end=line,
+        began=process.line,
         configuration=Configuration(
             model=model,
             runtime="mnn",

@@ -1,5 +1,6 @@
 """ONNX Runtime's onnxruntime_perf_test: its summary, and its file with a row for each inference."""
 
+import dataclasses
 import re
 from dataclasses import dataclass, field
 
@@ -9,11 +10,11 @@ from droidbench.errors import Unsupported, UsageError
 from droidbench.programs import stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
-from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, check_count, scaled
+from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, check_count, count_in, scaled
 from droidbench.programs.options import check_options
 from droidbench.programs.rounds import check_rounds
 from droidbench.record.base import ONNXRUNTIME
-from droidbench.record.launch import Aggregate, Measurement
+from droidbench.record.launch import Aggregate, Effective, Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 from droidbench.text import decode
@@ -33,6 +34,10 @@ _LINES = {
     "runs": rf"Runs:\s*({COUNT})$",
     **{name: rf"{name} Latency(?: is|:)\s*({NUMBER}) ?s" for name in _PERCENTILES},
 }
+_COMMAND = re.compile(r"onnxruntime_perf_test(?:\.exe)?\s+(?=-|\S{1,999}\.(?:onnx|ort)\b)")
+_MODEL = re.compile(r"""(?:^|[\s"'])([^\s"'$`%|]{1,999}\.(?:onnx|ort))(?![^\s"';])""")
+# Printed with -v. A provider that is registered may still take no node.
+_TOOK_NOTHING = re.compile(r"number of nodes supported by (\w+): 0$|All nodes placed on \[CPUExecutionProvider\]")
 # Name, seconds, peak bytes, CPU percent, index. A spreadsheet may have saved it with semicolons and decimal commas.
 _ROW = re.compile(
     rf'"?([^,;\t"]*)"?([,;\t]) ?"?([0-9]{{1,9}}(?:(?!\2)[.,][0-9]{{1,30}})?(?:[eE][-+]?[0-9]{{1,2}})?)"?\2 ?'
@@ -68,7 +73,8 @@ class OnnxRuntimePerfTest(stock.Stock):
         )
 
     def measurement(self, output: Output, job: Job) -> Measurement:
-        summary = self.whole_result(read(Log(printed(output))), output, job)
+        log = Log(printed(output))
+        summary = self.whole_result(log, read(log), output, job)
         series = _series(Log(decode(output.files.get(_ROUNDS_FILE, b""))))
         if not series:  # it could not open the file, or its columns have changed: the summary stands
             return summary
@@ -112,10 +118,36 @@ def read(log: Log) -> list[Finding]:
     unpaired = {(block.count("requests"), block.number("peak")): block for block in summaries if "mean" in block}
     pairs = [(series, unpaired.pop((len(series.times_ms), series.peak_bytes), None)) for series in _series(log)]
     paired = {id(block) for _, block in pairs}
-    return [
+    findings = [
         *(_of_series(log, series, block) for series, block in pairs),
         *(_of_summary(block) for block in summaries if id(block) not in paired and _is_process(block)),
     ]
+    findings.sort(key=lambda finding: finding.line)
+    starts = [0, *(finding.end + 1 for finding in findings)]
+    return [_labelled(log, finding, start) for finding, start in zip(findings, starts, strict=False)]
+
+
+def _labelled(log: Log, finding: Finding, start: int) -> Finding:
+    """The output names no model and seldom a provider, so these are taken from a command line above it."""
+    lines = [log.lines[at] for at in range(start, finding.end) if log.one_command(at, finding.line)]
+    stated, measurement = finding.configuration, finding.measurement
+    commands = [line for line in "\n".join(lines).replace("\\\n", " ").split("\n") if _COMMAND.search(line)]
+    if commands and len(parts := _COMMAND.split(commands[-1])) == 2:
+        words = parts[1]
+        provider, threads = (re.search(rf"(?:^|\s)-{flag}[ =]+[\"']?([^\s\"';]+)", words) for flag in "ex")
+        models = set(_MODEL.findall(words))
+        hidden = re.search(r"[$`%]|plugin_ep", words)  # a variable may hold -e, or its value
+        backend = provider[1].lower() if provider and provider[1].isalnum() else None if hidden else "cpu"
+        stated = replace(
+            stated,
+            model=models.pop() if len(models) == 1 else stated.model,
+            backend=stated.backend or backend,
+            threads=stated.threads or count_in(threads and threads[1]) or None,
+        )
+    if measurement and (idle := next(filter(None, map(_TOOK_NOTHING.search, lines)), None)):
+        stated = replace(stated, backend=stated.backend or (idle[1] or "cpu").lower())
+        measurement = replace(measurement, effective=Effective(backend="cpu"))
+    return dataclasses.replace(finding, configuration=stated, measurement=measurement)
 
 
 def _is_process(block: Block) -> bool:

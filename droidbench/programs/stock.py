@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from droidbench.errors import Failed, UsageError
 from droidbench.programs.base import Job, Output, Program
-from droidbench.programs.failures import failed, hint, printed
-from droidbench.programs.log import Finding
+from droidbench.programs.failures import crashed_afterwards, death, failed, hint, printed, spoiled
+from droidbench.programs.log import Finding, Log
 from droidbench.record.base import Notice, Shape
 from droidbench.record.launch import Effective, Measurement
 from droidbench.text import count_of
@@ -71,13 +71,15 @@ class Stock(Program):
         effective = replace(measurement.effective, cores=measurement.effective.cores or bound or None)
         return replace(measurement, effective=effective, notices=notices)
 
-    def whole_result(self, findings: Sequence[Finding], output: Output, job: Job) -> Measurement:
+    def whole_result(self, log: Log, findings: Sequence[Finding], output: Output, job: Job) -> Measurement:
         """The one result of a launch, with all the rounds asked for behind it where the program says how many."""
         if not findings:
             raise failed(output)
         for finding in findings:
             if finding.lacking:
                 raise failed(output, finding.lacking)
+        if error := spoiled(log.raw):
+            raise Failed(error.cause, error.message, error.hint, printed(output))
         if len(findings) > 1:
             raise no_result(
                 output,
@@ -88,6 +90,8 @@ class Stock(Program):
         done = len(measurement.rounds_ms) or measurement.repeats
         if self.takes_repeats and done is not None and done < job.repeats:
             raise failed(output, f"The program gave {done} of {job.repeats} rounds.")
+        if died := death(log, 0, len(log.raw)):
+            measurement = replace(measurement, notices=(*measurement.notices, crashed_afterwards(died)))
         return self._with_backend(measurement, findings[0].configuration.backend, job.configuration.backend)
 
     def _with_backend(self, measurement: Measurement, stated: str | None, asked: str | None) -> Measurement:

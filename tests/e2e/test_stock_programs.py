@@ -149,6 +149,16 @@ def test_any_program_gives_rounds_and_stages_by_command(rack):
         droidbench.run("my $(model)", command="{binary} {model}", **settings)
 
 
+def test_a_command_s_lost_gpu_or_idle_delegate_is_not_passed_over(rack):
+    def result_of(text, status):
+        Path("output.txt").write_text(text, encoding="utf-8")
+        return document("run", "output.txt", "--command", "cat {model}", "--quick", status=status)["results"][0]
+
+    assert result_of(samples.GPU_LOST, 1)["failure"]["cause"] == "delegate_failed"
+    idle = result_of(samples.took_nothing("NNAPI", "Use NNAPI: [1]"), 1)
+    assert (idle["status"], idle["effective"]["backend"], warnings(idle)) == ("invalid", "cpu", ["backend_fallback"])
+
+
 def test_a_command_is_bound_to_the_power_mode_s_cores(rack):
     Path("model.bin").write_bytes(b"never read")
     command, pattern = "grep Cpus_allowed: /proc/self/status", r"Cpus_allowed:\s*[0,]*(\d)"

@@ -148,6 +148,31 @@ Forward type: **OpenCL** thread=4** precision=2
 [ - ] alpha.mnn    max =    9.750 ms  min =    6.125 ms  avg =    7.500 ms
 """
 
+GPU_LOST = """loop_count = 3
+gpu_device = 0
+vkQueueSubmit failed -4
+               gamma  min =    0.20  max =    0.40  avg =    0.25
+"""
+
+
+def took_nothing(delegate, asking):
+    """benchmark_model, when its delegate leaves the whole graph to the CPU."""
+    return f"""INFO: STARTING!
+INFO: Graph: [hand.tflite]
+INFO: {asking}
+INFO: Though {delegate} delegate is explicitly applied, the model graph will not be executed by the delegate.
+INFO: Created TensorFlow Lite XNNPACK delegate for CPU.
+INFO: Initialized session in 20.5ms.
+INFO: Inference timings in us: Init: 20500, First inference: 45000, Warmup (avg): 42000, Inference (avg): 41250
+"""
+
+
+OPTIONS_TABLE = """==============Summary of All Runs w/ Different Performance Options==============
+                  gpu-fp16: count=40 first=8100 curr=8200 min=8000 max=9500 avg=8250.5 std=120
+        nnapi(example-npu): count=30 first=9100 curr=9200 min=9000 max=9900 avg=9300 std=80
+cpu w/ 4 threads (xnnpack): count=20 first=12100 curr=12200 min=12000 max=12900 avg=12400 std=90
+"""
+
 PERF_TEST = """Setting intra_op_num_threads to 2
 Session creation time cost: 0.125 s
 First inference time cost: 31 ms
@@ -238,6 +263,7 @@ LOGS = {
     "rounds": ROUNDS,
     "benchmark_model": BENCHMARK_MODEL + LITERT_TABLES,
     "litert_summary": LITERT_SUMMARY,
+    "options_table": OPTIONS_TABLE.replace("8250.5", "8350.5"),
     "benchncnn": BENCHNCNN,
     "mnn": MNN,
     "perf_test": PERF_TEST,

@@ -169,11 +169,13 @@ def test_perf_test_s_summary_stands_without_its_file(measure):
         ("benchmark_model", "", {"options": {"gpu-fast": "true"}}, "no_result", "ignores --gpu-fast"),
         ("benchmark_model", "no_precision", {"backend": "opencl", "precision": "fp32"}, "no_result", "ran in fp16"),
         ("benchmark_model", "", {"input_shapes": ((4, 3, 8, 8),)}, "no_result", "model's own shape"),
+        ("mnn", "not_resized", {}, "bad_shape", "not resized"),
+        ("benchncnn", "no_blob", {}, "bad_model", "find_blob_index_by_name"),
         ("benchncnn", "old", {}, "no_result", "ignores param="),
         ("benchncnn", "unknown_layer", {}, "unsupported_op", "Mystery"),
     ],
 )
-def test_less_than_a_whole_result_fails_with_its_cause(measure, name, fault, axes, cause, message):
+def test_less_than_a_whole_result_fails_with_its_cause(measure, logcat, name, fault, axes, cause, message):
     with pytest.raises(Failed, match=message) as raised:
         measure(name, fault, **axes)
     assert raised.value.cause == cause

@@ -1,5 +1,6 @@
 #!/bin/sh
-# ncnn's benchncnn. Faults: old (it ignores param=), unknown_layer (it prints zeros). It always exits with 0.
+# ncnn's benchncnn. Faults: old (it ignores param=), unknown_layer (it prints zeros), no_blob
+# (it feeds no input, and prints tiny times). It always exits with 0.
 echo "$*" >>"${SCRIPTED_CALLS:-/dev/null}"
 exec >&2
 threads=${2:-4} param='' shape=''
@@ -24,6 +25,9 @@ elif [ ! -f "$param" ]; then
 elif [ "${SCRIPTED_FAULT:-}" = unknown_layer ]; then
     echo "layer Mystery not exists or registered"
     row "$param" 0.00 0.00 0.00
+elif [ "${SCRIPTED_FAULT:-}" = no_blob ]; then
+    echo "find_blob_index_by_name data failed"
+    row "$param" 0.01 0.03 0.02
 else
     row "$param" "$((ms - 1)).90" "$ms.30" "$ms.00"
 fi

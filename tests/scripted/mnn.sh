@@ -1,5 +1,5 @@
 #!/bin/sh
-# MNN's benchmark.out. Faults: no_gpu (it goes on, on the CPU).
+# MNN's benchmark.out. Faults: no_gpu (it goes on, on the CPU), not_resized (it runs nothing, and prints times).
 # As in a default Android build, the library's messages go to logcat alone: see logcat.sh.
 echo "$*" >>"${SCRIPTED_CALLS:-/dev/null}"
 if [ $# -lt 2 ]; then
@@ -20,6 +20,7 @@ if [ ! -d "$1" ]; then
     exit 0
 fi
 [ "$name${SCRIPTED_FAULT:-}" != OpenCLno_gpu ] || log "Can't Find type=3 backend, use 0 instead"
+[ "${SCRIPTED_FAULT:-}" != not_resized ] || log "Can't run session because not resized"
 for model in "$1"/*; do
     printf '[ - ] %-24s    max = %8s ms  min = %8s ms  avg = %8s ms\n' \
         "${model##*/}" "$ms.300" "$((ms - 1)).900" "$ms.000"
