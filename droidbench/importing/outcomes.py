@@ -192,6 +192,8 @@ def _failure(text: str, opened: bool, closed: bool) -> Failure | None:
         if not ends:
             return diagnose(text, fatal_only=True) or spoiled(text.split("\n"))
         text = text[: ends[-1]]
+    if not opened and not _DEATH.search(text):  # a runtime tries several paths for a library
+        text = "\n".join(line for line in text.split("\n") if "dlopen failed" not in line)
     failure = diagnose(text)
     if failure and (failure.cause not in _ALSO_CHATTER if opened else failure.cause in _OF_A_MODEL):
         return failure

@@ -138,7 +138,8 @@ _SIGNS = (
     _Sign("model_version", "The program crashed on a model from another version of the converter",
           r"version of opt that transformed this model is not consistent", warning=True),
     _Sign("delegate_failed", "Vulkan cannot be used", r"vk(createinstance|createdevice|enumeratephysicaldevices) "
-          r"failed|no vulkan device", "Run it on the CPU, or on a phone whose Vulkan driver works.", warning=True),
+          r"failed|no vulkan device|load vulkan driver failed",
+          "Run it on the CPU, or on a phone whose Vulkan driver works.", warning=True),
     _Sign("crash", "The program stopped without saying why", r"uncaught exception of type std::exception",
           "Paddle Lite fails so when it is built without logging, as benchmark_bin is. Check the model and its "
           "shapes with `droidbench inspect`, or use --program runner, which says more."),

@@ -12,6 +12,7 @@ from droidbench.programs import (
     benchncnn,
     caffe_time,
     latency_column,
+    litert_delegates,
     litert_profile,
     mnn,
     onnxruntime_perf_test,
@@ -24,7 +25,7 @@ from droidbench.programs import (
 )
 from droidbench.programs.log import Finding, Log, check_count
 from droidbench.record.base import LITERT, PADDLE_LITE, Notice
-from droidbench.record.launch import Measurement
+from droidbench.record.launch import Effective, Measurement
 
 Reader = Callable[[Log], list[Finding]]
 
@@ -69,9 +70,27 @@ def read(
         findings = _attached(findings, parts, log)
     check_count(findings)
     if findings:
-        return findings
+        return _with_fallbacks(findings, log) if "delegate" in lower or "find type=" in lower else findings
     sheet = log if sheets_in is None else Log(sheets_in)
     return paddlex.read(sheet) or latency_column.read(sheet)
+
+
+def _with_fallbacks(findings: list[Finding], log: Log) -> list[Finding]:
+    """A user's own program prints bare times. Its runtime may say beside them that it fell back to the CPU."""
+    found, start = [], 0
+    for finding in findings:
+        stop = len(log.lines) if finding is findings[-1] else finding.end + 1  # stderr may have been saved last
+        if finding.measurement and not finding.configuration.runtime:
+            lines = [log.lines[at] for at in range(start, stop) if log.one_command(at, finding.line)]
+            if asked := litert_delegates.fell_back_from(lines) or mnn.fell_back_from(lines):
+                finding = dataclasses.replace(
+                    finding,
+                    configuration=replace(finding.configuration, backend=asked),
+                    measurement=replace(finding.measurement, effective=Effective(backend="cpu")),
+                )
+        found.append(finding)
+        start = max(start, stop)
+    return found
 
 
 def _in_order(findings: list[Finding]) -> list[Finding]:

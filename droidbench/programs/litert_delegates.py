@@ -1,4 +1,4 @@
-"""Which delegate a log of benchmark_model asks for, and which one ran the graph."""
+"""Which delegate a log of LiteRT asks for, and which one ran the graph."""
 
 import posixpath
 import re
@@ -71,6 +71,14 @@ class _Delegates:
 
 def _word(found: re.Match[str]) -> str:
     return found[found.lastindex or 0].lower()
+
+
+def fell_back_from(lines: list[str]) -> str | None:
+    """The delegate that these lines say gave the whole graph up. In an app's log, mere silence shows nothing."""
+    if not any("Restored original" in line or _TOOK_NOTHING.search(line) for line in lines):
+        return None
+    asked, effective = read(lines)
+    return asked if effective.backend == "cpu" != asked else None
 
 
 def read(lines: list[str]) -> tuple[str | None, Effective]:

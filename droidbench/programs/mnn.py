@@ -29,7 +29,8 @@ _ROW = re.compile(
     rf"\[ - \]\s*+(\S.*?)(?<=\S)\s*+max\s*=\s*({NUMBER}) ?ms\s+min\s*=\s*({NUMBER}) ?ms\s+avg\s*=\s*({NUMBER}) ?ms"
 )
 _ROW_START = re.compile(r"\[ - \]\s*(\S+)")
-_FELL_BACK = re.compile(r"Can't Find type=\d+ backend, use 0 instead")
+_FELL_BACK = re.compile(r"Can't Find type=(\d{1,9}) backend, use 0 instead")
+_FORWARD_TYPES = {"3": "opencl", "6": "opengl", "7": "vulkan"}
 
 
 class Mnn(stock.Stock):
@@ -74,6 +75,12 @@ class Mnn(stock.Stock):
                 output, "This MNN benchmark has no warm-up argument, so it misread the others.", "Use a newer build."
             )
         return measurement
+
+
+def fell_back_from(lines: list[str]) -> str | None:
+    """The backend that MNN's library says, in these lines, that it lacks."""
+    found = next(filter(None, map(_FELL_BACK.match, lines)), None)
+    return _FORWARD_TYPES.get(found[1], f"forward type {found[1]}") if found else None
 
 
 @dataclass

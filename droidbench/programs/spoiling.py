@@ -17,7 +17,7 @@ SPOILERS: tuple[tuple[Cause, str, str, str | None], ...] = (
     ("out_of_memory", "The GPU's memory ran out", r"vkallocatememory failed", None),
     ("delegate_failed", "The accelerator failed, so any times are not those of the model",
      r"vk(queuesubmit|waitforfences|(queue|device)waitidle|(begin|end)commandbuffer|createcomputepipelines|"
-     r"createshadermodule) failed|error_?device_?lost|compile spir-v module failed|"
+     r"createshadermodule) failed|error_?device_?lost|compile.spir-?v.module failed|"
      r"cl(enqueue\w{1,30}|finish|waitforevents)(\(\))? failed|build program failed, err|"
      r"cl error code : -(?!(7|54|55|58)\b)\d|"  # MNN's. These four can come from work sizes that it tries while tuning
      r"tflitegpudelegate invoke: .{0,200}(fail|error|not )|(delegate\w{0,4}|litert_\w{1,9})\) failed to invoke|"
@@ -27,7 +27,7 @@ SPOILERS: tuple[tuple[Cause, str, str, str | None], ...] = (
     ("bad_shape", "The model's shapes cannot be worked out", r"can't run session because not resized",
      "Convert the model with a fixed shape for each input."),
     ("bad_model", "The model cannot be read", r"network graph not ready|find_blob_index_by_name \S{1,200} failed|"
-     r"layer (load_model|create_pipeline) \d{1,9} .{0,200}failed", None),
+     r"layer (load_model|upload_model|create_pipeline) \d{1,9} .{0,200}failed", None),
     ("unsupported_op", "An inference failed", r"node number \d{1,9} \(\w{1,80}\) failed to invoke|"
      r"benchmark_litert_model\.h:\d{1,6}\] run failed:|non-zero status code returned while running", None),
 )  # fmt: skip

@@ -144,6 +144,20 @@ def test_a_delegate_that_took_nothing_is_a_fallback(launch, delegate, asking, as
     assert (notice.code, notice.message.split()[0]) == ("backend_fallback", asked)
 
 
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        ("Created TensorFlow Lite delegate for GPU.\nRestored original execution plan after a failure.\n", "gpu"),
+        ("Can't Find type=7 backend, use 0 instead\n", "vulkan"),
+        ("Created TensorFlow Lite delegate for NNAPI.\nCreated TensorFlow Lite XNNPACK delegate for CPU.\n", None),
+    ],
+)
+def test_a_runtime_s_fallback_is_heard_beside_any_program_s_rounds(launch, said, asked):
+    found = outcomes(said + samples.ROUNDS + samples.ROUNDS)
+    assert [each.configuration.backend for each in found] == [asked, None]
+    assert codes(launch(samples.ROUNDS, stderr=said)) == (["backend_fallback"] if asked else [])
+
+
 def test_an_idle_delegate_behind_a_busy_one_is_no_fallback():
     idle = samples.took_nothing("NNAPI", "").splitlines()[3]
     [outcome] = outcomes(samples.BENCHMARK_MODEL.replace("INFO: Initialized s", f"{idle}\nINFO: Initialized s"))
