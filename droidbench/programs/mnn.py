@@ -25,11 +25,12 @@ _WITH_LOGCAT = (
 
 _BACKEND = re.compile(r"Forward type:\s*([\w/]+)")
 _SETTING = re.compile(r"\b(\w{1,40}) ?= ?([\d.]{1,20})")
+_MARK = r"\[ [-\u2013] \]"  # a word processor makes a dash of the hyphen, and curls apostrophes
 _ROW = re.compile(
-    rf"\[ - \]\s*+(\S.*?)(?<=\S)\s*+max\s*=\s*({NUMBER}) ?ms\s+min\s*=\s*({NUMBER}) ?ms\s+avg\s*=\s*({NUMBER}) ?ms"
+    rf"{_MARK}\s*+(\S.*?)(?<=\S)\s*+max\s*=\s*({NUMBER}) ?ms\s+min\s*=\s*({NUMBER}) ?ms\s+avg\s*=\s*({NUMBER}) ?ms"
 )
-_ROW_START = re.compile(r"\[ - \]\s*(\S+)")
-_FELL_BACK = re.compile(r"Can't Find type=(\d{1,9}) backend, use 0 instead")
+_ROW_START = re.compile(rf"{_MARK}\s*(\S+)")
+_FELL_BACK = re.compile(r"Can.t Find type=(\d{1,9}) backend, use 0 instead")
 _FORWARD_TYPES = {"3": "opencl", "6": "opengl", "7": "vulkan"}
 
 

@@ -24,7 +24,7 @@ SPOILERS: tuple[tuple[Cause, str, str, str | None], ...] = (
      r"nn api returned error .{0,100}while (running|starting|waiting)",
      "Run this model alone, with a smaller input or on the CPU. A driver may give up on a GPU that is busy too long."),
     ("unsupported_op", "The runtime lacks an operator", r"layer \S{1,100} not exists or registered", None),
-    ("bad_shape", "The model's shapes cannot be worked out", r"can't run session because not resized",
+    ("bad_shape", "The model's shapes cannot be worked out", r"can.t run session because not resized",
      "Convert the model with a fixed shape for each input."),
     ("bad_model", "The model cannot be read", r"network graph not ready|find_blob_index_by_name \S{1,200} failed|"
      r"layer (load_model|upload_model|create_pipeline) \d{1,9} .{0,200}failed", None),

@@ -223,6 +223,13 @@ def test_markdown_s_bold_changes_nothing(name):
         assert outcomes(bold) == outcomes(text)
 
 
+def test_a_word_processor_s_punctuation_hides_nothing():
+    for said in ("Can't Find type=3 backend, use 0 instead", "Can't run session because not resized"):
+        text = before_last_line(samples.MNN, said)
+        [curled], [plain] = outcomes(text.replace("'", "\u2019").replace(" - ", " \u2013 ")), outcomes(text)
+        assert (curled.configuration, curled.measurement) == (plain.configuration, plain.measurement)
+
+
 def wrapped(text, width):
     return "".join(f"{line[at : at + width]}\n" for line in text.splitlines() for at in range(0, len(line) or 1, width))
 
