@@ -8,8 +8,9 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any, Literal
 
@@ -19,6 +20,7 @@ from droidbench.progress import Task
 MAX_MEMBERS = 200_000
 MAX_UNPACKED_BYTES = 16 << 30
 MAX_DEPTH = 100
+ROOT_DEPTHS = range(3)  # how many folders may lie around an archive's contents
 _MAX_HEADER_BYTES = 1 << 20
 _DAMAGE = (
     tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError,
@@ -42,8 +44,11 @@ class _Member:
     target: str = ""
 
 
-def unpack(archive: Path, folder: Path, task: Task) -> None:
-    """Fill a folder that is empty. After an error, the caller removes it."""
+def unpack(archive: Path, folder: Path, task: Task, keep: Sequence[str] = ()) -> None:
+    """Fill a folder that is empty. After an error, the caller removes it.
+
+    `keep` has patterns for the files and folders that are wanted, from the root of the contents. Without it, all are.
+    """
     links: list[tuple[Path, str]] = []
     total = 0
     try:
@@ -52,6 +57,8 @@ def unpack(archive: Path, folder: Path, task: Task) -> None:
             if count >= MAX_MEMBERS or total > MAX_UNPACKED_BYTES:
                 raise BadArchive(f"it is past the limit of {MAX_MEMBERS:,} files or {MAX_UNPACKED_BYTES >> 30} GiB")
             path = _inside(folder, member.name)
+            if keep and not _is_kept(path.parts[len(folder.parts) :], keep):
+                continue
             (path if member.kind == "folder" else path.parent).mkdir(parents=True, exist_ok=True)
             if member.kind == "symlink":
                 links.append((path, member.target))  # made last, so that nothing is written through one
@@ -67,6 +74,14 @@ def unpack(archive: Path, folder: Path, task: Task) -> None:
         if isinstance(error, OSError) and error.errno not in _DAMAGE_ERRNOS:
             raise
         raise BadArchive(f"it is cut short or damaged ({str(error)[:200]})") from None
+
+
+def _is_kept(parts: Sequence[str], keep: Sequence[str]) -> bool:
+    return any(
+        len(parts) >= depth + len(names) and all(map(fnmatchcase, parts[depth:], names))
+        for names in (pattern.split("/") for pattern in keep)
+        for depth in ROOT_DEPTHS
+    )
 
 
 def _members(archive: Path) -> Iterator[_Member]:

@@ -1,6 +1,7 @@
 """The user's cache folder, which several processes may share."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -13,7 +14,7 @@ import filelock
 import platformdirs
 
 from droidbench.errors import UsageError
-from droidbench.paths import typed_path
+from droidbench.paths import rename, typed_path, unlimited
 from droidbench.progress import Reporter
 
 # All that droidbench makes in the cache is an `entry` of one of these, or such a name with a suffix.
@@ -76,11 +77,14 @@ def locked(final: Path, reporter: Reporter) -> Iterator[None]:
 
 
 def cached(section_name: str, name: str, inputs: object, make: Callable[[Path], None]) -> Path:
-    """Return a folder that `make` has filled, once for these inputs. A second process waits for the first."""
+    """Return a folder that `make` has filled: once for these inputs, and again if it has been damaged since.
+
+    A second process waits for the first.
+    """
     final = entry(section_name, name, inputs)
-    if not final.exists():
+    if not is_whole(final):
         with lock(final):
-            if not final.exists():
+            if not is_whole(final):
                 fill(final, make)
     return final
 
@@ -93,9 +97,40 @@ def fill(final: Path, make: Callable[[Path], None]) -> None:
     try:
         make(partial)
         remove(final)
-        partial.rename(final)
+        _listing(final).write_text(json.dumps(_sizes(partial)), encoding="ascii")
+        rename(partial, final)
     finally:
         remove(partial)
+
+
+def is_whole(final: Path) -> bool:
+    """Whether each file that `fill` left in an entry is still there, at its size. None of them is read."""
+    try:
+        return dict(json.loads(_listing(final).read_bytes())).items() <= _sizes(final).items()
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def is_damaged(final: Path) -> bool:
+    """For an entry that is too dear to make again on suspicion. One from an earlier release has no listing."""
+    return _listing(final).exists() and not is_whole(final)
+
+
+def _listing(final: Path) -> Path:
+    return Path(f"{final}.files")
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    sizes, unread = {}, [("", os.fspath(unlimited(folder)))]
+    while unread:
+        prefix, path = unread.pop()
+        with os.scandir(path) as items:
+            for item in items:
+                if not item.is_dir(follow_symlinks=False):
+                    sizes[prefix + item.name] = item.stat(follow_symlinks=False).st_size
+                elif item.name != "__pycache__":  # Python rewrites these
+                    unread.append((f"{prefix}{item.name}/", item.path))
+    return sizes
 
 
 def remove(path: Path) -> None:
@@ -106,7 +141,8 @@ def remove(path: Path) -> None:
     if owner(path) == path:
         # An interrupted removal must not leave what looks like a whole entry.
         remove(doomed := Path(f"{path}.old"))
-        path = path.rename(doomed)
+        path = rename(path, doomed)
+    path = unlimited(path)
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():  # git makes its objects read-only, which stops their removal on Windows
         for each in (path, *path.rglob("*")):

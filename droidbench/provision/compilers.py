@@ -8,9 +8,11 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
-from droidbench.provision import downloads, ndk
+from droidbench.provision import downloads, manifest, ndk
 
 HOST = "host"
 API_LEVEL = 24  # android/start.c has it too
@@ -61,7 +63,7 @@ def for_abi(abi: str, reporter: Reporter) -> Compiler:
 def describe() -> dict[str, str | None]:
     """What would build the runner for this computer and, without the NDK, for a phone. None: zig is fetched first."""
     zig = "zig, in the cache" if downloads.is_fetched("zig") else None
-    found = {HOST: _system(), "android": _clang("arm64-v8a")}
+    found = {HOST: None if os.name == "nt" else _system(), "android": _clang("arm64-v8a")}
     return {target: compiler.about if compiler else zig for target, compiler in found.items()}
 
 
@@ -135,8 +137,10 @@ def _clang(abi: str) -> Compiler | None:
 
 
 def _zig(abi: str, reporter: Reporter) -> Compiler:
+    entry = manifest.lookup("zig")
     try:
-        folder = downloads.fetch("zig", reporter) / "ziglang"
+        # Only a build for this computer needs zig's C libraries, which are 19,000 files.
+        folder = downloads.fetch_entry(replace(entry, keep=()) if abi == HOST else entry, reporter) / "ziglang"
     except Unavailable as error:
         tools = "a C compiler" if abi == HOST else "clang and lld"
         raise Unavailable(f"No compiler is installed. {error.message}", f"Install {tools}. Or: {error.hint}") from None

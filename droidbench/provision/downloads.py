@@ -1,16 +1,19 @@
 """Fetch an entry of the manifest into the cache: checked, unpacked, and once for all processes."""
 
+import errno
 from contextlib import suppress
 from pathlib import Path
 
 from droidbench.errors import Unavailable
+from droidbench.paths import rename, unlimited
 from droidbench.progress import Reporter
 from droidbench.provision import cache
-from droidbench.provision.archives import BadArchive, unpack
+from droidbench.provision.archives import ROOT_DEPTHS, BadArchive, unpack
 from droidbench.provision.hashes import sha256
-from droidbench.provision.manifest import Entry, entries, lookup
+from droidbench.provision.manifest import Entry, checked_sha256, entries, lookup
 
 _HASH_FILE = ".sha256"
+_LONGEST_WINDOWS_FOLDER = 247
 
 
 def fetch(name: str, reporter: Reporter) -> Path:
@@ -33,15 +36,34 @@ def fetch_entry(entry: Entry, reporter: Reporter, source: str | None = None, acc
     # A file that is named outright is looked at even if the cache has one, so that it is never ignored.
     named = source is not None and not Path(source).is_dir()
     final = _place(entry)
-    if not named and (found := _ready(entry, reporter, accept)):
-        return found
-    with cache.locked(final, reporter):
+    try:
         if not named and (found := _ready(entry, reporter, accept)):
             return found
-        cache.fill(final, lambda folder: _download(entry, folder, reporter, source, accept))
-        found = _ready(entry, reporter, accept)
+        with cache.locked(final, reporter):
+            if not named and (found := _ready(entry, reporter, accept)):
+                return found
+            cache.fill(final, lambda folder: _download(entry, folder, reporter, source, accept))
+            found = _ready(entry, reporter, accept)
+    except OSError as error:
+        raise _cannot_store(entry, error) from None
     assert found, "what was just stored is there"
     return found
+
+
+def _cannot_store(entry: Entry, error: OSError) -> Unavailable:
+    """A fault of this computer. As Unavailable, it lets the caller fall back."""
+    root, file = cache.cache_root(), str(error.filename or "").removeprefix("\\\\?\\")
+    reason = f"{file}: {error.strerror}" if file else error.strerror or error
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        reason, cure = "its disk is full", "Free some space, or set DROIDBENCH_CACHE to a folder on another disk."
+    # Windows reports a path that is too long as one that does not exist.
+    elif error.errno in (errno.ENAMETOOLONG, errno.ENOENT) and len(file) > _LONGEST_WINDOWS_FOLDER:
+        reason, cure = f"a path of {len(file)} characters is too long", "Set DROIDBENCH_CACHE to a shorter folder."
+    elif isinstance(error, PermissionError):
+        cure = "Check its permissions, and that no virus scanner holds it; or set DROIDBENCH_CACHE to another folder."
+    else:
+        cure = "Try again, or set DROIDBENCH_CACHE to a folder on another disk."
+    return Unavailable(f"Cannot put {entry.name} in the cache {root}: {reason}.", cure)
 
 
 def _own_folder(entry: Entry) -> Path | None:
@@ -79,14 +101,11 @@ def _ready(entry: Entry, reporter: Reporter, accept: str | None) -> Path | None:
         return None
     file, digest = stored
     # Once it is unpacked, the archive is not read again.
-    unpacked = entry.is_archive and cache.entry("unpacked", entry.name, digest).exists()
-    if not unpacked and sha256(file) != digest:
-        return None
-    try:
-        return _contents(entry, file, digest, reporter)
-    except BadArchive:
-        cache.remove(cache.entry("unpacked", entry.name, digest))  # someone has deleted files from it
+    if entry.is_archive and cache.is_whole(folder := cache.entry("unpacked", entry.name, (digest, entry.keep))):
+        return _unpacked_root(folder, entry)
+    with suppress(BadArchive):  # `_download` says what is wrong with it
         return _contents(entry, file, digest, reporter) if sha256(file) == digest else None
+    return None
 
 
 def _download(entry: Entry, folder: Path, reporter: Reporter, source: str | None, accept: str | None) -> None:
@@ -97,7 +116,7 @@ def _download(entry: Entry, folder: Path, reporter: Reporter, source: str | None
     file, origin = sources.obtain(entry, folder, part, reporter, source)
     first_seen = cache.entry("hashes", "first", (_identity(entry), file.name))
     known = accept or entry.sha256 or entry.files.get(file.name)
-    expected = known or (first_seen.read_text(encoding="ascii") if first_seen.exists() else None)
+    expected = known or (checked_sha256(first_seen.read_text(encoding="latin-1")) if first_seen.exists() else None)
     digest = sha256(file)
     if expected and digest != expected:
         if resumed and not part.exists():  # the part that an earlier process left may be to blame
@@ -115,6 +134,9 @@ def _download(entry: Entry, folder: Path, reporter: Reporter, source: str | None
     except BadArchive as fault:
         cure = "Check that this is the right file, and get it again."
         raise Unavailable(f"{entry.name} from {origin} cannot be used: {fault}.", cure) from None
+    except OSError:
+        if not expected:  # a file that is known to be right is kept, so that a full disk does not cost the download
+            raise
     if not entry.is_archive:
         file.chmod(0o755)
     (folder / _HASH_FILE).write_text(digest, encoding="ascii")
@@ -136,24 +158,29 @@ def _check_is_no_page(file: Path) -> None:
 def _contents(entry: Entry, file: Path, digest: str, reporter: Reporter) -> Path:
     def make(folder: Path) -> None:
         with reporter.task(f"unpack {entry.name}", in_bytes=True) as task:
-            (inner := folder / "_").mkdir()
-            unpack(file, inner, task)
+            (inner := unlimited(folder / "_")).mkdir()
+            unpack(file, inner, task, entry.keep)
         root = _root(inner, entry)
         if entry.model:  # a model is called after its folder
-            root.rename(folder / entry.name)
+            rename(root, folder / entry.name)
+        elif root != inner:  # Paddle Lite's name for it takes 71 of the 260 characters that Windows allows
+            rename(root, root.with_name("_"))
 
     if not entry.is_archive:
         return file
-    folder = cache.cached("unpacked", entry.name, digest, make)
+    return _unpacked_root(cache.cached("unpacked", entry.name, (digest, entry.keep), make), entry)
+
+
+def _unpacked_root(folder: Path, entry: Entry) -> Path:
     return _root(folder / (entry.name if entry.model else "_"), entry)
 
 
 def _root(folder: Path, entry: Entry) -> Path:
     """The shallowest folder that holds what the entry should."""
     patterns = [entry.holds] if entry.holds else ["[!.]*.pdmodel", "__model__", "model", "*.nb", "*.onnx", "*.tflite"]
-    for depth in ("", "*/", "*/*/"):
+    for depth in ROOT_DEPTHS:
         for pattern in patterns:
-            for found in sorted(folder.glob(depth + pattern)):
+            for found in sorted(folder.glob("*/" * depth + pattern)):
                 if entry.holds or found.is_file():
                     return found.parents[pattern.count("/")]
     raise BadArchive(f"it holds no {entry.holds or 'model'}")

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from droidbench.errors import Unavailable, UsageError
+from droidbench.paths import rename
 from droidbench.progress import Reporter, Task
 from droidbench.provision import transfer, wheels
 from droidbench.provision.cache import section
@@ -124,7 +125,7 @@ class _Getter:
             self.reporter.say(f"Fetching {self.entry.name}{self.tried}")
         with self.reporter.task(self.entry.name, self.entry.size, in_bytes=True) as task:
             transfer.transfer(url, self.part, task, self.agree)
-        file = self.part.replace(self.folder / (self.entry.file_name or Path(urlsplit(url).path).name))
+        file = rename(self.part, self.folder / (self.entry.file_name or Path(urlsplit(url).path).name))
         transfer.discard(self.part)
         return file, redacted(url)
 

@@ -82,6 +82,31 @@ SDK = {
     "cxx/lib/libpaddle_light_api_shared.so": Program(b"library"),
     "demo/cxx/README.md": b"",
 }
+# For Windows' limit of 260 characters: a profile's folder in a company, and the deepest paths of two archives.
+LONG_USER = "alexandra.featherstone.EXAMPLE-CORP"
+_JAVA_DEMO = "demo/java/android/PaddlePredictor/app/src"
+WHOLE_SDK = under(
+    "inference_lite_lib.armv7.clang.with_exception.with_extra.with_cv.opencl",
+    SDK
+    | {
+        "cxx/lib/libpaddle_api_light_bundled.a": b"",
+        "java/so/libpaddle_lite_jni.so": b"",
+        f"{_JAVA_DEMO}/androidTest/java/com/baidu/paddle/lite/ExampleInstrumentedTest.java": b"",
+    },
+)
+_WINDOWS_LLVM = "toolchains/llvm/prebuilt/windows-x86_64"
+_SHADERC = "sources/third_party/shaderc/third_party/spirv-tools"
+WINDOWS_NDK = under(
+    "android-ndk-r25c",
+    {
+        "source.properties": b"Pkg.Revision = 25.2.9519653\n",
+        "ndk-build.cmd": b"",
+        f"{_WINDOWS_LLVM}/bin/clang.exe": b"",
+        f"{_WINDOWS_LLVM}/lib64/clang/14.0.7/lib/linux/libclang_rt.ubsan_standalone_cxx-aarch64-android.a": b"",
+        f"{_WINDOWS_LLVM}/sysroot/usr/include/linux/netfilter/nf_conntrack_tuple_common.h": b"",
+        f"{_SHADERC}/source/fuzz/fuzzer_pass_replace_adds_subs_muls_with_carrying_extended.cpp": b"",
+    },
+)
 AAR = {
     "AndroidManifest.xml": b"",
     "headers/onnxruntime_c_api.h": b"",

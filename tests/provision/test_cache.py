@@ -2,13 +2,17 @@
 
 import hashlib
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
+from droidbench import paths
 from droidbench.errors import UsageError
 from droidbench.provision import hashes
-from droidbench.provision.cache import cached, entry, lock
+from droidbench.provision.cache import cached, entry, is_damaged, lock
 from droidbench.provision.cleaning import clean_cache
 from tests.provision import layouts
 
@@ -67,7 +71,7 @@ def test_cleaning_leaves_the_users_files_and_follows_no_link(cache, tmp_path):
     (part := entry("downloads", "c", 1).with_suffix(".part")).write_bytes(bytes(500))
 
     rehearsed = clean_cache(dry_run=True)
-    assert set(rehearsed.paths) == {made, link, part}
+    assert set(rehearsed.paths) == {made, made.with_suffix(".files"), link, part}
     assert 1500 <= rehearsed.bytes < 2000
     assert made.exists()
     assert clean_cache() == rehearsed
@@ -86,3 +90,57 @@ def test_cleaning_leaves_what_another_process_is_making():
 def test_cleaning_makes_no_cache(cache):
     assert clean_cache().paths == ()
     assert not cache.exists()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda folder: (folder / "inner/file").unlink(),
+        lambda folder: (folder / "inner/file").write_bytes(b""),
+        lambda folder: os.truncate(folder / "inner/file", 999),
+        lambda folder: shutil.rmtree(folder / "inner"),
+        lambda folder: [file.unlink() for file in folder.parent.rglob("*") if file.is_file()],
+        lambda folder: os.truncate(folder.with_suffix(".files"), 5),
+        shutil.rmtree,
+    ],
+    ids=["deleted", "emptied", "cut", "folder", "swept", "listing", "all"],
+)
+def test_a_damaged_entry_is_made_again(damage):
+    damage(cached("converted", "a", 1, make))
+    assert (cached("converted", "a", 1, make) / "inner/file").read_bytes() == bytes(1000)
+
+
+def test_a_hit_reads_none_of_the_entry_and_lets_python_cache_in_it(monkeypatch):
+    folder = cached("environments", "a", 1, lambda new: layouts.write(new, {"a.py": b"a", "__pycache__/a.pyc": b"1"}))
+    layouts.write(folder, {"__pycache__/a.pyc": b"22", ".DS_Store": b"Finder"})
+    opened, path_open = [], Path.open
+    monkeypatch.setattr(Path, "open", lambda path, *a, **k: opened.append(path) or path_open(path, *a, **k))
+    assert cached("environments", "a", 1, lambda _: pytest.fail("it was made again")) == folder
+    assert opened == [folder.with_suffix(".files")]
+
+
+def test_a_dear_entry_is_called_damaged_only_on_evidence():
+    folder = cached("builds", "a", 1, make)
+    assert not is_damaged(folder)
+    (folder / "inner/file").unlink()
+    assert is_damaged(folder)
+    folder.with_suffix(".files").unlink()
+    assert not is_damaged(folder)
+
+
+@pytest.mark.parametrize(("windows", "refusals", "made"), [(True, 3, True), (True, 99, False), (False, 1, False)])
+def test_on_windows_an_entry_waits_for_a_scanner_to_let_go(monkeypatch, windows, refusals, made):
+    left, pauses, replace = iter(range(refusals, 0, -1)), [], Path.replace
+
+    def scanned(source, target):
+        if next(left, 0):
+            raise PermissionError
+        return replace(source, target)
+
+    monkeypatch.setattr(paths, "WINDOWS", windows)
+    monkeypatch.setattr(paths.time, "sleep", pauses.append)
+    monkeypatch.setattr(Path, "replace", scanned)
+    with nullcontext() if made else pytest.raises(PermissionError):
+        cached("runners", "a", 1, make)
+    assert entry("runners", "a", 1).exists() == made
+    assert sum(pauses) < 15
