@@ -4,7 +4,7 @@ BIN := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench faults
+.PHONY: demo test lint bench faults installs windows
 demo: .venv/installed
 	$(BIN)/droidbench demo
 
@@ -23,6 +23,12 @@ bench: .venv/installed-dev
 
 faults: .venv/installed-dev
 	$(BIN)/python -m tests.faults 200
+
+installs: .venv/installed
+	$(BIN)/python -m tests.installs
+
+windows: .venv/installed-dev
+	$(BIN)/pytest -v tests/windows/under_wine.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("droidbench needs Python 3.11 or later: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'

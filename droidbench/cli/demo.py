@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from droidbench.cli.console import Json, Yes, new_app, say
+from droidbench.errors import UsageError
 
 app = new_app()
 
@@ -26,6 +27,14 @@ def demo(
     """
     from droidbench import api
     from droidbench.cli.outcome import finish
+    from droidbench.devices.local import LocalDevice
 
+    try:
+        LocalDevice()
+    except UsageError:
+        raise UsageError(
+            "The demo times this computer, which needs Linux or macOS, with bash.",
+            "Plug in a phone and run `droidbench doctor --self-test`, or run the demo under WSL.",
+        ) from None
     say("Timing a generated MobileNetV1 on this computer. Its weights are random; its layers and its times are real.")
     finish(api.demo({"out": out, "quick": quick or None, "yes": yes}), as_json)

@@ -10,6 +10,8 @@ import typer
 import typer.core
 import typer.main
 
+from droidbench import paths
+from droidbench.cli import streams
 from droidbench.cli.console import say
 from droidbench.errors import DroidbenchError
 
@@ -49,6 +51,14 @@ class LazyGroup(typer.core.TyperGroup):
         command.name = cmd_name
         return command
 
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, words = super().resolve_command(ctx, args)
+        if command and paths.WINDOWS:
+            from droidbench.cli.wildcards import expanded
+
+            words = expanded(words, command.params)
+        return name, command, words
+
 
 app = typer.Typer(
     cls=LazyGroup,
@@ -82,10 +92,9 @@ def _root(
 def main() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` cleans up as Ctrl-C does
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    streams.prepare()
     try:
-        app(prog_name="droidbench")
+        app(prog_name="droidbench", windows_expand_args=False)  # Click would expand the phone's $PATH too
     except DroidbenchError as error:
         say(f"error: {error.message}" + (f"\n{error.hint}" if error.hint else ""))
         sys.exit(error.exit_status)

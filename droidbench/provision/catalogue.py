@@ -104,7 +104,7 @@ def _spelt(word: str, names: list[str]) -> str | None:
 
 def _named(word: str, abi: str) -> Entry:
     names = list(manifest.entries())
-    for name in (word, f"{word}-{abi}"):
+    for name in (f"{word}-{abi}", word):
         if found := _spelt(_SHORT_NAMES.get(name, name), names):
             return manifest.lookup(found)
     is_family = f"{word}-{manifest.ABIS[0]}" in names

@@ -78,14 +78,10 @@ def _paddle_wheel_runner(reporter: Reporter, profile: bool) -> Tool:
 
 def _libraries(runtime: str, abi: str, reporter: Reporter, opencl: bool) -> _Libraries:
     if runtime == LITERT:
-        return _host_litert(reporter) if abi == HOST else _android_litert(abi, reporter, opencl)
-    if abi != HOST:
-        return _fetched("onnxruntime-android", f"jni/{abi}/libonnxruntime.so", reporter)
-    if found := _installed("onnxruntime", "onnxruntime/capi/libonnxruntime.*"):
-        return found
-    raise Unavailable(
-        "The onnxruntime package here has no C library.", "Upgrade it with pip, or give libonnxruntime with --lib."
-    )
+        return _host("litert-host", reporter, pinned=True) if abi == HOST else _android_litert(abi, reporter, opencl)
+    if abi == HOST:
+        return _host("onnxruntime-host", reporter, pinned=False)
+    return _fetched("onnxruntime-android", f"jni/{abi}/libonnxruntime.so", reporter)
 
 
 def _installed(project: str, pattern: str, version: str | None = None) -> _Libraries | None:
@@ -106,9 +102,11 @@ def _fetched(name: str, pattern: str | None, reporter: Reporter) -> _Libraries:
     return (files[0],), version
 
 
-def _host_litert(reporter: Reporter) -> _Libraries:
-    entry = manifest.lookup("litert-host")
-    found = None if entry.replaced else _installed(entry.wheel or "", entry.holds or "", entry.version)
+def _host(name: str, reporter: Reporter, *, pinned: bool) -> _Libraries:
+    """The installed package's library, or else the entry's. If `pinned`, only the entry's version will do."""
+    entry = manifest.lookup(name)
+    version = entry.version if pinned else None
+    found = None if entry.replaced else _installed(entry.wheel or "", entry.holds or "", version)
     return found or _fetched(entry.name, None, reporter)
 
 

@@ -12,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
-from droidbench.provision import cache, compilers, downloads, ndk, paddle_runner, runner_builds
+from droidbench.provision import cache, compilers, downloads, ndk, paddle_runner, runner_builds, runners
 from droidbench.provision.runner_builds import LOG, build_runner
 from droidbench.provision.runners import runner_for, runtime_libraries
 from droidbench.provision.stray_symbols import linkable
@@ -259,3 +259,22 @@ def test_onnxruntime_comes_from_its_archive_by_abi_unless_the_user_brings_it(cla
     assert runner_for("onnxruntime", "x86_64", Reporter(), libs=[library]).libs == ()
     with pytest.raises(Unavailable, match="jni/x86_64"):
         runtime_libraries("onnxruntime", "x86_64", Reporter())
+
+
+def test_without_the_onnxruntime_package_its_library_is_fetched(own_cache, replace_entries, monkeypatch, tmp_path):
+    def absent(name):
+        raise runners.importlib.metadata.PackageNotFoundError(name)
+
+    (installed,) = runtime_libraries("onnxruntime", "host", Reporter())
+    assert not installed.is_relative_to(tmp_path)
+    monkeypatch.setattr(runners.importlib.metadata, "distribution", absent)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    with pytest.raises(Unavailable, match=r"pip download .*--python-version=3\.11 onnxruntime=="):
+        runtime_libraries("onnxruntime", "host", Reporter())
+
+    with zipfile.ZipFile(tmp_path / "own.whl", "w") as wheel:
+        for name in ("capi/libonnxruntime.so.1.2.3", "capi/onnxruntime_pybind11_state.so"):
+            wheel.writestr(f"onnxruntime/{name}", "a library")
+    replace_entries({"onnxruntime-host": tmp_path / "own.whl"})
+    (library,) = runtime_libraries("onnxruntime", "host", Reporter())
+    assert [file.name for file in library.parent.iterdir()] == ["libonnxruntime.so.1.2.3"]
