@@ -20,7 +20,7 @@ class Recipe(Frozen, frozen=True, kw_only=True):
     product: Product = "benchmark_bin"
     abi: str = "arm64-v8a"
     stl: str = "c++_static"
-    api_level: int = 27
+    api_level: int = 26  # Android 8
     opencl: bool = True
     fp16: bool = False
     profile: bool = False

@@ -10,10 +10,13 @@ from pathlib import Path
 
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
-from droidbench.provision import compilers, manifest, ndk, paddle_script
+from droidbench.provision import compilers, manifest, ndk, paddle_script, pythons
 from droidbench.provision.paddle_builds import Recipe
 
 _PROGRAMS = ("bash", "cmake", "make", "git", "wget", "tar")
+_COMPILERS = {"CC": "gcc", "CXX": "g++"}  # for the tools that the build runs on this computer
+# Paddle Lite's scripts have an ast.py of their own, which hides the one that `logging` needs from Python 3.14 on.
+_PYTHONS = ("3.13", "3.12", "3.11", "3.10", "3.9", "3.8", "3.7")
 _OLDEST_CMAKE = (3, 10)
 _TOOLCHAIN_FILE = "build/cmake/android.toolchain.cmake"
 # The script takes no linker flags. The NDK's toolchain file and Paddle Lite's own both add to these two.
@@ -27,7 +30,8 @@ exec {cmake} "$@"
 def check_programs(reporter: Reporter) -> None:
     if os.name == "nt":
         raise Unavailable("Paddle Lite's Android build needs Linux or macOS.", "Run droidbench in WSL for it.")
-    if missing := [name for name in _PROGRAMS if not shutil.which(name)]:
+    wanted = (*_PROGRAMS, *(name for variable, name in _COMPILERS.items() if not os.environ.get(variable)))
+    if missing := [name for name in wanted if not shutil.which(name)]:
         install = "brew install" if sys.platform == "darwin" else "sudo apt install"
         raise Unavailable(
             f"Paddle Lite's build needs {', '.join(missing)} on PATH.", f"Install with `{install} {' '.join(missing)}`."
@@ -71,13 +75,21 @@ def variables(ndk_root: str, jobs: int) -> dict[str, str]:
     return {"NDK_ROOT": ndk_root, "LITE_BUILD_THREADS": str(jobs), "CMAKE_POLICY_VERSION_MINIMUM": "3.5"}
 
 
-def environment(scratch: Path, root: Path, jobs: int) -> dict[str, str]:
+def python(reporter: Reporter) -> Path:
+    """A Python that can run the build's scripts."""
+    if "{}.{}".format(*sys.version_info) in _PYTHONS:
+        return Path(sys.executable)
+    found = pythons.find(_PYTHONS)
+    return found[0] if found else pythons.download(_PYTHONS[0], reporter)
+
+
+def environment(scratch: Path, root: Path, interpreter: Path, jobs: int) -> dict[str, str]:
     """Put a well-named link to the NDK, `python` and `cmake` in a scratch folder; return the script's environment."""
     (link := scratch / ndk_name(root)).symlink_to(root)
     (programs := scratch / "bin").mkdir()
     cmake = shlex.quote(str(Path(shutil.which("cmake") or "cmake").absolute()))
     for name, text in (
-        ("python", f'exec {shlex.quote(sys.executable)} "$@"\n'),
+        ("python", f'exec {shlex.quote(str(interpreter))} "$@"\n'),
         ("cmake", _CMAKE.format(cmake=cmake, flag=compilers.pages_flag(root))),
     ):
         (programs / name).write_text(f"#!/bin/sh\n{text}", encoding="utf-8")

@@ -57,6 +57,7 @@ def rehearse(order: Order, reporter: Reporter) -> list[str]:
 def build(order: Order, reporter: Reporter) -> tuple[Build, Path]:
     """Return the registered build, and its log."""
     recipe, source, root = _checked(order, reporter)
+    python = paddle_host.python(reporter)
     root = root or paddle_host.whole(downloads.fetch("ndk", reporter))
     log = cache.entry("builds", time.strftime("log-%Y%m%d-%H%M%S"), (os.getpid(), time.time_ns())).with_suffix(".log")
     # Two builds in one tree would share the build folder.
@@ -70,7 +71,7 @@ def build(order: Order, reporter: Reporter) -> tuple[Build, Path]:
         reporter.say(f"Building {recipe.name} in {source}, which takes a while. The log is {log}")
         try:
             with tempfile.TemporaryDirectory(prefix="droidbench-", dir=_scratch_parent()) as scratch:
-                env = paddle_host.environment(Path(scratch), root, order.threads)
+                env = paddle_host.environment(Path(scratch), root, python, order.threads)
                 with reporter.task("build Paddle Lite", 100) as task:
                     status = _run(_command(recipe), source, env, log, task)
         finally:

@@ -7,11 +7,12 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from droidbench.errors import Unavailable, UsageError
-from droidbench.provision import paddle_builds, paddle_making, paddle_source
+from droidbench.provision import paddle_builds, paddle_host, paddle_making, paddle_source
 from droidbench.provision.cleaning import clean_cache
 from droidbench.provision.paddle_builds import Recipe, registered
 from droidbench.provision.paddle_making import Order
@@ -29,6 +30,7 @@ def programs(cache, tmp_path, monkeypatch):
     """The stand-in calls none of these. `python` is there, and broken, as an inactive pyenv shim is."""
     need(shutil.which("git") and shutil.which("bash"), "git and bash")
     texts = {"cmake": "echo cmake version 3.25.1", "make": "", "wget": "", "python": "exit 127"}
+    texts |= {"gcc": "", "g++": ""}
     folder = layouts.write(
         tmp_path / "bin", {name: Program(f"#!/bin/sh\n{text}\n".encode()) for name, text in texts.items()}
     )
@@ -83,7 +85,7 @@ def test_the_stand_in_has_the_traps(source, ndk, tmp_path):
 @pytest.mark.parametrize(
     ("recipe", "expected"),
     [
-        ({}, "publish=full arch=armv8 stl=c++_static api=27 opencl=ON profile=OFF log=OFF fp16=OFF jobs=3"),
+        ({}, "publish=full arch=armv8 stl=c++_static api=26 opencl=ON profile=OFF log=OFF fp16=OFF jobs=3"),
         ({"profile": True, "fp16": True, "api_level": 21}, "publish=full profile=ON log=ON fp16=ON api=21"),
         ({"product": "sdk", "opencl": False}, "publish=tiny opencl=OFF extra=ON exception=ON log=ON"),
         ({"product": "sdk", "profile": True}, "publish=full profile=ON opencl=ON log=ON"),
@@ -196,10 +198,22 @@ def test_an_impossible_recipe_is_refused_before_anything_starts(build, source, t
     assert not list(source.glob("build.*"))
 
 
+def test_on_python_3_14_the_build_gets_an_older_one(build, source, programs, monkeypatch):
+    older = '#!/bin/sh\n[ "$1" = -I ] && echo cpython True 3.13 && exit\n'
+    older += f'echo >>"{source}/used"\nexec "{sys.executable}" "$@"\n'
+    layouts.write(programs, {"python3.13": Program(older.encode())})
+    monkeypatch.setattr(paddle_host, "sys", SimpleNamespace(version_info=(3, 14), platform=sys.platform))
+    build()
+    assert (source / "used").exists()
+
+
 def test_all_missing_programs_are_named_at_once(build, programs, monkeypatch):
-    (programs / "wget").unlink()
+    for name in ("wget", "gcc", "g++"):
+        (programs / name).unlink()
+    monkeypatch.setenv("CC", "clang")
+    monkeypatch.delenv("CXX", raising=False)
     monkeypatch.setenv("PATH", str(programs))
-    with pytest.raises(Unavailable, match="needs bash, git, wget, tar on PATH"):
+    with pytest.raises(Unavailable, match=r"needs bash, git, wget, tar, g\+\+ on PATH"):
         build()
 
 
