@@ -57,7 +57,21 @@ def _sdk(abi: str, reporter: Reporter, opencl: bool, profile: bool) -> _Sdk:
             "Paddle Lite's profiler is chosen when it is compiled, and its downloads lack it.",
             "Build it once: droidbench toolchain build paddle-lite --profile",
         )
-    entry = manifest.lookup(f"paddle-lite-opencl-{abi}" if opencl else f"paddle-lite-{abi}")
+    with_opencl = f"paddle-lite-opencl-{abi}"
+    entry = manifest.lookup(with_opencl if opencl else f"paddle-lite-{abi}")
+    try:
+        return _fetched(entry, reporter)
+    except Unavailable as error:
+        if opencl or entry.replaced or with_opencl not in manifest.entries():
+            raise
+        reporter.say(f"{error.message} Trying the OpenCL SDK, which has the CPU's kernels too.")
+        try:
+            return _fetched(manifest.lookup(with_opencl), reporter)
+        except Unavailable:
+            raise error from None
+
+
+def _fetched(entry: manifest.Entry, reporter: Reporter) -> _Sdk:
     return _Sdk(downloads.fetch(entry.name, reporter) / "cxx", entry.version, entry.converter)
 
 
