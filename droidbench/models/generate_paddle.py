@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from droidbench.models import network as layers
+from droidbench.models import paddle_fields as fields
+from droidbench.models.paddle_fields import Attribute
 from droidbench.models.protobuf import encode
-from droidbench.models.read_paddle import DTYPES
 from droidbench.record.base import Shape
 
-Attribute = bool | int | float | str | list[int]
-_TYPE_NUMBERS = {name: number for number, (name, _) in DTYPES.items()}
-_TENSOR, _FEED, _FETCH = 7, 9, 10
+_FEED, _FETCH = 9, 10
 
 
 class PaddleGraph:
@@ -26,24 +25,23 @@ class PaddleGraph:
 
     def variable(self, shape: Shape, dtype: str = "float32", name: str = "", *, weight: bool = False) -> str:
         name = name or f"{'weight' if weight else 'tensor'}_{len(self._variables)}"
-        kind = encode(1, _TENSOR) + encode(3, encode(1, _description(shape, dtype)))
-        self._variables.append(encode(1, name) + encode(2, kind) + encode(3, int(weight)))
+        self._variables.append(fields.variable(name, shape, dtype, weight=weight))
         return name
 
     def input(self, name: str, shape: Shape, dtype: str = "float32") -> str:
         self.variable(shape, dtype, name)
         # Paddle too writes the last input first.
-        self._feeds.insert(0, _operator("feed", {"X": "feed"}, {"Out": name}, {"col": len(self._feeds)}))
+        self._feeds.insert(0, fields.operator("feed", {"X": "feed"}, {"Out": name}, {"col": len(self._feeds)}))
         return name
 
     def constant(self, value: layers.Floats) -> str:
-        name, description = self.variable(value.shape, weight=True), _description(value.shape, "float32")
+        name, description = self.variable(value.shape, weight=True), fields.description(value.shape, "float32")
         header = struct.pack("<IQIi", 0, 0, 0, len(description)) + description
         self._weights[name] = header + value.astype("<f4").tobytes()
         return name
 
     def operator(self, kind: str, inputs: Mapping[str, str], outputs: Mapping[str, str], **values: Attribute) -> str:
-        self._operators.append(_operator(kind, inputs, outputs, values))
+        self._operators.append(fields.operator(kind, inputs, outputs, values))
         return next(iter(outputs.values()))
 
     def layer(self, layer: layers.Layer, x: str, shape: Shape, name: str = "") -> str:
@@ -89,7 +87,7 @@ class PaddleGraph:
 
     def save(self, folder: Path, outputs: Sequence[str], *, combined: bool = True) -> Path:
         """Write inference.pdmodel and .pdiparams, or else __model__ and a file for each weight."""
-        fetches = [_operator("fetch", {"X": x}, {"Out": "fetch"}, {"col": col}) for col, x in enumerate(outputs)]
+        fetches = [fields.operator("fetch", {"X": x}, {"Out": "fetch"}, {"col": col}) for col, x in enumerate(outputs)]
         block = encode(1, 0) + encode(2, -1) + b"".join(encode(3, variable) for variable in self._variables)
         block += b"".join(encode(4, operator) for operator in (*self._feeds, *self._operators, *fetches))
         graph = encode(1, block) + encode(4, encode(1, 0))
@@ -101,30 +99,6 @@ class PaddleGraph:
         for name, data in files.items():
             (folder / name).write_bytes(data)
         return folder
-
-
-def _description(shape: Shape, dtype: str) -> bytes:
-    return encode(1, _TYPE_NUMBERS[dtype]) + b"".join(encode(2, size) for size in shape)
-
-
-def _operator(
-    kind: str, inputs: Mapping[str, str], outputs: Mapping[str, str], attributes: Mapping[str, Attribute]
-) -> bytes:
-    slots = [(1, *slot) for slot in inputs.items()] + [(2, *slot) for slot in outputs.items()]
-    data = b"".join(encode(field, encode(1, slot) + encode(2, name)) for field, slot, name in slots) + encode(3, kind)
-    return data + b"".join(encode(4, encode(1, name) + _attribute(value)) for name, value in attributes.items())
-
-
-def _attribute(value: Attribute) -> bytes:
-    if isinstance(value, bool):
-        return encode(2, 6) + encode(10, int(value))
-    if isinstance(value, int):
-        return encode(2, 0) + encode(3, value)
-    if isinstance(value, float):
-        return encode(2, 1) + struct.pack("<Bf", 4 << 3 | 5, value)
-    if isinstance(value, str):
-        return encode(2, 2) + encode(5, value)
-    return encode(2, 3) + b"".join(encode(6, item) for item in value)
 
 
 def write_paddle(network: layers.Network, folder: Path, *, combined: bool = True) -> None:

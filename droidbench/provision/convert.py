@@ -1,25 +1,29 @@
 """Convert a raw Paddle model to a .nb on this computer, once for each backend and precision."""
 
+import re
 import shutil
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from droidbench.errors import Failed, Unavailable, UsageError
 from droidbench.models import mending
+from droidbench.models.binary import Malformed
 from droidbench.models.reading import read_model
 from droidbench.programs.failures import diagnose
 from droidbench.progress import Reporter
 from droidbench.provision import cache, downloads, manifest, paddle_wheel
 from droidbench.provision.hashes import sha256
+from droidbench.provision.paddle_wheel import DEFAULT_VERSION
 from droidbench.record.model import ModelInfo
 from droidbench.shipped import shipped
 
 TIMEOUT_S = 1800
 # The OpenCL places include the CPU's kernels, for the operators that OpenCL lacks.
 _PLACES = {("cpu", "arm"): "arm", ("opencl", "arm"): "opencl", ("cpu", "x86"): "x86", ("opencl", "x86"): "x86_opencl"}
-_NB = "model.nb"
+_GRAPH, _NB = "__model__", "model.nb"
+_OPT_PREFIX = "paddle-opt-"
+_LOG_PREFIX = re.compile(r"\[F [^\]]{1,200}\] ")  # the time, and a place in Paddle Lite's source
 
 
 def convert(
@@ -30,38 +34,88 @@ def convert(
     fp16: bool,
     reporter: Reporter,
     version: str | None = None,
+    any_release: bool = False,
 ) -> Path:
-    """Return the cached .nb, made by the converter of this version if that can be had.
+    """Return the cached .nb, made by the converter of this version if that can be had, or else by the default one.
 
-    `fp16` concerns ARM CPUs alone: a GPU's precision is chosen when the model is loaded.
+    `any_release` lets the other releases' converters follow those two. `fp16` concerns ARM CPUs alone: a GPU's
+    precision is chosen when the model is loaded.
     """
-    places = _PLACES[backend, target]
+    places, wanted = _PLACES[backend, target], version or DEFAULT_VERSION
     flags = [f"--valid_targets={places}", *(["--enable_fp16=true"] if fp16 and places == "arm" else [])]
     # The converter's output differs from run to run, so the key is what goes in.
     inputs = (sorted((name, sha256(file)) for name, file in _layout(info).items()), flags, sha256(_script()))
 
-    def key(version: str) -> object:
-        return inputs, version, paddle_wheel.identity(version)
+    def key(release: str) -> object:
+        return inputs, _mending_key(needs_of(target, wanted, release)), release, paddle_wheel.identity(release)
 
-    def converted(version: str, *, download_opt: bool) -> Path:
+    def converted(release: str, *, download_opt: bool) -> Path:
         def make(folder: Path) -> None:
-            converter = _converter(version, reporter, download_opt)
+            converter = _converter(release, reporter, download_opt)
+            graph = mended_graph(info, needs_of(target, wanted, release), reporter)
+            _stage(_layout(info) | {_GRAPH: graph}, folder / "raw")
             with reporter.task(f"convert {info.name} for {places}"):
-                _stage(info, folder / "raw", mend=target == "x86" and mending.FLATTEN in info.operators)
-                _run([*converter, *flags], info, folder)
+                _run(
+                    [*converter, *flags],
+                    info,
+                    folder,
+                    f"Paddle Lite {release} cannot convert {info.name} for {places}.",
+                )
 
-        return cache.cached("converted", places, key(version), make) / _NB
+        return cache.cached("converted", places, key(release), make) / _NB
 
-    default = paddle_wheel.DEFAULT_VERSION
-    if version and version != default:
-        fell_back = cache.entry("converted", places, key(default)).exists()  # so no run waits for a blocked host again
+    others = [name.removeprefix(_OPT_PREFIX) for name in manifest.entries() if name.startswith(_OPT_PREFIX)]
+    releases = list(dict.fromkeys([wanted, DEFAULT_VERSION, *(others if any_release else ())]))
+    lacking: list[Unavailable] = []
+    for position, release in enumerate(releases, 1):
+        # Once a later one has been the way out, no run waits for a blocked host again.
+        settled = any(cache.entry("converted", places, key(later)).exists() for later in releases[position:])
         try:
-            return converted(version, download_opt=not fell_back)
+            nb = converted(release, download_opt=not settled)
         except Unavailable as error:
-            if not fell_back:
-                paddle_wheel.python(reporter)
-            reporter.say(f"{error.message} Using converter {default}, so the runtime will note the difference.")
-    return converted(default, download_opt=False)
+            lacking.append(error)
+            continue
+        except Failed as error:
+            if lacking:  # the right converter may well take it
+                raise Failed(error.cause, f"{error.message} {lacking[0].message}", lacking[0].hint, error.log) from None
+            raise
+        if lacking:
+            reporter.say(f"{lacking[0].message} Using converter {release}, so the runtime will note the difference.")
+        return nb
+    raise all_of(lacking)
+
+
+def all_of(errors: list[Unavailable]) -> Unavailable:
+    """One error for several ways that are all closed. Any one of its cures will do."""
+    messages, hints = (dict.fromkeys(texts) for texts in zip(*((e.message, e.hint) for e in errors), strict=True))
+    return Unavailable(" ".join(messages), " ".join(filter(None, hints)))
+
+
+def mended_graph(info: ModelInfo, needs: mending.Needs, reporter: Reporter) -> Path:
+    """The model's graph as Paddle Lite needs it: its own file, or a cached copy."""
+
+    def make(folder: Path) -> None:
+        try:
+            mended = mending.mend(Path(info.path), needs)
+        except Malformed as fault:
+            raise Failed("bad_model", f"Cannot read {info.path}: {fault}.", "Copy or export the model again.") from None
+        if mended.operators:
+            (folder / _GRAPH).write_bytes(mended.graph)
+            names = ", ".join(mended.operators)
+            reporter.say(f"Converting a copy of {info.name} with these operators rewritten for Paddle Lite: {names}.")
+
+    copy = cache.cached("converted", "mended", (sha256(Path(info.path)), _mending_key(needs)), make) / _GRAPH
+    return copy if copy.exists() else Path(info.path)
+
+
+def needs_of(target: str, *releases: str | None) -> mending.Needs:
+    """The releases are the runtime's and the converter's; None is one that is not known."""
+    old = any((release or DEFAULT_VERSION).startswith(("2.12", "2.13")) for release in releases)
+    return mending.Needs(before_2_14=old, x86=target == "x86")
+
+
+def _mending_key(needs: mending.Needs) -> object:
+    return needs, sha256(Path(mending.__file__))
 
 
 def _script() -> Path:
@@ -72,38 +126,47 @@ def _converter(version: str, reporter: Reporter, download_opt: bool) -> list[str
     """The wheel or, since most of its versions need Python 3.7, the release's own `opt` program."""
     try:
         return [str(paddle_wheel.python(reporter, version)), "-I", str(_script())]
-    except Unavailable:
-        name = f"paddle-opt-{version}"
-        if downloads.is_fetched(name) or (download_opt and name in manifest.entries()):
-            with suppress(Unavailable, OSError, subprocess.SubprocessError):
-                opt = str(downloads.fetch(name, reporter))
-                subprocess.run([opt], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
-                return [opt]
-        raise
+    except Unavailable as no_wheel:
+        entry = manifest.entries().get(name := _OPT_PREFIX + version)
+        if not (downloads.is_fetched(name) or (download_opt and entry and (entry.url or entry.path))):
+            raise
+        try:
+            return [_started(downloads.fetch(name, reporter), version)]
+        except Unavailable as no_program:
+            raise all_of([no_wheel, no_program] if paddle_wheel.has_wheel() else [no_program]) from None
+
+
+def _started(opt: Path, version: str) -> str:
+    try:
+        subprocess.run([opt], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
+    except (OSError, subprocess.SubprocessError) as error:
+        why = error.strerror if isinstance(error, OSError) else "it failed when it was tried"
+        cure = f"Name a build for this computer as {_OPT_PREFIX}{version} in DROIDBENCH_MANIFEST."
+        if manifest.host() == ("darwin", "arm64"):
+            cure = "It may need Rosetta: run `softwareupdate --install-rosetta`."
+        raise Unavailable(f"The `opt` program of Paddle Lite {version} does not start: {why}.", cure) from None
+    return str(opt)
 
 
 def _layout(info: ModelInfo) -> dict[str, Path]:
     """The model's files, under plain names that the converter expects."""
     graph = Path(info.path)
     if info.params:
-        return {"__model__": graph, "__params__": Path(info.params)}
+        return {_GRAPH: graph, "__params__": Path(info.params)}
     weights = [file for file in map(Path, info.files) if file != graph]
-    return {"__model__": graph} | {file.relative_to(graph.parent).as_posix(): file for file in weights}
+    return {_GRAPH: graph} | {file.relative_to(graph.parent).as_posix(): file for file in weights}
 
 
-def _stage(info: ModelInfo, folder: Path, *, mend: bool) -> None:
-    for name, file in _layout(info).items():
+def _stage(files: dict[str, Path], folder: Path) -> None:
+    for name, file in files.items():
         (staged := folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if mend and name == "__model__":
-            staged.write_bytes(mending.with_xshapes(file))
-            continue
         try:
             staged.symlink_to(file)
         except OSError:  # Windows lets few users make links
             shutil.copyfile(file, staged)
 
 
-def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
+def _run(argv: list[str], info: ModelInfo, folder: Path, refusal: str) -> None:
     argv += ["--model_file=raw/__model__", "--param_file=raw/__params__"] if info.params else ["--model_dir=raw"]
     try:
         done = subprocess.run(
@@ -115,7 +178,7 @@ def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
         raise Failed("timeout", f"Converting {info.name} took over {TIMEOUT_S} s.", "Give a .nb.", log) from None
     log = done.stdout.decode(errors="replace")
     if done.returncode or not (folder / _NB).exists():  # it can exit with 0 having written nothing
-        raise _failure(info, log, done.returncode)
+        raise _failure(refusal, log, done.returncode)
     try:
         read_model(folder / _NB)
     except UsageError:
@@ -123,16 +186,16 @@ def _run(argv: list[str], info: ModelInfo, folder: Path) -> None:
     cache.remove(folder / "raw")
 
 
-def _failure(info: ModelInfo, log: str, status: int) -> Failed:
+def _failure(refusal: str, log: str, status: int) -> Failed:
     known = diagnose(log)
-    message = f"Cannot convert {info.name}. "
+    hint = "Another release may take it: docs/toolchain.md says how to choose one. Or export the model as ONNX."
     if known and known.cause == "unsupported_op":
-        hint = "Try another backend, or export the model without these operators."
-        return Failed(known.cause, message + known.message, hint, log)
+        names = re.search(r"These unsupported ops are: '([^'\n]{1,300})'", log)
+        why = f"It has no kernel for: {names[1]}." if names else known.message
+        return Failed(known.cause, f"{refusal} {why}", "Export the model without such operators, or as ONNX.", log)
     if known and known.cause != "crash":
-        return Failed(known.cause, message + known.message, known.hint, log)
+        return Failed(known.cause, f"{refusal} {known.message}", known.hint, log)
     if known:  # one of the converter's own checks
-        hint = "Export it again with Paddle 2.6 or earlier, which Paddle Lite knows best."
-        return Failed("bad_model", message + known.message.replace("The program crashed", "It was refused"), hint, log)
-    hint = "Read the log. Another converter may do better: docs/toolchain.md says how to choose one."
-    return Failed("crash", f"{message}The converter ended with status {status}, and no model.", hint, log)
+        why = _LOG_PREFIX.sub("", known.message.replace("The program crashed", "It was refused"))
+        return Failed("bad_model", f"{refusal} {why}", hint, log)
+    return Failed("crash", f"{refusal} The converter ended with status {status}, and no model.", hint, log)

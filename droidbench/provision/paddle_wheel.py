@@ -12,7 +12,9 @@ from droidbench.provision import cache, downloads, manifest, pythons
 from droidbench.provision.manifest import CONVERTER_PREFIX, Entry
 
 DEFAULT_VERSION = "2.13rc0"  # the only one with wheels for Pythons that people still have
-_ON_THE_PHONE = "Give a .nb, or use --program benchmark_bin, which converts on the phone."
+_ELSEWHERE = "Convert the model on an x86-64 computer, and give the .nb."
+# The wheel for Windows needs VCOMP140.DLL, and does not carry it.
+_REDISTRIBUTABLE = "Install Microsoft's Visual C++ redistributable: `winget install Microsoft.VCRedist.2015+.x64`."
 
 
 def python(reporter: Reporter, version: str | None = None, source: str | None = None) -> Path:
@@ -64,7 +66,7 @@ def _executable(folder: Path) -> Path:
 
 def _make(entry: Entry, folder: Path, reporter: Reporter, source: str | None) -> None:
     if not has_wheel() and not entry.replaced:
-        raise Unavailable(f"Paddle Lite has no wheel for this computer ({' '.join(manifest.host())}).", _ON_THE_PHONE)
+        raise Unavailable(f"Paddle Lite has no wheel for this computer ({' '.join(manifest.host())}).", _ELSEWHERE)
     versions = list(entry.numpy)
     if entry.replaced:
         versions = [each for each in versions if f"-cp{each.replace('.', '')}-" in (entry.file_name or "")] or versions
@@ -89,4 +91,7 @@ def _make(entry: Entry, folder: Path, reporter: Reporter, source: str | None) ->
 def _check(done: subprocess.CompletedProcess[str], base: Path) -> None:
     if done.returncode:
         last = done.stderr.strip().rpartition("\n")[2].strip().rstrip(".") or f"status {done.returncode}"
-        raise Unavailable(f"The paddlelite wheel does not work with {base}: {last}.", _ON_THE_PHONE)
+        cure = (
+            _REDISTRIBUTABLE if "DLL load failed" in done.stderr else "Convert the model elsewhere, and give the .nb."
+        )
+        raise Unavailable(f"The paddlelite wheel does not work with {base}: {last}.", cure)

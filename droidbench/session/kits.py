@@ -1,7 +1,9 @@
 """The program that runs a model on a device: which one, its executable, and its libraries."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from droidbench.errors import DroidbenchError, Failed, Unavailable, UsageError
 from droidbench.programs import table
@@ -20,6 +22,8 @@ from droidbench.session import layout, preflight
 from droidbench.session.layout import Place
 from droidbench.session.libraries import by_loaded_name, family, library_files, loaded, over
 from droidbench.session.targets import Target
+
+_Made = TypeVar("_Made")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +54,7 @@ class Toolbox:
 
     def __init__(self, plan: Plan, program: Program, reporter: Reporter, *, without_runner: bool = False) -> None:
         self._plan, self._program, self._reporter, self._without_runner = plan, program, reporter, without_runner
-        self._made: dict[object, Kit | DroidbenchError] = {}
-        self._tools: dict[object, tuple[Program, Tool, tuple[Notice, ...]] | Unavailable] = {}
+        self._made: dict[Hashable, Any] = {}
         if plan.binary and not Path(plan.binary).is_file():
             raise UsageError(
                 f"There is no executable at {plan.binary}.", "Check --binary: it is a file on this computer."
@@ -67,16 +70,23 @@ class Toolbox:
 
     def kit(self, target: Target, runtime: str | None, *, opencl: bool, profile: bool, baseline: bool) -> Kit:
         profile = profile and runtime == PADDLE_LITE  # the other runtimes profile in any build
-        key = (target.device, runtime, opencl, profile, baseline)
+
+        def make() -> Kit:
+            program, tool, notices = self._tool(self._tool_abi(target), runtime, opencl, profile, baseline)
+            return replace(self._stage(target, program, tool, runtime, baseline), notices=notices)
+
+        return self.once(("kit", target.device, runtime, opencl, profile, baseline), make)
+
+    def once(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+        """What `make` returned or raised the first time that this key was asked for."""
         if key not in self._made:
             try:
-                program, tool, notices = self._tool(self._tool_abi(target), runtime, opencl, profile, baseline)
-                self._made[key] = replace(self._stage(target, program, tool, runtime, baseline), notices=notices)
+                self._made[key] = make()
             except (Failed, Unavailable) as error:
                 self._made[key] = error
         if isinstance(made := self._made[key], DroidbenchError):
             raise made
-        return made
+        return cast(_Made, made)
 
     def converter(self, target: Target) -> Kit:
         """benchmark_bin, to convert a model on the phone when this computer cannot."""
@@ -94,15 +104,8 @@ class Toolbox:
             return program, self._own(abi, runtime, opencl, libs) if plan.binary else None, ()
         if program.name != "runner":
             return program, stock_tool(program.name, abi, self._reporter, profile=profile), ()
-        key = (abi, runtime, opencl, profile, tuple(libs))
-        if key not in self._tools:
-            try:
-                self._tools[key] = self._runner(abi, str(runtime), opencl, profile, libs)
-            except Unavailable as error:
-                self._tools[key] = error
-        if isinstance(found := self._tools[key], Unavailable):
-            raise found
-        return found
+        key = ("runner", abi, runtime, opencl, profile, tuple(libs))
+        return self.once(key, lambda: self._runner(abi, str(runtime), opencl, profile, libs))
 
     def _own(self, abi: str, runtime: str | None, opencl: bool, libs: list[Path]) -> Tool:
         path = Path(str(self._plan.binary))

@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from droidbench.errors import Unavailable
+from droidbench.models.mending import Needs
 from droidbench.plan.possible import is_arm
 from droidbench.programs.base import JobInput
 from droidbench.progress import Reporter
 from droidbench.provision import cache
-from droidbench.provision.convert import convert
+from droidbench.provision.convert import all_of, convert, mended_graph, needs_of
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.record.plan import Configuration
 from droidbench.session import layout
@@ -25,17 +27,35 @@ NB = "model.nb"
 def make_setup(
     subject: Subject, configuration: Configuration, kit: Kit, target: Target, toolbox: Toolbox, reporter: Reporter
 ) -> Setup:
-    def converted(model: ModelInfo) -> Path:
+    cpu: Literal["arm", "x86"] = "arm" if is_arm(configuration.abi) else "x86"
+
+    def converted(model: ModelInfo, any_release: bool = True) -> Path:
         if model.format != "paddle":
             return Path(model.path)
-        return convert(
-            model,
-            backend=configuration.backend or "cpu",
-            target="arm" if is_arm(configuration.abi) else "x86",
-            fp16=configuration.precision == "fp16",
-            reporter=reporter,
-            version=kit.converter,
-        )
+        backend, fp16 = configuration.backend or "cpu", configuration.precision == "fp16"
+        return toolbox.once(
+            ("convert", model.files, backend, cpu, fp16, kit.converter, any_release),
+            lambda: convert(
+                model, backend=backend, target=cpu, fp16=fp16, reporter=reporter, version=kit.converter,
+                any_release=any_release,
+            ),
+        )  # fmt: skip
+
+    def somewhere(model: ModelInfo) -> Path | Kit:
+        """The .nb, or the program that makes it on the phone, which is likelier to suit than an old converter here."""
+        try:
+            return converted(model, any_release=False)
+        except Unavailable as error:
+            if not target.device.is_phone:
+                raise
+            try:
+                return _phones_converter(target, toolbox, error, reporter)
+            except Unavailable as second:
+                on_the_phone = Unavailable(f"Nor can the phone convert the model. {second.message}", second.hint)
+        try:
+            return converted(model)
+        except Unavailable as error:
+            raise all_of([error, on_the_phone]) from None
 
     info, params, converter = subject.info, None, None
     if info.format == "pipeline":
@@ -47,26 +67,32 @@ def make_setup(
     elif info.format != "paddle" or "nb" not in kit.program.formats:
         model, params = layout.model_places(info)
     elif kit.program.name == "benchmark_bin":  # its own converter is sure to match its runtime
-        (model, params), converter = layout.model_places(info), kit
+        (model, params), converter = _raw(info, needs_of(cpu, kit.converter), reporter), kit
+    elif isinstance(found := somewhere(info), Kit):
+        (model, params), converter = _raw(info, needs_of(cpu, kit.converter, found.converter), reporter), found
     else:
-        try:
-            model = layout.single(converted(info), NB)
-        except Unavailable as error:
-            (model, params), converter = layout.model_places(info), _on_the_phone(target, toolbox, error)
+        model = layout.single(found, NB)
     inputs = _inputs(subject, configuration, kit)
     return Setup(
         configuration=configuration, info=info, kit=kit, model=model, params=params, inputs=inputs, converter=converter
     )
 
 
-def _on_the_phone(target: Target, toolbox: Toolbox, error: Unavailable) -> Kit:
-    if not target.device.is_phone:
-        raise error
-    try:
-        return toolbox.converter(target)
-    except Unavailable as second:
-        message = f"{error.message} Nor can the phone convert the model. {second.message}"
-        raise Unavailable(message, f"{error.hint} Or give a .nb.") from None
+def _phones_converter(target: Target, toolbox: Toolbox, why: Unavailable, reporter: Reporter) -> Kit:
+    kit = toolbox.once(("converter", target.device), lambda: toolbox.converter(target))
+    program = f"benchmark_bin {kit.version or ''}".rstrip()
+    message = f"{why.message} So the phone converts the model, with {program}. To do without that: {why.hint}"
+    toolbox.once(message, lambda: reporter.say(message))
+    return kit
+
+
+def _raw(info: ModelInfo, needs: Needs, reporter: Reporter) -> tuple[Place, Place | None]:
+    """A raw model's places, with its graph mended for the phone's converter."""
+    graph = mended_graph(info, needs, reporter)
+    model, params = layout.model_places(info)
+    assert model.bundle
+    files = layout.bundle({file.name: graph if file.name == model.name else file.source for file in model.bundle.files})
+    return Place(files, model.name), params and Place(files, params.name)
 
 
 def _inputs(subject: Subject, configuration: Configuration, kit: Kit) -> tuple[tuple[JobInput, Place | None], ...]:

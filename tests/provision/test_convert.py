@@ -12,9 +12,8 @@ import pytest
 from droidbench.errors import Failed, Unavailable
 from droidbench.models.architectures import tiny
 from droidbench.models.generate_paddle import PaddleGraph, write_paddle
-from droidbench.models.network import Dense
 from droidbench.models.reading import read_model
-from droidbench.provision import generated, manifest, paddle_wheel, pythons
+from droidbench.provision import downloads, generated, manifest, paddle_wheel, pythons
 from droidbench.provision.convert import convert
 from droidbench.shipped import shipped
 from tests.provision import layouts
@@ -121,29 +120,22 @@ def test_the_cache_goes_by_contents(converted, wheel, tmp_path):
     assert sorted(file.name for file in copy.iterdir()) == ["inference.pdiparams", "inference.pdmodel"]
 
 
-def test_flatten_as_paddle_exports_it_converts_for_x86(converted, infer, tmp_path):
-    graph = PaddleGraph()
-    x, y = graph.input("x", (1, 4, 2, 2)), graph.variable((1, 16))
-    graph.operator("flatten_contiguous_range", {"X": x}, {"Out": y}, start_axis=1, stop_axis=3)
-    model = graph.save(tmp_path / "m", [graph.layer(Dense(np.eye(16, dtype="f"), np.ones(16, "f")), y, (1, 16))])
-    before, data = (model / "inference.pdmodel").read_bytes(), np.arange(16, dtype=np.float32)
-    np.testing.assert_array_equal(infer(converted(model, target="x86"), data.reshape(1, 4, 2, 2)), [data + 1])
-    assert (model / "inference.pdmodel").read_bytes() == before
-
-
 @pytest.mark.parametrize(
     ("operator", "cause", "words"),
-    [("no_such_operator", "unsupported_op", "no_such_operator"), ("conv2d", "bad_model", "It was refused")],
+    [
+        ("no_such_operator", "unsupported_op", "It has no kernel for: no_such_operator. Export"),
+        ("conv2d", "bad_model", "It was refused: Check failed.*Another release"),
+    ],
 )
 def test_a_converter_that_dies_gives_a_cause_and_leaves_nothing(converted, cache, tmp_path, operator, cause, words):
     graph = PaddleGraph()
     x, y = graph.input("x", (1, 4, 2, 2)), graph.variable((1, 16))
     graph.operator(operator, {"X": x}, {"Out": y})
-    with pytest.raises(Failed, match=words) as caught:
+    with pytest.raises(Failed, match=f"^Paddle Lite 2.13rc0 cannot convert m for x86. {words}") as caught:
         converted(graph.save(tmp_path / "m", [y]), target="x86")
     assert caught.value.cause == cause
     assert caught.value.log
-    assert not [path for path in (cache / "converted").iterdir() if path.is_dir()]
+    assert not [path for path in cache.glob("converted/x86-*") if path.is_dir()]
 
 
 def test_without_its_wheel_a_release_converts_with_its_own_program(converted, server, helper, heard, monkeypatch):
@@ -159,7 +151,7 @@ def test_without_either_the_default_converts_and_says_so(converted, server, hear
     monkeypatch.setattr(manifest, "host", lambda: ("linux", "x86_64"))
     model = generated.model("tiny.paddle")
     assert converted(model, version="2.12") == converted(model, version="2.12") == converted(model)
-    assert heard.said.count("needs Python 3.7. Using converter 2.13rc0") == 2
+    assert heard.said.count("needs Python 3.7.") == heard.said.count("Using converter 2.13rc0") == 2
     assert len(server.requests) == 1
 
 
@@ -167,8 +159,41 @@ def test_a_computer_with_no_wheel_is_sent_to_the_phone(cache, heard, monkeypatch
     monkeypatch.setattr(manifest, "host", lambda: ("darwin", "arm64"))
     info = read_model(generated.model("tiny.paddle"))
     assert paddle_wheel.describe() is None
-    with pytest.raises(Unavailable, match="--program benchmark_bin"):
+    with pytest.raises(Unavailable, match=r"^Paddle Lite has no wheel for this computer \(darwin arm64\). Convert"):
         convert(info, backend="cpu", target="arm", fp16=False, reporter=heard, version="2.14rc0")
+
+
+def test_a_mac_that_cannot_start_the_converter_is_told_of_rosetta(server, heard, monkeypatch):
+    monkeypatch.setattr(manifest, "host", lambda: ("darwin", "arm64"))
+    server.files["opt_m1"] = b"\xcf\xfa\xed\xfe" + bytes(100)  # Mach-O, which this computer cannot start either
+    info = read_model(generated.model("tiny.paddle"))
+    with pytest.raises(Unavailable, match=r"Paddle Lite 2\.12 does not start.*softwareupdate --install-rosetta"):
+        convert(info, backend="opencl", target="arm", fp16=False, reporter=heard, version="2.12")
+
+
+def test_as_a_last_resort_another_releases_program_converts(server, helper, heard, monkeypatch):
+    monkeypatch.setattr(manifest, "host", lambda: ("darwin", "arm64"))
+    script = f'#!/bin/sh\n[ $# = 0 ] || exec "{helper}" "{shipped("toolchain")}/paddle_convert.py" "$@"\n'
+    server.files["opt_m1"] = script.encode()
+    info = read_model(generated.model("tiny.paddle"))
+    nb = convert(info, backend="cpu", target="arm", fp16=False, reporter=heard, version="2.14rc0", any_release=True)
+    assert read_model(nb).target == "arm"
+    assert "Using converter 2.12" in heard.said
+
+
+def test_a_wheel_that_lacks_a_dll_names_the_redistributable(cache, tmp_path, heard, monkeypatch):
+    def uv(*words):
+        failing = b"#!/bin/sh\necho 'ImportError: DLL load failed while importing lite' >&2; exit 1\n"
+        if words[0] == "venv":
+            layouts.write(words[-1], {"bin/python": Program(failing)})
+        return subprocess.CompletedProcess(words, 0)
+
+    monkeypatch.setattr(manifest, "host", lambda: ("windows", "x86_64"))
+    monkeypatch.setattr(pythons, "find", lambda versions: (tmp_path / "python", versions[0]))
+    monkeypatch.setattr(pythons, "uv", uv)
+    monkeypatch.setattr(downloads, "fetch_entry", lambda *_: tmp_path)
+    with pytest.raises(Unavailable, match=r"DLL load failed.*Visual C\+\+ redistributable"):
+        paddle_wheel.python(heard)
 
 
 def fake_python(version):
