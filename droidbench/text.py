@@ -1,23 +1,26 @@
 """Text that every layer handles: files as people save them, and words on their way to a terminal."""
 
-import codecs
 import difflib
 import re
 from collections.abc import Collection, Sequence
+
+from droidbench.errors import UsageError
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def decode(data: bytes) -> str:
-    """Decode UTF-8, UTF-16 or GBK, with every line ending made a line feed."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("gb18030", errors="replace")
-    return re.sub(r"\r+\n?", "\n", text)
+    """A user's file as text, with every line ending made a line feed."""
+    from charset_normalizer import from_bytes
+
+    # With ASCII listed, the library stops at text that is good UTF-8.
+    found = from_bytes(data, cp_isolation=["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]).best()
+    if found is None:
+        raise UsageError(
+            "It is not text in UTF-8, UTF-16, GB18030 or Windows-1252.",
+            "Save it as UTF-8. Save a spreadsheet as CSV, and unpack an archive.",
+        )
+    return re.sub(r"\r+\n?", "\n", str(found))
 
 
 def printable(text: str) -> str:

@@ -19,9 +19,6 @@ from droidbench.text import decode
 STDIN = "-"
 MAX_LOG_BYTES = 128 * 2**20
 MAX_FILES = 10_000
-_SNIFFED_BYTES = 4096
-# Not NUL, which is half of UTF-16, nor what a terminal acts on.
-_NOT_TEXT = re.compile("[\x01-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
 # In a folder these are passed over: source code and settings quote the very messages that mark a failure.
 _NOT_LOGS = re.compile(r"\.(c|cc|cpp|h|hpp|java|kt|py|ipynb|sh|bat|ps1|json|toml|ya?ml|xml|html?|svg|param|prototxt)$")
 
@@ -89,12 +86,7 @@ def load(source: Source) -> tuple[str, Artifact]:
 
 
 def _bounded(file: BinaryIO) -> bytes:
-    head = file.read(_SNIFFED_BYTES)
-    if len(_NOT_TEXT.findall(decode(head))) > 2 + len(head) // 50:
-        raise UsageError(
-            "It is not text.", "Give a program's output. Save a spreadsheet as CSV, and unpack an archive."
-        )
-    data = head + file.read(MAX_LOG_BYTES + 1 - len(head))
+    data = file.read(MAX_LOG_BYTES + 1)
     if len(data) > MAX_LOG_BYTES:
         raise UsageError(f"It is larger than {MAX_LOG_BYTES // 2**20} MB.", "Split it, or keep the results alone.")
     return data

@@ -109,7 +109,10 @@ def read_toml(path: Path) -> TomlFile:
             raw = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
-    text = decode(raw[:MAX_BYTES])
+    try:
+        text = decode(raw) if len(raw) <= MAX_BYTES else ""
+    except UsageError as error:
+        raise UsageError(f"Cannot read {path}. {error.message}", "Save it as UTF-8.") from None
     if len(raw) > MAX_BYTES or any(len(line) > MAX_LINE for line in text.split("\n")):
         raise UsageError(
             f"{path} is over 1 MiB, or has a line of over {MAX_LINE:,} characters.", "Check that it is the right file."

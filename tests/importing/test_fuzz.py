@@ -92,7 +92,8 @@ def test_shuffled_lines_are_read_or_refused(lines):
 @given(st.binary(max_size=200) | st.text("0123456789.,;\t\n\"' e-+ms", max_size=60).map(str.encode))
 @settings(max_examples=6 * EXAMPLES)
 def test_any_bytes_are_read_or_refused(data):
-    check(decode(data))
+    with contextlib.suppress(UsageError):  # from decode alone
+        check(decode(data))
 
 
 @given(st.lists(st.floats(0.001, 1e6), min_size=2, max_size=20), st.sampled_from(["round: {}, lat: {}\n", "{};{}\n"]))
