@@ -23,6 +23,19 @@ def import_(
     column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The CSV column of latencies, by name or number.")
     ] = None,
+    unit: Annotated[
+        str | None,
+        typer.Option(metavar="ns|us|ms|s", help="The unit of a table's or a list's times, if it is unknown."),
+    ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(metavar="point|comma", help="Their decimal mark, if 1,234 could be read either way.")
+    ] = None,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="A,B|none", help="The CSV columns that separate results, beside known ones.")
+    ] = None,
+    blanks: Annotated[
+        str | None, typer.Option(metavar="above|empty", help="What a blank label means. Merged cells need above.")
+    ] = None,
     merge: Annotated[
         bool, typer.Option("--merge", help="Count runs of one configuration as its launches, which gives intervals.")
     ] = False,
@@ -51,6 +64,10 @@ def import_(
         out=out,
         round_pattern=round_pattern,
         column=column,
+        unit=unit,
+        decimal=decimal,
+        group_by=group_by,
+        blanks=blanks,
         merge=merge,
         labels=Labels(model=model, device=device, backend=backend, threads=threads),
         command=("droidbench", *sys.argv[1:]),

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,8 @@ from msgspec.structs import replace
 from droidbench.errors import UsageError
 from droidbench.importing import sources
 from droidbench.importing.outcomes import Outcome, outcomes
-from droidbench.programs.log import backend_in, check_count
+from droidbench.programs.log import Choices, backend_in, check_count
+from droidbench.programs.notation import unit_in
 from droidbench.programs.rounds import RoundPattern
 from droidbench.progress import Reporter
 from droidbench.record import store
@@ -52,6 +54,10 @@ def import_logs(
     out: Path | None = None,
     round_pattern: str | None = None,
     column: str | None = None,
+    unit: str | None = None,
+    decimal: str | None = None,
+    group_by: str | Sequence[str] | None = None,
+    blanks: str | None = None,
     merge: bool = False,
     labels: Labels | None = None,
     command: Sequence[str] = (),
@@ -66,7 +72,8 @@ def import_logs(
     if out:
         store.check_unused(out)
     pattern = None if round_pattern is None else RoundPattern(round_pattern)
-    logs = _read_all([os.fspath(path) for path in paths], pattern, column, reporter or Reporter())
+    choices = _choices(unit, decimal, group_by, blanks)
+    logs = _read_all([os.fspath(path) for path in paths], pattern, column, choices, reporter or Reporter())
     names = [f"{number}-{log.stem}" for number, log in enumerate(logs, 1)]
     devices, cases, launches = _assemble(logs, names, merge, labels or Labels())
     header = Header(
@@ -85,23 +92,46 @@ def import_logs(
     return folder.path
 
 
-def _read_all(paths: list[str], pattern: RoundPattern | None, column: str | None, reporter: Reporter) -> list[_Read]:
+def _choices(
+    unit: str | None, decimal: str | None, group_by: str | Sequence[str] | None, blanks: str | None
+) -> Choices:
+    unit = unit and (unit_in(unit) or unit)
+    for flag, value, known in (
+        ("--unit", unit, ("ns", "us", "ms", "s")),
+        ("--decimal", decimal, ("point", "comma")),
+        ("--blanks", blanks, ("above", "empty")),
+    ):
+        if value is not None and value not in known:
+            raise UsageError(f"{flag} is {value!r}.", f"Use one of: {', '.join(known)}.")
+    names = group_by.split(",") if isinstance(group_by, str) else group_by
+    columns = None if names is None else tuple(name.strip() for name in names if name.strip().lower() != "none")
+    return Choices(unit=unit, decimal=decimal, group_by=columns, blanks=blanks)
+
+
+def _read_all(
+    paths: list[str], pattern: RoundPattern | None, column: str | None, choices: Choices, reporter: Reporter
+) -> list[_Read]:
     logs: list[_Read] = []
-    every: list[Outcome] = []
+    results: set[tuple[int, int]] = set()
     found, size = sources.find(paths), 0
     with reporter.task("Reading logs", len(found)) as task:
         for source in found:
             task.advance()
             try:
                 text, artifact = sources.load(source)
-                logs.append(_Read(text, artifact, outcomes(text, pattern, column)))
+                if pattern:
+                    pattern.check_length(text)
+                read = outcomes(text, pattern, column, choices)
             except UsageError as error:
                 if source.named:
                     raise UsageError(f"Cannot import {source.name}. {error.message}", error.hint) from None
                 reporter.say(f"Left out {source.name}. {error.message}")
                 continue
-            every += logs[-1].outcomes
-            check_count(every)
+            logs.append(_Read(text, artifact, read))
+            for said in dict.fromkeys(outcome.read_as for outcome in read if outcome.read_as):
+                reporter.say(f"{source.name}: {said}")
+            results |= {(len(logs), ~at if each.launch_of is None else each.launch_of) for at, each in enumerate(read)}
+            check_count(results)
             if (size := size + artifact.size) > MAX_TOTAL_BYTES:
                 raise UsageError(f"The logs come to more than {MAX_TOTAL_BYTES // 2**30} GB.", "Import them in parts.")
     if not logs:
@@ -119,11 +149,11 @@ def _labelled(stated: Configuration, labels: Labels) -> Configuration:
     )
 
 
-def _known(device: DeviceFacts, devices: dict[DeviceFacts, DeviceFacts]) -> DeviceFacts:
+def _known(device: DeviceFacts, devices: dict[DeviceFacts, DeviceFacts], alike: Counter[str]) -> DeviceFacts:
     """A log names a phone by its model alone, so two that differ otherwise are numbered."""
     if device not in devices:
-        alike = sum(other.id == device.id for other in devices)
-        devices[device] = replace(device, id=f"{device.id} ({alike + 1})") if alike else device
+        alike[device.id] += 1
+        devices[device] = replace(device, id=f"{device.id} ({alike[device.id]})") if alike[device.id] > 1 else device
     return devices[device]
 
 
@@ -131,6 +161,7 @@ def _assemble(
     logs: list[_Read], names: list[str], merge: bool, labels: Labels
 ) -> tuple[list[DeviceFacts], list[Case], list[Launch]]:
     devices: dict[DeviceFacts, DeviceFacts] = {}
+    alike: Counter[str] = Counter()
     cases: dict[object, Case] = {}
     blocks: dict[str, int] = {}
     launches: list[Launch] = []
@@ -138,7 +169,7 @@ def _assemble(
     for log, name in zip(logs, names, strict=True):
         for outcome in log.outcomes:
             device = outcome.device or given
-            device_id = _known(device, devices).id if device else None
+            device_id = _known(device, devices, alike).id if device else None
             configuration = _labelled(outcome.configuration, labels)
             key: object = len(launches) if outcome.launch_of is None else (name, outcome.launch_of)
             if merge and (measurement := outcome.measurement):

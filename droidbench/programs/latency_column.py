@@ -1,167 +1,188 @@
 """A CSV file with a column of latencies, or just a number on each line."""
 
 import re
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, zip_longest
+from statistics import mode
 
 from droidbench.errors import UsageError
 from droidbench.programs import rounds, row_groups, sheet
-from droidbench.programs.log import MS_PER_UNIT, Finding, Log, count_in, scaled
-from droidbench.programs.sheet import Row
+from droidbench.programs.log import Finding, Log, count_in, number_in
+from droidbench.programs.notation import UNIT, times_ms, unit_in, words
+from droidbench.programs.row_groups import Columns, axis_of, counts_up
+from droidbench.programs.sheet import SAMPLE_LINES, Row, is_numeric
 
 _WHOLE_LINE = "\0"  # as a delimiter: there is one column, so a comma is part of its numbers
-# A column's name says that it holds latencies, plainly or perhaps. The escapes are Chinese for the same words.
-_PLAINLY = re.compile(r"latenc|\blat\b|\u5ef6\u8fdf|\u65f6\u5ef6|\u8017\u65f6")
-_PERHAPS = re.compile(r"\b(time|times|duration|elapsed|cost|inference|ms|us)\b|\u65f6\u95f4")
-_NOT_A_TIME = re.compile(r"\b(round|run|iter|iteration|index|idx|id|no|step|frame|timestamp|date|start|started)\b")
-_ALONE = re.compile(r"infer|forward|predict|invoke|runtime|took|delay|\bt\b|\u63a8\u7406")  # enough for a lone column
-_RATE = re.compile(
-    r"\b([fqi]ps|throughput|hz|per s(ec|econd)?|(frames|items|images|inferences|it) s(ec)?)\b|\u5e27\u7387"
+_TIME = r"latency|latencies|lat|times?|duration|elapsed|cost|infer(ence)?|forward|predict|invoke|runtime|took|delay|t"
+_SUM = r"(?:grand )?total|sum|mean|avg|average|median"
+_PLAIN = rf"{_TIME}|{UNIT}|{_SUM}|e2e|wall|real|[cgn]pu|p?\d+|per|in|image|frame|run|round|iter|taken|value"
+_THE_LATENCY = re.compile(rf"((inference|e2e|total) )?latency( {UNIT})?( \d+)?")
+_STATISTIC = re.compile(rf"(.*_)?({_SUM}|min|max|count|std(?:d?ev)?|cv|p\d\d|\d\d%)")
+_RATE = re.compile(r"\b([fqi]ps|throughput|hz|per s(ec|econd)?|(frames|items|images|inferences|it|tokens) s(ec)?)\b")
+_NO_LATENCY = re.compile(
+    r"\b(timestamp|date|epoch|unix|start\w*|(?<!to )end(?! to)|count|id|std\w*|percent|pct|memory|[kmg]b|energy|power"
+    rf"|load\w*|init\w*|(pre|post)(proc\w*)?|warm\w*|first|compil\w*|setup|sleep|wait|queue)\b|{_RATE.pattern}"
 )
-_OTHER = re.compile(
-    r"\b(timestamp|date|datetime|epoch|unix|start|started|end|ended|count|std|stddev|percent|pct|temp|temperature"
-    r"|memory|[kmg]b|bytes|energy|power|mj|mw|accuracy|score)\b|\u65f6\u95f4\u6233"
-)
-_EPOCH = 1e9  # Unix time passed this many seconds in 2001
-_RISING_ROWS = 8  # latencies rise this often in a row once in 40,000 times
-_UNITS = {
-    "ns": r"ns|nanos(econds?)?",
-    "us": r"[u\u00b5\u03bc]s(ec)?|micros(econds?)?|\u5fae\u79d2",
-    "ms": r"ms(ec)?|millis(econds?)?|\u6beb\u79d2",
-    "s": r"s|secs?|seconds?|\u79d2",
-}
-_WITH_UNIT = re.compile(rf"(.*[0-9]) ?({'|'.join(MS_PER_UNIT)})")
-_SUMMARY = re.compile(r"(grand )?total|sum|mean|avg|average|median|min|max|std\w*|p\d\d|\u5e73\u5747\w?|\u5408\u8ba1")
-_END_CHARS = 20_000
-_IF_SO = "Give a table of the time that each round took. If this column is that, name it with --column."
-_CHOOSE = "Name the one to read with --column."
 
 
 def read(log: Log, column: str | None = None) -> list[Finding]:
     """A result for each configuration in the table, or none if the text is no table of numbers."""
     delimiter = _delimiter(log)
     head = sheet.sample(log, delimiter)
-    first = next((index for index, row in enumerate(head) if any(map(_is_time, row.cells))), None)
-    if first is None or sum(any(map(_is_time, row.cells)) for row in head[first:]) < 0.6 * len(head[first:]):
+    heading, first = _header(head)
+    if not head[first:] or sum(map(_has_number, head[first:])) < 0.6 * len(head[first:]):
         return []
-    header = head[first - 1] if first and len(head[first - 1].cells) >= len(head[first].cells) else None
-    names = [_words(cell) for cell in header.cells] if header else []
-    if first > 5 or (first and not header and delimiter == _WHOLE_LINE):
+    names = _names(heading or [""] * max(len(row.cells) for row in head[first:]), head[first])
+    body = _data([row for row in sheet.rows(log, delimiter) if row.line >= head[first].line], heading, names, log)
+    if len(body) < (1 if heading else 2):  # one number, unnamed, could be anything
         return []
-    deaths = frozenset(log.deaths)
-    body = [
-        row
-        for row in sheet.rows(log, delimiter)
-        if row.line >= head[first].line and row.line not in deaths and not _is_aside(row, names, len(head[first].cells))
-    ]
-    rounds.check_rounds(body)
-    if len(body) < (1 if header else 2):  # one number, unnamed, could be anything
-        return []
-    index = _choose(names, body[: sheet.SAMPLE_LINES], column)
-    if wide := next((row for row in body if names and len(row.cells) > len(names)), None):
-        raise UsageError(f"Line {wide.line + 1} has more cells than the header.", "Quote cells that hold a comma.")
-    cells = [_split_unit(row.cells[index] if index < len(row.cells) else "") for row in body]
-    texts = sheet.numbers([(row.line, text) for row, (text, _) in zip(body, cells, strict=True)], delimiter)
-    name = names[index] if names else ""
-    unit = next((unit for unit, spelt in _UNITS.items() if re.search(rf"\b({spelt})\b", name)), "ms")
-    times = [scaled(text, MS_PER_UNIT[own or unit]) for text, (_, own) in zip(texts, cells, strict=True)]
-    if column is None and _is_clock([float(text) for text in texts], name, unit, names):
-        raise UsageError(
-            f"The column {name or index + 1!r} only rises, as a clock does: it holds no latencies.", _IF_SO
-        )
-    return row_groups.findings(names, body, index, times)
+    lines = [row.line for row in body]
+    columns = {name: [row.cell(at) for row in body] for at, name in enumerate(names)}
+    name = _choose(columns, bool(heading)) if column is None else _named(column, names)
+    if _RATE.search(name):
+        raise UsageError(f"The column {column!r} holds rates, not latencies.", "Add a column of times in ms.")
+    used = {*lines, head[first - 1].line if heading else -1}
+    aside = [line for line, text in enumerate(log.raw) if line not in used and text.strip(' ,;\t"')]
+    cells = _take_times(columns, name, lines, remarks=" ".join(log.raw[line][:200] for line in aside[:20]))
+    times, unit = times_ms(cells, log.choices, comma=delimiter == ";")
+    asked = None if log.choices.group_by is None else [_named(each, names) for each in log.choices.group_by]
+    findings, grouping = row_groups.findings(columns, lines, times, asked, log.choices.blanks)
+    listed = ", ".join(str(line + 1) for line in aside[:10]) + f" and {len(aside) - 10:,} more" * (len(aside) > 10)
+    said = f"Read {name!r} in {unit}; {grouping}" + f"; lines left out as notes or statistics: {listed}" * bool(aside)
+    return [replace(finding, read_as=f"{said}.") for finding in findings]
 
 
 def check_length(text: str) -> None:
     """Refuse, without reading each line, a table that has too many rows."""
-    rows = text.count("\n") - 2 * text.count("\n\n") - sheet.SAMPLE_LINES
+    rows = text.count("\n") - 2 * text.count("\n\n") - SAMPLE_LINES
     if rows > rounds.MAX_ROUNDS:
-        ends = text[:_END_CHARS].rpartition("\n")[0], text[-_END_CHARS:].partition("\n")[2]
-        sample = list(sheet.rows(log := Log("\n".join(ends)), _delimiter(log)))
-        if sum(any(map(_is_time, row.cells)) for row in sample) > 0.9 * len(sample):
+        log = Log("\n".join((text[:20_000].rpartition("\n")[0], text[-20_000:].partition("\n")[2])))
+        sample = list(sheet.rows(log, _delimiter(log)))
+        if sum(map(_has_number, sample)) > 0.9 * len(sample):
             rounds.check_rounds(range(rows))
 
 
-def _is_clock(values: list[float], name: str, unit: str, names: list[str]) -> bool:
-    if _PLAINLY.search(name) or any(after < before for before, after in pairwise(values)):
-        return False
-    if values[0] >= _EPOCH * (1000 if unit == "ns" else 1):
-        return True
-    rises = all(after > before for before, after in pairwise(values)) and not any(map(row_groups.is_axis, names))
-    return rises and (len(values) >= _RISING_ROWS or values[0] == 0)
-
-
-def _words(cell: str) -> str:
-    return " ".join(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", cell).lower())).strip()
-
-
-def _split_unit(cell: str) -> tuple[str, str | None]:
-    found = _WITH_UNIT.fullmatch(cell.strip()) if cell.rstrip().endswith("s") else None
-    return (found[1], found[2]) if found else (cell, None)
-
-
-def _is_time(cell: str) -> bool:
-    return sheet.is_numeric(_split_unit(cell)[0])
-
-
-def _is_aside(row: Row, names: list[str], width: int) -> bool:
-    """A repeated header, a row of totals, or a note under a table of several columns."""
-    if all(map(sheet.is_numeric, row.cells)):
-        return False
-    words = [_words(cell) for cell in row.cells]
-    note = width > 1 and len(words) == 1 and " " in words[0]
-    return words == names or note or bool(_SUMMARY.fullmatch(next(filter(None, words), "")))
+def _has_number(row: Row) -> bool:
+    return any(map(is_numeric, row.cells))
 
 
 def _delimiter(log: Log) -> str:
-    lines = [row.cells[0] for row in sheet.sample(log, _WHOLE_LINE)]
+    lines = [row.cells[0].strip() for row in sheet.sample(log, _WHOLE_LINE)]
     for delimiter in "\t;":
-        if 2 * sum(delimiter in line.strip() for line in lines) > len(lines):
+        if 2 * sum(delimiter in line for line in lines) > len(lines):
             return delimiter
-    rows = sheet.sample(log, ",")
-    data = [row for row in rows if any(map(_is_time, row.cells))]
-    if not data:
-        return ","
-    above = [row for row in rows if row.line < data[0].line]
-    if above and len(above[-1].cells) > 1:
-        return ","
-    # 12,5 is one number, unless the left-hand sides count up.
-    pairs = all(re.fullmatch(r"\s*[0-9.]+,[0-9]+|\s*[0-9]+", ",".join(row.cells).rstrip()) for row in data)
-    split = any(len(row.cells) > 1 for row in data)
-    return _WHOLE_LINE if split and (above or (pairs and not _counts_up(data, 0))) else ","
+    heading, first = _header(rows := sheet.sample(log, ","))
+    # 12,5 is one number, unless a header has two names or the left-hand sides count up.
+    pairs = any(len(row.cells) == 2 and all(map(is_numeric, row.cells)) and row.cells[1].isdigit() for row in rows)
+    counted = not heading and counts_up([row.cell(0) for row in rows[first:]])
+    return _WHOLE_LINE if pairs and len(heading) < 2 and not counted else ","
 
 
-def _counts_up(rows: list[Row], index: int) -> bool:
-    values = [count_in(row.cells[index].strip()) if index < len(row.cells) else None for row in rows]
-    steps = [
-        after is not None and before is not None and after in (before + 1, 0, 1) for before, after in pairwise(values)
-    ]
-    return values[0] in (0, 1) and all(steps)
+def _header(head: list[Row]) -> tuple[list[str], int]:
+    """The headings, with any row of units joined on, and where the data starts. Above them may be a title."""
+    if head and head[0].cells in (["0"], ["", "0"]):  # as pandas heads a series that has no name
+        return [], 1
+    width = mode([len(row.cells) for row in head if _has_number(row)] or [0])
+    for at, (row, below) in enumerate(pairwise(head[: 20 if width > 1 else 7])):
+        if not _has_number(row) and _has_number(below) and (width > 1 or not _has_number(head[0])):
+            if at and all(unit_in(cell) or not cell for cell in row.cells):
+                return [" ".join(pair) for pair in zip_longest(head[at - 1].cells, row.cells, fillvalue="")], at + 1
+            if len(row.cells) >= width or (len(row.cells) > 1 and not _has_number(head[0])):
+                return row.cells, at + 1
+    return [], next((at for at, row in enumerate(head[:6]) if _has_number(row)), 0)
 
 
-def _choose(names: list[str], rows: list[Row], column: str | None) -> int:
-    width = max(len(names), *(len(row.cells) for row in rows))
-    listing = ", ".join(repr(name) for name in names) or f"1 to {width}"
-    if column is not None:
-        if _words(column) in names and _RATE.search(_words(column)):
-            raise UsageError(f"The column {column!r} holds rates, not latencies.", "Add a column of times in ms.")
-        if _words(column) in names:
-            return names.index(_words(column))
-        if 1 <= (count_in(column) or 0) <= width:
-            return int(column) - 1
-        raise UsageError(f"There is no column {column!r}.", f"The columns are {listing}.")
-    numeric = [i for i in range(width) if 2 * sum(i < len(r.cells) and _is_time(r.cells[i]) for r in rows) >= len(rows)]
-    candidates = [index for index in numeric if width == 1 or not _counts_up(rows, index)]
-    if names:
-        numbers = [index for index in candidates if index < len(names)]
-        named = [index for index in numbers if not _RATE.search(names[index]) and not _OTHER.search(names[index])]
-        plainly = [index for index in named if _PLAINLY.search(names[index])]
-        perhaps = [index for index in named if _PERHAPS.search(names[index])]
-        surer = [index for index in perhaps if not _NOT_A_TIME.search(names[index])]
-        units = "|".join(_UNITS.values())
-        alone = [index for index in named if _ALONE.search(names[index]) or re.search(rf"\b({units})\b", names[index])]
-        candidates = plainly or surer or perhaps or (alone if len(named) == 1 else [])
-        if not candidates:
-            raise UsageError(f"No column is named as latencies are: it has {listing}.", _IF_SO)
-    if len(candidates) != 1:
-        raise UsageError(f"It is ambiguous which column holds the latencies: there are {listing}.", _CHOOSE)
-    return candidates[0]
+def _names(heading: list[str], first: Row) -> list[str]:
+    """A name of its own for each column. pandas gives its index none."""
+    names: list[str] = []
+    for at, name in enumerate(map(words, heading)):
+        if name.startswith("unnamed") or (not name and not at and any(heading)):
+            name = "index" if is_numeric(first.cell(at)) else "name"
+        names.append(f"{name} {at + 1}" if name in names else name or f"column {at + 1}")
+    return names
+
+
+def _data(rows: list[Row], heading: list[str], names: list[str], log: Log) -> list[Row]:
+    """Leave out notes, repeated headers and statistics. Among names, P30 is a phone unless it follows a `Mean`."""
+    rounds.check_rounds(rows)
+    kept: list[Row] = []
+    top = rows[0]  # which shows the columns that hold no names, so that any statistic's name in them is one
+    counters = [at for at, name in enumerate(names) if is_numeric(top.cell(at)) and not axis_of(name)]
+    counters += [0] * (row_groups.is_known(names[0]) and not axis_of(names[0]))
+    labels = ["", *(_label(row, counters) or _first_filled(row) for row in rows), ""]
+    said = {label: _STATISTIC.fullmatch(label if label.isascii() else words(label)) for label in set(labels)}
+    deaths, summing = set(log.deaths), False
+    for at, row in enumerate(rows, 1):
+        found, alone = said[labels[at]], labels[at - 1] != labels[at] != labels[at + 1]
+        near = " ".join(each[2] for label in labels[at : at + 4] if (each := said[label])) if found else ""
+        opens = found and re.match(r"mean (median )?std" if found[1] else rf"((min|max|count) )*({_SUM})", near)
+        summing = bool(found and alone and (summing or opens or _label(row, counters)))
+        note = len(names) > 1 and len(row.cells) == 1 and " " in labels[at] and not _has_number(row)
+        if not (summing or note or row.cells == heading or row.line in deaths):
+            if len(row.cells) > len(names):
+                raise UsageError(f"Line {row.line + 1} has more cells than the header.", "Quote cells with a comma.")
+            kept.append(row)
+    if summing and not kept:
+        raise UsageError("The table holds statistics alone.", "Import the times that they were computed from.")
+    return kept
+
+
+def _label(row: Row, columns: list[int]) -> str:
+    return next(filter(_STATISTIC.fullmatch, (row.cell(at).lower().rstrip(":") for at in columns)), "")
+
+
+def _first_filled(row: Row) -> str:
+    return next(filter(None, map(str.strip, row.cells))).lower().rstrip(":")
+
+
+def _named(column: str, names: list[str]) -> str:
+    if words(column) not in names and not 1 <= (count_in(column) or 0) <= len(names):
+        raise UsageError(f"There is no column {column!r}.", f"The columns are {', '.join(map(repr, names))}.")
+    return words(column) if words(column) in names else names[int(column) - 1]
+
+
+def _choose(columns: Columns, headed: bool) -> str:
+    head = {name: cells[:SAMPLE_LINES] for name, cells in columns.items()}
+    found = [name for name, cells in head.items() if 2 * sum(map(is_numeric, cells)) >= len(cells)]
+    found = [name for name in found if len(head) == 1 or "lat" in name or not counts_up(head[name])]
+    found = rivals = [name for name in found if not _NO_LATENCY.search(name)]
+    if headed:
+        found = [name for name in found if re.search(rf"\b({_TIME}|{UNIT})\b", name) and not _is_clock(name, head)]
+        found = [name for name in found if _THE_LATENCY.fullmatch(name)] or found
+        if found and not re.fullmatch(rf"(({_PLAIN})\b ?)+", found[0]):  # resize_ms may be one step, beside `net`
+            found += [name for name in rivals if not row_groups.is_known(name) and "." in "".join(head[name])]
+    if len(set(found)) != 1:
+        doubt = "It is ambiguous which column holds the latencies" if found else "No column is named as latencies are"
+        raise UsageError(f"{doubt}: there are {', '.join(map(repr, head))}.", "Name the times of rounds with --column.")
+    return found[0]
+
+
+def _is_clock(name: str, head: Columns) -> bool:
+    """Latencies rise eight times running once in 40,000 times. Unix time passed 1e9 seconds in 2001."""
+    values = [value for cell in head[name] if (value := number_in(cell)) is not None]
+    if "lat" in name or not values or values != sorted(values):
+        return False
+    rises = len(set(values)) == len(values) and not any(map(axis_of, head))
+    return values[0] >= (1e12 if name.endswith("ns") else 1e9) or (rises and (len(values) >= 8 or values[0] == 0))
+
+
+def _take_times(columns: Columns, name: str, lines: list[int], remarks: str) -> list[tuple[int, str, str]]:
+    """Each row's line, number and unit. The unit is in its cell, in a column of units, or in the heading."""
+    split = [found.groups() if (found := sheet.NUMERIC.fullmatch(cell)) else (cell, "") for cell in columns.pop(name)]
+    headed, units = _unit_of(name, remarks), [""] * len(lines)
+    beside = next((each for each in columns if re.fullmatch(rf"(({_TIME}) )?units?", each)), None)
+    if beside and (not unit_in(headed) or unit_in(columns[beside][0])):
+        units = columns.pop(beside)
+    if unit_in(headed) and (other := {unit_in(unit) or unit for unit in set(units)} - {headed, ""}):
+        raise UsageError(f"The column {name!r} is in {other.pop()}, by the column {beside!r}.", "Keep the true unit.")
+    return [(at, number, own or unit or headed) for at, (number, own), unit in zip(lines, split, units, strict=True)]
+
+
+def _unit_of(name: str, remarks: str) -> str:
+    """The unit in a heading: nothing if there is plainly none, and the heading itself if that is in doubt."""
+    units = {unit for word in name.split() if (unit := unit_in(word))}
+    if len(units) > 1 or re.search(rf"\b(\d+ {UNIT}|x ?10+|s .*\b({_TIME}))\b", name):  # 10 us; YOLO-S latency
+        return name
+    plain = re.fullmatch(rf"(.*\b({_TIME})|(?!{_SUM}|min|max|lat|time)[a-z]+)( ({_PLAIN}))*", name)
+    elsewhere = re.search(rf"\b(?!ms|milli|s\b){UNIT}\b", words(remarks)) or re.search(rounds.OTHER_UNIT, name)
+    return units.pop() if units else "" if plain and not elsewhere else name

@@ -7,6 +7,7 @@ from itertools import dropwhile
 from droidbench.errors import UsageError
 from droidbench.programs import sheet
 from droidbench.programs.log import Finding, Log, check_count, count_in
+from droidbench.programs.notation import times_ms
 from droidbench.programs.sheet import Row
 from droidbench.record.base import Notice
 from droidbench.record.launch import Aggregate, Measurement, Stage
@@ -35,7 +36,7 @@ def read(log: Log) -> list[Finding]:
             tables[-1][1].append(row)
             if len(tables[-1][1]) > MAX_STAGES:
                 raise UsageError(f"The table has more than {MAX_STAGES:,} stages.", "Import its summary.csv.")
-    return [_finding(header, body, delimiter) for header, body in tables]
+    return [_finding(log, header, body, delimiter) for header, body in tables]
 
 
 def _header(row: Row) -> dict[str, int] | None:
@@ -51,7 +52,7 @@ def _is_aside(row: Row, columns: dict[str, int]) -> bool:
     return "".join(cells).strip(" ()[]") in ("", "ms")
 
 
-def _finding(header: Row, body: list[Row], delimiter: str) -> Finding:
+def _finding(log: Log, header: Row, body: list[Row], delimiter: str) -> Finding:
     columns = _header(header) or {}
     body = [row for row in body if not _is_aside(row, columns)]
 
@@ -67,8 +68,9 @@ def _finding(header: Row, body: list[Row], delimiter: str) -> Finding:
     # A stage that had no time of its own is blank, in droidbench's tables.
     timed = [cell for cell in column("time") if cell[1].strip()]
     signs = {line: -1 if cell.strip().startswith("-") else 1 for line, cell in timed}  # Other may be below zero
-    texts = sheet.numbers([(line, cell.strip().removeprefix("-")) for line, cell in timed], delimiter)
-    by_line = {line: signs[line] * float(text) for (line, _), text in zip(timed, texts, strict=True)}
+    cells = [(line, cell.strip().removeprefix("-"), "ms") for line, cell in timed]
+    unsigned, _ = times_ms(cells, log.choices, comma=delimiter == ";")
+    by_line = {line: sign * time_ms for (line, sign), time_ms in zip(signs.items(), unsigned, strict=True)}
     times = [by_line.get(row.line) for row in body]
     if "step" in columns:
         stages = _detail(column("step"), column("operation"), times)
@@ -94,7 +96,7 @@ def _detail(steps: list[tuple[int, str]], operations: list[tuple[int, str]], tim
     stages: list[Stage] = []
     shift = None  # a space after each comma is no indentation
     for index, ((line, step), (_, cell), time_ms) in enumerate(zip(steps, operations, times, strict=True), 1):
-        if count_in(step.strip()) not in (index, None):
+        if count_in(step.strip().removesuffix(".0")) not in (index, None):
             raise UsageError(f"Line {line + 1} is step {step.strip()}, where step {index} should be.", _RESTORE)
         text = cell.expandtabs(_INDENT)
         indent, name = len(text) - len(text.lstrip()), text.strip().removeprefix("'")
@@ -124,7 +126,7 @@ def _summary(
     level, sums = 1, dict[int, dict[str, float | None]]()
     for (line, stated), (_, cell), time_ms in zip(levels, operations, times, strict=True):
         if stated.strip():
-            number = count_in(stated.strip())
+            number = count_in(re.sub(r"[.,]0$", "", stated.strip()))  # pandas writes a column with blanks as 2.0
             if number is None or number not in (level, level + 1):
                 raise UsageError(f"Line {line + 1} has the level {stated.strip()[:40]!r}.", "Copy the whole file.")
             level = number

@@ -1,30 +1,34 @@
-"""A CSV file as spreadsheets save it: with commas, semicolons or tabs, and numbers in either convention."""
+"""The rows of a CSV file as spreadsheets save it, with commas, semicolons or tabs."""
 
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
-from droidbench.errors import UsageError
-from droidbench.programs.log import MAX_LINE_CHARS, NUMBER, Log
+from droidbench.programs.log import MAX_LINE_CHARS, Log
 
 SAMPLE_LINES = 200  # in which a header, or the look of a table, must show
-_NUMERIC = re.compile(r"\+?(?=[.,]?[0-9])[0-9.,' \u202f]{1,48}(?:[eE][-+]?[0-9]{1,2})?")
-_GROUPED = {mark: re.compile(rf"[1-9][0-9]{{0,2}}(?:{re.escape(mark)}[0-9]{{3}})+") for mark in ".,"}
-_GAP = re.compile(r"(?<=[0-9])[' \u202f](?=[0-9]{3}(?![0-9]))")
+# A number, and what looks like a unit of time after it.
+NUMERIC = re.compile(
+    r"\s*([-+]?(?=[.,]?[0-9])[0-9.,' \u2019\u202f]{1,48}+(?:e[-+]?[0-9]{1,2})?+)"
+    r" ?([^\W\d]{0,11}(?:s|sec|min|[^\0-~])|)\s*",
+    re.IGNORECASE,
+)
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     line: int  # from 0
     cells: list[str]  # with their indentation
+
+    def cell(self, index: int) -> str:
+        return self.cells[index].strip() if index < len(self.cells) else ""
 
 
 def rows(log: Log, delimiter: str) -> Iterator[Row]:
     """The rows that hold anything. Comments, Markdown's fences and a spreadsheet's `sep=` line are left out."""
     for number, line in enumerate(log.raw):
-        if line.lstrip('" ').startswith(("#", "sep=", "```")):
+        if line.lstrip('" ').startswith(("#", "sep=", "```")) and not re.match(r'"?#"?[,;\t]', line):
             continue
         if len(line) > MAX_LINE_CHARS:
             cells = ["(a line that is too long)"]
@@ -43,42 +47,4 @@ def sample(log: Log, delimiter: str) -> list[Row]:
 
 
 def is_numeric(cell: str) -> bool:
-    return bool(_NUMERIC.fullmatch(cell.strip()))
-
-
-def numbers(cells: list[tuple[int, str]], delimiter: str) -> list[str]:
-    """Rewrite a column's numbers with a decimal point. The column as a whole shows which mark is the decimal one."""
-    texts = [_GAP.sub("", cell.strip().removeprefix("+")) for _, cell in cells]
-    if any("," in text for text in texts) or delimiter == ";":
-        texts = _with_points(texts, [line for line, _ in cells], delimiter)
-    for (line, cell), text in zip(cells, texts, strict=True):
-        if not re.fullmatch(NUMBER, text):
-            raise UsageError(
-                f"Line {line + 1} has {cell.strip()[:40]!r} where a time should be.", "Mend that line, or delete it."
-            )
-    return texts
-
-
-def _with_points(texts: list[str], lines: list[int], delimiter: str) -> list[str]:
-    marked = [(line, text) for line, text in zip(lines, texts, strict=True) if "," in text or "." in text]
-    last_marks = [(text, max(".,", key=text.rfind)) for _, text in marked]
-    sure = {mark for text, mark in last_marks if not _GROUPED[mark].fullmatch(text)}
-    if not sure and len({mark for _, mark in last_marks}) == 1 and len(marked) == len(texts):
-        sure = {last_marks[0][1]}  # three decimals throughout, as most programs print
-    if not sure and delimiter == ";" and all(mark == "," for _, mark in last_marks):
-        sure = {","}
-    if len(sure) != 1:
-        line, text = next((each for each in marked if "," in each[1]), marked[0])
-        raise UsageError(
-            f"Line {line + 1} has {text[:40]!r}, and the column does not show whether that is a decimal mark.",
-            "Save the times with decimal points, and with no separator of thousands.",
-        )
-    decimal = sure.pop()
-    grouping = "," if decimal == "." else "."
-
-    def rewrite(text: str) -> str:
-        whole, mark, fraction = text.partition(decimal)
-        whole = whole.replace(grouping, "") if _GROUPED[grouping].fullmatch(whole) else whole
-        return f"{whole}.{fraction}" if mark else whole
-
-    return [rewrite(text) for text in texts]
+    return bool(NUMERIC.fullmatch(cell))

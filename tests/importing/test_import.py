@@ -6,8 +6,9 @@ import pytest
 from droidbench.errors import UsageError
 from droidbench.importing import sources
 from droidbench.importing.importer import Labels, import_logs
-from droidbench.programs import log, rounds
+from droidbench.programs import log, rounds, row_groups
 from droidbench.progress import Reporter
+from droidbench.record import store
 from droidbench.results import load
 from tests.programs import samples
 from tests.support import document, droidbench
@@ -70,6 +71,7 @@ def test_a_folder_gives_its_logs_in_order_and_says_what_it_leaves_out(save):
     assert [each["mean_ms"] for each in results("logs", "logs/t2.log", reporter=reporter)] == [
         pytest.approx(38.1667, abs=1e-4), 7.5, 7.875,
     ]  # fmt: skip
+    said = [line for line in said if line.startswith("Left out")]
     assert ["model.bin. It is not text" in said[0], "notes.txt" in said[1], len(said)] == [True, True, 2]
     with pytest.raises(UsageError, match="a run already"):
         import_logs(["logs/earlier"])
@@ -105,6 +107,8 @@ def test_odd_names_and_packed_logs_are_read(save, name):
         ("a.xlsx", b"PK\3\4" + bytes(range(256)), {}, "not text"),
         ("a.log.gz", gzip.compress(b"round: 0, lat: 1\n" * 99, mtime=0)[:-9], {}, "cannot be read"),
         ("a.log", samples.MNN, {"round_pattern": r"took (\d+)"}, "No line matches"),
+        ("a.log", samples.COLUMN_CSV, {"unit": "us"}, "times in ms, and --unit is us"),
+        ("a.log", samples.COLUMN_CSV, {"group_by": "size"}, "no column 'size'"),
         ("a.log", samples.MNN, {"column": "latency"}, "no column of numbers"),
     ],
 )
@@ -126,6 +130,8 @@ def test_a_missing_file_and_an_empty_folder_are_named(tmp_path):
         (sources, "MAX_LOG_BYTES", samples.ROUNDS * 99, "larger than"),
         (log, "MAX_LINES", samples.ROUNDS, "more than 2 lines"),
         (log, "MAX_RESULTS", samples.MNN * 3, "more than 2 results"),
+        (log, "MAX_RESULTS", "model,latency\na,5\nb,6\nc,7\n", "more than 2 results"),
+        (row_groups, "MAX_LAUNCHES", "launch,latency\n1,5\n2,6\n3,7\n", "more than 2 launches"),
         (rounds, "MAX_ROUNDS", samples.ROUNDS, "more than 2 rounds"),
         (rounds, "MAX_ROUNDS", samples.COLUMN_CSV, "more than 2 rounds"),
     ],
@@ -139,3 +145,54 @@ def test_past_a_limit_a_log_is_refused(save, monkeypatch, module, limit, text, m
 def test_a_log_that_unpacks_past_the_limit_is_refused(save):
     with pytest.raises(UsageError, match="larger than 128 MB"):
         import_logs([save("a.gz", gzip.compress(b"chatter\n" * 2**17) * 129)])
+
+
+def test_the_flags_settle_a_table_and_one_line_says_how_it_was_read(save):
+    save("a.csv", 'model,side,fwd ticks\nnet,160,"1,500"\n,640,"2,500"\nAverage,,"2,000"\n')
+    flags = ["--column", "fwd ticks", "--unit", "usec", "--decimal", "point", "--blanks", "above", "--group-by", "side"]
+    for given in range(0, len(flags), 2):
+        assert flags[given] in droidbench("import", "a.csv", *flags[:given], status=2).stderr
+    done = droidbench("import", "a.csv", *flags, "--out", "run")
+    said = "a.csv: Read 'fwd ticks' in us; a result for each 'model', 'side'; lines left out as notes or statistics: 4."
+    assert said in done.stderr.splitlines()
+    assert [(each["model"], each["latency_ms"]) for each in load("run").to_dict()["results"]] == [
+        ("net", 1.5),
+        ("net", 2.5),
+    ]
+
+
+@pytest.mark.parametrize("option", ["unit", "decimal", "blanks"])
+def test_a_choice_that_is_none_is_refused(save, option):
+    with pytest.raises(UsageError, match=f"--{option} is 'odd'. Use one of"):
+        import_logs([save("a.csv", samples.COLUMN_CSV)], **{option: "odd"})
+
+
+@pytest.mark.parametrize("text", ["model,latency (µs)\nnet,510\n", "latency\n510 µs\n", "round: 0, lat: 510 µs\n"])
+def test_a_micro_sign_that_is_misread_is_never_milliseconds(save, text):
+    assert results(save("a.csv", text))[0]["latency_ms"] == 0.51
+    assert results(save("greek.csv", text.replace("µ", "μ")))[0]["latency_ms"] == 0.51
+    assert results(save("excel.csv", text.encode("cp1252")), unit="us")[0]["latency_ms"] == 0.51
+    try:
+        assert results("excel.csv")[0]["latency_ms"] == 0.51
+    except UsageError as error:
+        assert "--unit" in error.hint
+
+
+def test_a_table_from_western_windows_keeps_its_names(save):
+    text = "model;latency_ms\nmodèle léger (été);2,5\n"
+    assert results(save("a.csv", text.encode("cp1252")))[0]["model"] == "modèle léger (été)"
+
+
+def test_launches_do_not_count_as_results(save):
+    rows = (f"net{at},{launch},{at + 1}.5\n" for at in range(2000) for launch in range(8))
+    record = store.read(import_logs([save("a.csv", "model,launch,latency_ms\n" + "".join(rows))]))
+    assert (len(record.header.cases), len(record.launches)) == (2000, 16_000)
+
+
+def test_a_pattern_s_rounds_past_the_limit_are_refused_before_the_log_is_parsed(save, monkeypatch):
+    monkeypatch.setattr(rounds, "MAX_ROUNDS", 1000)
+    lines, pattern = "I/app     ( 12): took 1.5 ms\nchatter\n" * 600, "took ([0-9.]+) ms"
+    assert len(results(save("two.log", f"{lines}$ ./again\n{lines}"), round_pattern=pattern)) == 2
+    monkeypatch.setattr("droidbench.importing.importer.outcomes", None)
+    with pytest.raises(UsageError, match="more than 1,000 rounds"):
+        import_logs([save("one.log", f"$ ./x\n{lines}{lines}")], round_pattern=pattern)

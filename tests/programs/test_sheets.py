@@ -1,12 +1,14 @@
 """CSV files, as spreadsheets save them."""
 
+import io
 import re
 
+import pandas as pd
 import pytest
 
 from droidbench.errors import UsageError
 from droidbench.programs import formats
-from droidbench.programs.log import Log
+from droidbench.programs.log import Choices, Log
 from tests.programs import samples
 
 
@@ -25,6 +27,9 @@ def quoted(text):
 SAVED = {
     "semicolons and decimal commas": european,
     "a sep line": lambda text: f"sep=;\n{european(text)}",
+    "pandas": lambda text: pd.read_csv(io.StringIO(text)).to_csv(index=False),
+    "pandas, with its index": lambda text: pd.read_csv(io.StringIO(text)).to_csv(),
+    "pandas, in German": lambda text: pd.read_csv(io.StringIO(text)).to_csv(sep=";", decimal=","),
     "tabs": lambda text: text.replace(",", "\t"),
     "quotes": quoted,
     "a title": lambda text: f"Phone test,,\n,,\n{text}",
@@ -56,6 +61,10 @@ def test_a_sheet_gives_the_same_however_it_was_saved(name, way):
         ("序号,耗时(毫秒)\n1,3.5\n2,4.5\n", (3.5, 4.5)),
         ('i,latency\n1,"1,200.5"\n2,900.25\nMean,1050.375\n', (1200.5, 900.25)),
         ("i;latency\n1;1.200,5\n2;900,25\n", (1200.5, 900.25)),
+        ('i,latency_ns\n1,"1,500,000"\n2,"250,000"\n', (1.5, 0.25)),
+        ('i,latency_us\n1,"1,500"\n2,750\n', (1.5, 0.75)),
+        ("i;latency\n1;12,500\n2;13,250\n", (12.5, 13.25)),
+        ("#,latency_us\n1,1500\n2,2500\n", (1.5, 2.5)),
         ("latency\n1.5 ms\n2 s\n", (1.5, 2000)),
     ],
 )
@@ -113,3 +122,18 @@ def test_summary_csv_keeps_its_sums_apart_from_its_stages():
         ("Scale", 3, 12.5), ("Infer", 3, 12.5),
     ]  # fmt: skip
     assert [notice.code for notice in got.notices] == ["stages_summed"]
+
+
+@pytest.mark.parametrize(
+    ("text", "point", "comma"),
+    [
+        ('i,latency_us\n1,"1,500"\n', 1.5, 0.0015),
+        ("i\tlatency\n1\t1,500\n", 1500, 1.5),
+        ("i;time_us\n1;1.500\n", 0.0015, 1.5),
+    ],
+)
+def test_a_mark_that_may_separate_thousands_is_refused_until_it_is_given(text, point, comma):
+    with pytest.raises(UsageError, match=r"Line 2 has .*--decimal"):
+        read(text)
+    for decimal, expected in (("point", point), ("comma", comma)):
+        assert formats.read(Log(text, Choices(decimal=decimal)))[0].measurement.rounds_ms == (expected,)
