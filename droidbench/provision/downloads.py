@@ -114,6 +114,7 @@ def _download(entry: Entry, folder: Path, reporter: Reporter, source: str | None
     part = Path(f"{_place(entry)}.part")
     resumed = part.exists()
     file, origin = sources.obtain(entry, folder, part, reporter, source)
+    _check_is_no_page(file, f"{entry.name} from {origin}")
     first_seen = cache.entry("hashes", "first", (_identity(entry), file.name))
     known = accept or entry.sha256 or entry.files.get(file.name)
     expected = known or (checked_sha256(first_seen.read_text(encoding="latin-1")) if first_seen.exists() else None)
@@ -129,7 +130,6 @@ def _download(entry: Entry, folder: Path, reporter: Reporter, source: str | None
             f"`droidbench toolchain fetch {entry.name}{' --from ...' if source else ''} --sha256 {digest}`.",
         )
     try:
-        _check_is_no_page(file)
         _contents(entry, file, digest, reporter)
     except BadArchive as fault:
         cure = "Check that this is the right file, and get it again."
@@ -147,12 +147,15 @@ def _download(entry: Entry, folder: Path, reporter: Reporter, source: str | None
     return None
 
 
-def _check_is_no_page(file: Path) -> None:
-    """A portal's login page comes with status 200, and must not become the first hash."""
+def _check_is_no_page(file: Path, what: str) -> None:
+    """A portal's login page comes with status 200. It must not become the first hash, or be offered for trust."""
     with file.open("rb") as data:
         head = data.read(256).lstrip().lower()
     if not head or head.startswith((b"<!doctype", b"<html", b"<?xml")):
-        raise BadArchive("it is a web page" if head else "it is empty")
+        raise Unavailable(
+            f"{what} cannot be used: it is {'a web page' if head else 'empty'}.",
+            "If this network has a login page, log in and try again; or set DROIDBENCH_MIRROR to a server that has it.",
+        )
 
 
 def _contents(entry: Entry, file: Path, digest: str, reporter: Reporter) -> Path:

@@ -36,6 +36,7 @@ class Entry(Frozen, frozen=True, kw_only=True, forbid_unknown_fields=True):
     holds: str | None = None  # for an archive: a pattern that its root folder must match
     keep: tuple[str, ...] = ()  # for an archive: patterns for what is unpacked, if not all of it
     libs: str | None = None  # for an archive: a pattern for its libraries, in which {abi} may stand
+    otherwise: str = "Name a file of your own in DROIDBENCH_MANIFEST."  # the cure where this computer has no download
     model: bool = False  # an archive that holds a model
     converter: str | None = None  # for Paddle Lite: the version of the converter that goes with it
     confirmed: bool = False  # it has been fetched from its source, and worked

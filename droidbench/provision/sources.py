@@ -57,7 +57,7 @@ def obtain(entry: Entry, folder: Path, part: Path, reporter: Reporter, source: s
     """
     source = source or entry.path
     if not (source or entry.address or entry.wheel):
-        raise Unavailable(f"There is no download of {entry.name} for this computer.", "Install it in another way.")
+        raise Unavailable(f"There is no download of {entry.name} for this computer.", entry.otherwise)
     getter = _Getter(entry, folder, part, reporter)
     try:
         if source:
