@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from droidbench.errors import Unavailable
 from droidbench.provision import cache, manifest
 from droidbench.record.base import Frozen
 
@@ -57,6 +58,11 @@ def registered(product: Product, abi: str, *, opencl: bool = False, profile: boo
     for build in builds():
         recipe = build.recipe
         if (recipe.product, recipe.abi, recipe.profile) == (product, abi, profile) and (recipe.opencl or not opencl):
+            if cache.is_damaged(Path(build.folder)):
+                raise Unavailable(
+                    f"A file of your build {recipe.name} is missing or cut short.",
+                    f"Build it again, or delete {build.folder} to go back to the download.",
+                )
             return build
     return None
 

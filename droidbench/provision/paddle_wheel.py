@@ -21,15 +21,15 @@ def python(reporter: Reporter, version: str | None = None, source: str | None = 
     """The environment's Python, made on first use. `source` is a folder that holds the wheels."""
     entry = _entry(version)
     final = _place(entry)
-    if not _executable(final).exists():  # also when the Python that it was made from is gone
+    if not _is_sound(final):
         with cache.locked(final, reporter):
-            if not _executable(final).exists():
+            if not _is_sound(final):
                 cache.fill(final, lambda folder: _make(entry, folder, reporter, source))
     return _executable(final)
 
 
 def is_installed(version: str | None = None) -> bool:
-    return _executable(_place(_entry(version))).exists()
+    return _is_sound(_place(_entry(version)))
 
 
 def describe() -> str | None:
@@ -58,6 +58,11 @@ def _entry(version: str | None) -> Entry:
 
 def _place(entry: Entry) -> Path:
     return cache.entry("environments", entry.name, (entry.path, entry.url, entry.numpy))
+
+
+def _is_sound(folder: Path) -> bool:
+    """Its Python is a link, which dangles once the one that it was made from is gone."""
+    return _executable(folder).exists() and not cache.is_damaged(folder)
 
 
 def _executable(folder: Path) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -49,11 +50,28 @@ def choose_program(plan: Plan) -> Program:
     return table.program(plan.program or next((each for each in table.NAMES if name.startswith(each)), "runner"))
 
 
+class _Once(Reporter):
+    """Two builds of a runtime may need the same download, and one answer serves both."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        super().__init__(yes=reporter.yes)
+        self._say, self._confirm, self._task = cache(reporter.say), cache(reporter.confirm), reporter.task
+
+    def say(self, text: str) -> None:
+        self._say(text)
+
+    def confirm(self, question: str) -> bool:
+        return self._confirm(question)
+
+    def task(self, label: str, total: float | None = None, *, in_bytes: bool = False) -> Any:
+        return self._task(label, total, in_bytes=in_bytes)
+
+
 class Toolbox:
     """Makes kits. Each tool is fetched or built once, and so is each question asked and each failure met."""
 
     def __init__(self, plan: Plan, program: Program, reporter: Reporter, *, without_runner: bool = False) -> None:
-        self._plan, self._program, self._reporter, self._without_runner = plan, program, reporter, without_runner
+        self._plan, self._program, self._reporter, self._without_runner = plan, program, _Once(reporter), without_runner
         self._made: dict[Hashable, Any] = {}
         if plan.binary and not Path(plan.binary).is_file():
             raise UsageError(
@@ -139,7 +157,7 @@ class Toolbox:
                 f"No Paddle Lite runner can be had, so benchmark_bin stands in. {error.message} It gives no single "
                 f"rounds, so there are no percentiles, per-round plots or output checks. To get them: {error.hint}"
             )
-            self._reporter.say(message)
+            self.once(("no_runner", abi), lambda: self._reporter.say(message))
             return table.program("benchmark_bin"), tool, () if profile else (Notice("no_runner", message),)
         return self._program, tool, ()
 

@@ -3,15 +3,20 @@
 import shutil
 import tarfile
 
+import numpy as np
 import pytest
 
 from droidbench.errors import Unavailable
+from droidbench.models.generate_paddle import PaddleGraph
+from droidbench.models.network import Conv
 from droidbench.provision import generated, runners
 from droidbench.session import staging
 from tests import paddle_engine
 from tests.listener import Listener
 from tests.scripted import script
 from tests.sweeps import codes, measure, results, resume
+
+REFUSE_A_BARE_RELU6 = 'grep -q threshold "${model:-$folder/__model__}" || abort "$silent"\n'
 
 
 @pytest.fixture
@@ -50,11 +55,36 @@ def test_what_benchmark_bin_cannot_do_is_refused_with_the_way_to_a_runner(make_r
         measure(tmp_path, model="MobileNetV1", rate=30)
 
 
+@pytest.mark.parametrize("combined", [True, False])
+def test_the_phones_converter_gets_a_mended_graph(rack, tmp_path, monkeypatch, combined):
+    monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path / "cache"))
+    graph = PaddleGraph()
+    x = graph.layer(Conv(np.ones((3, 3, 1, 1), "f")), graph.input("x", (1, 3, 4, 4)), (1, 3, 4, 4))
+    y = graph.operator("relu6", {"X": x}, {"Out": graph.variable((1, 3, 4, 4))})
+    model = graph.save(tmp_path / "m", [y], combined=combined)
+    (strict := tmp_path / "benchmark_bin").write_text(
+        script("benchmark_bin").read_text().replace("    nb=${nb%%.nb*}", REFUSE_A_BARE_RELU6 + "    nb=${nb%%.nb*}")
+    )
+    (result,) = results(measure(tmp_path, model=model, binary=strict, quick=True))
+    assert result["status"] == "ok"
+
+
+def test_a_declined_download_is_asked_about_once_for_both_backends(make_rack, mirror, tmp_path, monkeypatch):
+    def declined(runtime, abi, reporter, **_):
+        assert not reporter.confirm("Download the NDK?")
+        raise Unavailable("It was not agreed to.")
+
+    make_rack(abi="arm64-v8a")
+    monkeypatch.setattr(runners, "runner_for", declined)
+    measure(tmp_path, model="MobileNetV1", backend="cpu,opencl", quick=True, reporter=(heard := Listener()))
+    assert heard.questions == ["Download the NDK?"]
+
+
 def test_a_host_without_the_wheel_converts_on_the_phone_for_the_runner(rack, tmp_path, monkeypatch):
     from tests.real_models import tiny_nb
 
     def no_wheel(*_, **__):
-        raise Unavailable("There is no wheel.")
+        raise Unavailable("There is no wheel.", "Install Rosetta.")
 
     tool, model = paddle_engine.build(), generated.model("tiny.paddle")
     rack.adb("push", tiny_nb("cpu", "x86"), "/data/local/tmp/made.nb")
@@ -63,5 +93,8 @@ def test_a_host_without_the_wheel_converts_on_the_phone_for_the_runner(rack, tmp
     monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(staging, "convert", no_wheel)
     env = {"SCRIPTED_NB": "/data/local/tmp/made.nb"}
-    (result,) = results(measure(tmp_path, model=model, binary=tool.path, lib=tool.libs, env=env, quick=True))
+    settings = {"binary": tool.path, "lib": tool.libs, "env": env, "quick": True, "reporter": (heard := Listener())}
+    (result,) = results(measure(tmp_path, model=model, **settings))
+    assert heard.said.count("There is no wheel. So the phone converts the model, with benchmark_bin.") == 1
+    assert "Install Rosetta." in heard.said
     assert (result["status"], result["program"], len(result["rounds_ms"][0])) == ("ok", "runner", 20)

@@ -196,6 +196,16 @@ def test_a_wheel_that_lacks_a_dll_names_the_redistributable(cache, tmp_path, hea
         paddle_wheel.python(heard)
 
 
+def test_a_damaged_environment_is_made_again(cache, heard, monkeypatch):
+    files = {"bin/python": Program(b"#!/bin/sh\n"), "lib/lite.so": b"whole"}
+    monkeypatch.setattr(paddle_wheel, "_make", lambda entry, folder, *_: layouts.write(folder, files))
+    library = paddle_wheel.python(heard).parents[1] / "lib/lite.so"
+    library.write_bytes(b"")
+    assert not paddle_wheel.is_installed()
+    paddle_wheel.python(heard)
+    assert library.read_bytes() == b"whole"
+
+
 def fake_python(version):
     return Program(f"#!/bin/sh\necho cpython True {version}\n".encode())
 

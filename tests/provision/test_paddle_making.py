@@ -198,6 +198,12 @@ def test_an_impossible_recipe_is_refused_before_anything_starts(build, source, t
     assert not list(source.glob("build.*"))
 
 
+def test_a_damaged_build_is_refused_and_not_passed_over(build):
+    build().path.write_bytes(b"")
+    with pytest.raises(Unavailable, match=r"cut short.*Build it again"):
+        registered("benchmark_bin", ARM64)
+
+
 def test_on_python_3_14_the_build_gets_an_older_one(build, source, programs, monkeypatch):
     older = '#!/bin/sh\n[ "$1" = -I ] && echo cpython True 3.13 && exit\n'
     older += f'echo >>"{source}/used"\nexec "{sys.executable}" "$@"\n'
