@@ -10,9 +10,9 @@ from droidbench.record.launch import Op
 
 # What runtimes call a kernel, and the graph types that it may stand for, likeliest first. Names are as `_key` gives.
 _STANDS_FOR = {
-    r"convolution.*dwconv|depthwise.*": ("depthwiseconv2d", "conv", "conv2d"),
-    r"deconvolution.*": ("transposeconv",),
-    r"(nhwc)?fusedconv|convolution.*|conv2d": ("conv", "conv2d"),
+    r"convolution.*dwconv|depthwise.*|dwconv.*": ("depthwiseconv2d", "conv", "conv2d"),
+    r"deconvolution.*|conv(olution)?transposed.*": ("transposeconv", "convolution2dtransposebias"),
+    r"(nhwc)?fusedconv|convolution(?!transposed).*|conv2d": ("conv", "conv2d"),
     r"qlinearconv": ("conv",),
     r"(fused)?gemm|fusedmatmul|qgemm": ("gemm", "matmul"),
     r"fullyconnected.*": ("fullyconnected", "conv2d"),
@@ -24,13 +24,31 @@ _STANDS_FOR = {
     r"staticreshape.*": ("reshape", "squeeze"),
     r"copy.*": ("concatenation", "reshape"),
     r"fusionelementwiseaddactivation": ("elementwiseadd",),
+    # LiteRT on a GPU, where one kernel serves several types.
+    r"convolution1x1|convolutionint\d": ("fullyconnected", "batchmatmul"),
+    r"batchedmatmul.*": ("batchmatmul",),
+    r"pooling(2d)?": ("maxpool2d", "averagepool2d"),
+    r"concat.*": ("concatenation", "pack"),
+    r"pad(ding)?": ("pad", "padv2", "mirrorpad"),
+    r"resize": ("resizebilinear", "resizenearestneighbor"),
+    r"reshape": ("squeeze", "expanddims"),
+    r"(strided)?slice.*": ("stridedslice", "slice"),
+    r"split": ("splitv", "unpack"),
+    r"reduce(mean)?|mean": ("mean", "averagepool2d"),
+    r"reducesum": ("sum",),
+    r"reducemaximum": ("reducemax",),
+    r"reduceminimum": ("reducemin",),
+    r"sigmoid": ("logistic",),
+    r"relu": ("relu6", "leakyrelu"),
 }
 _FUSED = re.compile(
     r"relu6?|leakyrelu|prelu|clip|hardswish|hardsigmoid|sigmoid|swish|tanh|batchnorm(alization)?|(elementwise)?(add|mul)"
-    r"|scale|pad"
+    r"|scale|pad|logistic"
 )
 _FOLDED = re.compile(r"identity|dropout|constant.*|shape|cast|reshape2?|flatten.*|(un)?squeeze2?|feed|fetch|assign")
-_INSERTED = re.compile(r"reorder(in|out)put|transpose.*|iocopy.*|layout.*|calib.*|memcpy.*|convert.*|copy.*|cast")
+_INSERTED = re.compile(
+    r"reorder(in|out)put|transpose.*|iocopy.*|layout.*|calib.*|memcpy.*|convert.*|copy.*|cast|(up|down)load.*"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +132,7 @@ def _graph_types(op: Op, graph: Mapping[str, str]) -> list[str]:
     return [graph[candidate] for candidate in candidates if candidate in graph]
 
 
-def _note(type_: str, in_graph: int, ran: float, aliases: Iterable[str]) -> str:
+def _note(type_: str, in_graph: int, ran: float, aliases: Iterable[str], has_branches: bool) -> str:
     key, notes = _key(type_), []
     if others := sorted(set(aliases) - {type_}):
         notes.append(f"ran as {', '.join(others)}")
@@ -127,7 +145,7 @@ def _note(type_: str, in_graph: int, ran: float, aliases: Iterable[str]) -> str:
             fate = "fused into a neighbouring layer"
         elif _FOLDED.fullmatch(key):
             fate = "removed when the model was loaded"
-        notes.append(f"{in_graph - ran:g} {fate}")
+        notes.append(f"{in_graph - ran:g} {fate}" + ", or in a branch that was not taken" * has_branches)
     elif ran > in_graph:
         notes.append(f"{ran - in_graph:g} more: a loop, a split layer, or another type that ran as this one")
     return "; ".join(notes)
@@ -147,7 +165,7 @@ def against_graph(ops: Sequence[Op], operators: Mapping[str, int]) -> list[Graph
     rows = []
     for type_, same in ran.items():
         count, calls = operators.get(type_, 0), round(sum(1 if op.calls is None else op.calls for op in same), 3)
-        note = _note(type_, count, calls, (op.type or type_ for op in same))
+        note = _note(type_, count, calls, (op.type or type_ for op in same), "if" in graph)
         rows.append(GraphRow(type=type_, in_graph=count, ran=calls, note=note))
     return rows
 

@@ -1,6 +1,6 @@
 """The trace that ONNX Runtime's profiler writes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -24,6 +24,7 @@ class _Event(msgspec.Struct):
     name: str
     ts: float  # microseconds, as is dur
     dur: float
+    tid: int = 0
     args: _Arguments = msgspec.field(default_factory=_Arguments)
 
 
@@ -32,6 +33,7 @@ class _Layer:
     first: _Event
     calls: int = 0
     total_us: float = 0
+    has_body: bool = False
 
 
 def read_ops(traces: Sequence[bytes], warmup: int, repeats: int) -> tuple[Op, ...]:
@@ -52,12 +54,22 @@ def _ops(trace: bytes, warmup: int, repeats: int) -> Iterator[Op]:
         return  # the profiler stops at a million events
     measured = events[ends[per_round * warmup - 1] if warmup else 0 :]
     layers: dict[tuple[str, str | None], _Layer] = {}
-    for event in sorted(measured, key=lambda event: event.ts):
-        if event.cat == "Node" and event.name.endswith(_KERNEL_TIME):
-            layer = layers.setdefault((event.name, event.args.node_index), _Layer(event))
-            layer.calls += 1
-            layer.total_us += event.dur
+    kernels = [event for event in measured if event.cat == "Node" and event.name.endswith(_KERNEL_TIME)]
+    for event, has_body in sorted(_with_bodies(kernels), key=lambda each: each[0].ts):
+        layer = layers.setdefault((event.name, event.args.node_index), _Layer(event))
+        layer.calls += 1
+        layer.total_us += event.dur
+        layer.has_body |= has_body
     yield from (_op(layer, repeats) for layer in layers.values())
+
+
+def _with_bodies(events: Iterable[_Event]) -> Iterator[tuple[_Event, bool]]:
+    """Each event, and whether others ran inside it, as the layers of an If, a Loop or a Scan do."""
+    latest_start: dict[int, float] = {}  # by thread, among the events that have ended and took any time
+    for event in events:
+        yield event, latest_start.get(event.tid, -1) >= event.ts
+        if event.dur:
+            latest_start[event.tid] = max(event.ts, latest_start.get(event.tid, -1))
 
 
 def _op(layer: _Layer, repeats: int) -> Op:
@@ -72,5 +84,6 @@ def _op(layer: _Layer, repeats: int) -> Op:
         backend="cpu" if provider in _ON_THE_CPU else provider.lower() or None,
         calls=layer.calls / repeats,
         input_shapes=None if shapes is None else tuple(shape for typed in shapes for shape in typed.values()),
-        mean_ms=layer.total_us / repeats / 1000,
+        # A body's layers have their own times, and most of what is left over is the profiler's.
+        mean_ms=None if layer.has_body else layer.total_us / repeats / 1000,
     )

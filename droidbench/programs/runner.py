@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from droidbench.errors import Failed, Unsupported, UsageError
-from droidbench.programs import failures, onnxruntime_profile, paddle_profile, runner_lines, runner_options, stock
+from droidbench.programs import litert_log, onnxruntime_profile, paddle_profile, runner_lines, runner_options, stock
 from droidbench.programs.base import Invocation, Job, Output, Program
 from droidbench.programs.runner_protocol import Trace
 from droidbench.record.base import LITERT, ONNXRUNTIME, PADDLE_LITE, Notice
@@ -20,8 +20,6 @@ DTYPES = (
     *("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
 )
 MAX_RANK = 8
-_SPLIT = re.compile(r"([1-9]\d{0,8}) operations will run on the GPU, and the remaining (\d{1,9}) operations")
-_ON_OPENCL = re.compile(r"Replacing ([1-9]\d{0,8}) out of ([1-9]\d{0,8}) node\(s\) with delegate \(LITERT_CL\)")
 # What an engine loads by itself. For Paddle Lite that is the runner's core, which the wheel's script loads.
 _LIBRARIES = {
     ONNXRUNTIME: r"(lib)?onnxruntime([.-][\w.-]+)?\.(so|dylib)[\d.]*",
@@ -50,7 +48,7 @@ class Runner(Program):
         if configuration.backend not in (None, "cpu", "opencl"):
             raise UsageError(f"The runner has no backend {configuration.backend!r}.", "Choose cpu or opencl.")
         if configuration.backend == "opencl" and runtime == ONNXRUNTIME:
-            raise Unsupported("ONNX Runtime has no OpenCL backend.", "Try --option provider=nnapi, or provider=qnn.")
+            raise Unsupported("ONNX Runtime has no OpenCL backend.", "Try --option provider=nnapi.")
         _check_precision(configuration, info, runtime)
         for tensor in info.inputs:
             if tensor.dtype not in (None, *DTYPES) or len(tensor.shape or ()) > MAX_RANK:
@@ -90,7 +88,10 @@ class Runner(Program):
         return Invocation(argv=tuple(argv), collect=traces)
 
     def read(self, output: Output, job: Job) -> Measurement:
-        result = runner_lines.one_process(output)
+        try:
+            result = runner_lines.one_process(output)
+        except Failed as error:
+            raise litert_log.explained(error, output) from None
         measurement = runner_lines.measurement(result)
         if not job.duration_s and len(measurement.rounds_ms) != job.repeats:
             raise stock.no_result(output, f"The runner gave {len(measurement.rounds_ms)} of {job.repeats} rounds.")
@@ -109,11 +110,12 @@ class Runner(Program):
             if runtime == PADDLE_LITE:
                 cure = "It needs a profiling build: droidbench toolchain build paddle-lite --profile"
             raise stock.no_result(output, "The runtime gave no profile.", cure)
-        if (runtime, job.configuration.backend) == (LITERT, "opencl") and job.info.format != "pipeline":
-            measurement = replace(measurement, effective=_on_opencl(measurement.effective, output))
+        if (runtime, job.configuration.backend) == (LITERT, "opencl"):
+            measurement = replace(measurement, effective=litert_log.on_opencl(measurement.effective, output))
+            if job.info.format != "pipeline":
+                measurement = replace(measurement, notices=(*measurement.notices, *_not_awaited(measurement)))
         notices = (*measurement.notices, *_strayed(job, runtime, measurement.effective))
-        measurement = replace(measurement, notices=notices)
-        return _completed(measurement, job, output) if runtime != PADDLE_LITE else measurement
+        return replace(measurement, notices=notices)
 
 
 def _chooses_its_cores(job: Job, runtime: str | None) -> bool:
@@ -156,32 +158,11 @@ def _sets_precision(configuration: Configuration, info: ModelInfo) -> bool:
     return asked in ("fp32", "fp16") and (configuration.backend == "opencl" or asked != info.precision)
 
 
-def _on_opencl(effective: Effective, output: Output) -> Effective:
-    """Older releases of LiteRT say only in their log how much of a graph the GPU took."""
-    share = None
-    if taken := _ON_OPENCL.search(output.stderr):
-        share = max(0, 1 - int(taken[1]) / int(taken[2]))
-    elif effective.backend is None and "Initializing OpenCL-based API" not in output.stderr:
-        message = "LiteRT shows no sign of having used OpenCL: its accelerator is missing, or refused the model."
-        raise Failed("no_opencl", message, failures.hint("no_opencl"), failures.printed(output))
-    elif split := _SPLIT.search(output.stderr):
-        share = int(split[2]) / (int(split[1]) + int(split[2]))
-    known = effective.cpu_op_share
-    return replace(effective, backend=effective.backend or "opencl", cpu_op_share=share if known is None else known)
-
-
-def _completed(measurement: Measurement, job: Job, output: Output) -> Measurement:
-    """Add what the model's file and the stages' times tell, and the runtime's API does not."""
-    effective, notices = measurement.effective, measurement.notices
-    # A model of halves is left unknown, since a runtime widens whatever it has no fp16 kernel for.
-    if effective.backend == "cpu" and not effective.precision and job.info.precision != "fp16":
-        effective = replace(effective, precision=job.info.precision)
-    if effective.backend == "opencl" and job.info.format != "pipeline":
-        times = {stage.name: stage.mean_ms or 0 for stage in measurement.stages}
-        if times.get("download", 0) > max(1, 3 * times.get("forward", 0)):
-            message = (
-                f"Reading the outputs took {times['download']:.3g} ms, far longer than the run. This library may not "
-                "wait for the GPU, and then the latency is too low."
-            )
-            notices = (*notices, Notice("gpu_not_awaited", message))
-    return replace(measurement, effective=effective, notices=notices)
+def _not_awaited(measurement: Measurement) -> Iterator[Notice]:
+    times = {stage.name: stage.mean_ms or 0 for stage in measurement.stages}
+    if times.get("download", 0) > max(1, 3 * times.get("forward", 0)):
+        message = (
+            f"Reading the outputs took {times['download']:.3g} ms, far longer than the run. This library may not "
+            "wait for the GPU, and then the latency is too low."
+        )
+        yield Notice("gpu_not_awaited", message)

@@ -19,6 +19,7 @@ from droidbench.record.plan import Configuration
 
 T = TypeVar("T")
 _MARK = re.compile(r'"droidbench"\s{0,9}:\s{0,9}\d')
+_NO_FP16 = "The OpenCL device has no fp16."
 _ENVELOPE = msgspec.json.Decoder(protocol.Envelope)
 _DECODERS = {name: msgspec.json.Decoder(kind) for name, kind in protocol.TYPES.items()}
 
@@ -98,6 +99,8 @@ def _refusal(error: protocol.Error, output: Output) -> Failed:
         said = found.message.partition(": ")[2]
         message = error.message if said in " ".join(error.message.split()) else f"{error.message} {found.message}"
         return Failed(found.cause, message, found.hint, text)
+    if error.message.startswith(_NO_FP16):  # the library loads, so the usual cure would mislead
+        return Failed(cause, _NO_FP16, "Use --precision fp32.", text)
     return Failed(cause, error.message, hint(cause), text)
 
 

@@ -38,10 +38,14 @@ def test_counts_are_set_against_the_graph_with_fusions_explained():
         ("Convolution (NHWC, F32) DWConv", "DEPTHWISE_CONV_2D"),
         ("Convolution (NHWC, F32) IGEMM", "CONV_2D"),
         ("fc", "matmul_v2"),
+        ("convolution_transposed", "TRANSPOSE_CONV"),
+        ("depthwise_conv3x3", "DEPTHWISE_CONV_2D"),
+        ("resize", "RESIZE_BILINEAR"),
     ],
 )
 def test_a_runtimes_own_names_are_traced_to_the_graphs(ran, in_graph):
-    rows = operators.against_graph([Op(name="x", type=ran)], {"CONV_2D": 1, "DEPTHWISE_CONV_2D": 1, "matmul_v2": 1})
+    graph = dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "matmul_v2", "TRANSPOSE_CONV", "RESIZE_BILINEAR"), 1)
+    rows = operators.against_graph([Op(name="x", type=ran)], graph)
     assert [row.type for row in rows if row.ran] == [in_graph]
 
 

@@ -17,7 +17,7 @@ from droidbench.provision.runners import runner_for, runtime_libraries
 from tests.real_models import face_tflite, tflite_folder
 from tests.runner import builds
 from tests.runner.launching import launch, noise
-from tests.runner.small_models import two_way_tflite
+from tests.runner.small_models import looping_tflite, two_way_tflite
 from tests.support import need
 
 FACE = {"input": noise(1, 128, 128, 3)}
@@ -82,9 +82,17 @@ def test_an_operator_that_xnnpack_leaves_is_profiled_too(runner, tmp_path):
     ]
 
 
+def test_a_loop_and_its_body_are_not_both_counted(runner, tmp_path):
+    inputs = {"count": np.zeros(1, np.int32), "x": noise(256, 256)}
+    done = launch(runner, looping_tflite(tmp_path / "loop.tflite", times=20), inputs, tmp_path, profile=True)
+    ops = done.measurement.ops
+    assert [(op.calls, op.mean_ms is None) for op in ops if op.type in ("WHILE", "Cosine")] == [(1, True), (20, False)]
+    assert 0 < sum(op.mean_ms or 0 for op in ops) <= np.mean(done.measurement.rounds_ms)
+
+
 def test_fp16_on_the_cpu_runs_fp16_kernels(runner, tmp_path):
     done = launch(runner, face_tflite(), FACE, tmp_path, precision="fp16", profile=True)
-    assert done.measurement.effective.precision == "fp16"
+    assert done.measurement.effective.precision is None  # no API tells it
     assert all("F16" in op.kernel for op in done.measurement.ops if "Convolution" in op.type)
 
 

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import onnxruntime
 import pytest
-from onnx.helper import make_node
+from onnx.helper import make_graph, make_node, make_tensor_value_info
 
 from droidbench.errors import Failed
 from droidbench.models.reading import read_model
@@ -34,7 +34,7 @@ def test_on_a_phone_it_gives_the_python_apis_output_and_says_what_took_effect(ra
     model, tool = generated.model("mnist.onnx"), runner_for("onnxruntime", "host", Reporter())
     done = launch(tool, model, DIGIT, tmp_path, rack=rack, threads=2, cores=(0, 1), warmup=2, repeats=3)
     np.testing.assert_allclose(done.arrays[0], by_python(model, DIGIT)[0], atol=1e-5)
-    assert done.measurement.effective == Effective(backend="cpu", threads=2, cores=(0, 1), precision="fp32")
+    assert done.measurement.effective == Effective(backend="cpu", threads=2, cores=(0, 1))
     assert done.measurement.runtime_version == onnxruntime.__version__
     assert (len(done.measurement.warmup_ms), len(done.measurement.rounds_ms)) == (2, 3)
 
@@ -50,6 +50,25 @@ def test_inputs_go_by_name_and_an_outputs_shape_may_depend_on_the_data(runner, t
     inputs = {"ids": np.array([4, 0, 2], whole), "table": noise(5, 2)}
     for got, wanted in zip(launch(runner, model, inputs, tmp_path).arrays, by_python(model, inputs), strict=True):
         np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+def test_a_branch_and_its_body_are_not_both_counted_however_deep(runner, tmp_path):
+    def branch(depth, name):
+        """`name` is computed from x."""
+        if not depth:
+            return make_node("Cos", ["x"], [name])
+        bodies = {
+            side: make_graph([branch(depth - 1, name + side)], side, [], [make_tensor_value_info(name + side, 1, None)])
+            for side in ("then_branch", "else_branch")
+        }
+        return make_node("If", ["flag"], [name], name, **bodies)
+
+    declared = {"x": (FLOATS, [1024, 1024]), "flag": (np.dtype("bool"), [])}
+    model = onnx_model(tmp_path / "if.onnx", [branch(2, "y")], declared, {"y": declared["x"]})
+    done = launch(runner, model, {"x": noise(1024, 1024), "flag": np.array(True)}, tmp_path, profile=True)
+    ops = done.measurement.ops
+    assert [(op.type, op.mean_ms is None) for op in ops] == [("If", True), ("If", True), ("Cos", False)]
+    assert 0 < ops[2].mean_ms <= np.mean(done.measurement.rounds_ms)
 
 
 def test_a_profile_counts_each_layer_once_per_measured_inference(runner, tmp_path):

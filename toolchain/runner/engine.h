@@ -11,12 +11,13 @@ typedef struct Model Model;
 /* What took effect. The core fills it with "unknown" before it asks. */
 typedef struct {
     const char *backend;    /* NULL: unknown */
-    const char *precision;  /* NULL: whatever the model's file holds */
+    const char *precision;  /* NULL: not observed. What was asked for is no observation. */
     const char *power_mode; /* of a runtime that applies the mode itself */
     int threads;            /* the size of its pool, the caller included; 0: unknown */
     bool count_busy;        /* it has no pool to ask about: report the threads that were seen working */
     double cpu_op_share;    /* negative: unknown */
     bool hides_copies;      /* inputs and outputs cross to the device inside engine_run */
+    int64_t preparing_ns;   /* of engine_open's time, what an app would not spend; it is left out of init */
 } Effect;
 
 extern const char engine_name[];

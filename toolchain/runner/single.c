@@ -75,7 +75,7 @@ Workload *single_open(const Settings *settings) {
         .stage_count = STAGE_COUNT,
         .models = &single->model,
         .model_count = 1,
-        .preparing_ns = reading_ns + now_ns() - opened_ns,
+        .preparing_ns = reading_ns + effect.preparing_ns + now_ns() - opened_ns,
     };
     return &single->base;
 }

@@ -15,10 +15,12 @@ typedef struct {
 struct Model {
     void *file, *options, *compiled, *signature, *graph;
     Side inputs, outputs;
-    bool resized;
+    void *reshaped_file;
+    uint64_t key; /* in the kernel cache */
+    int64_t preparing_ns;
+    bool resized, has_run;
     const char *backend;
     int threads;
-    double cpu_op_share;
     Profile *profile;
 };
 
@@ -78,7 +80,6 @@ static void add_options(Model *model, const char *id, const char *toml) {
 
 static void compile(Model *model) {
     static Threads before;
-    static int opened;
     char toml[8192];
     CALL("crash", CreateOptions, &model->options);
     CALL("crash", SetOptionsHardwareAccelerators, model->options, settings->opencl ? ON_GPU | ON_CPU : ON_CPU);
@@ -88,7 +89,7 @@ static void compile(Model *model) {
     add_options(model, "xnnpack", toml);
     add_options(model, "cpu_options", toml);
     if (settings->opencl) {
-        gpu_options(toml, sizeof toml, fp16, settings->kernel_cache, opened++);
+        gpu_options(toml, sizeof toml, fp16, settings->kernel_cache, model->key);
         add_options(model, "gpu_options", toml);
     }
     if (settings->profile) add_options(model, "runtime_options_string", "enable_profiling = true\n");
@@ -177,24 +178,40 @@ static void open_outputs(Model *model) {
         for (int i = 0; i < output->rank; i++) output->dims[i] = type.layout.dims[i];
         if (output->dtype != DTYPE_COUNT) output->data = allocate(tensor_bytes(output));
         make_buffer(model, side, index, &type);
+        if (settings->opencl) gpu_mark_unwritten(side->buffers[side->slots[index]], output);
     }
     free(layouts);
 }
 
 /* Where the API cannot tell, the backend is unknown, and the host looks for proof in the log. */
 static void find_backend(Model *model) {
-    model->cpu_op_share = -1;
     if (!settings->opencl) model->backend = "cpu";
-    else if (gpu_prove(model->compiled, model->inputs.count, model->outputs.count, &model->cpu_op_share))
-        model->backend = "opencl";
-    else if (settings->pipeline) /* the log does not say of which model it speaks */
-        fail("no_opencl", "This release of LiteRT cannot show that each of the pipeline's models runs on OpenCL.");
+    else if (gpu_prove(model->compiled, model->inputs.count, model->outputs.count)) model->backend = "opencl";
+    if (settings->model && gpu_cpu_op_share() >= 1) /* a pipeline's other models may yet go to the GPU */
+        fail("no_opencl", "LiteRT left the model on the CPU: its OpenCL accelerator is missing, or refused the model.");
+}
+
+/* LiteRT compiles for the shapes that are saved in the file, and a GPU compiles all over again after a resize. */
+static void load(Model *model, const char *path, const Tensor *inputs, size_t count) {
+    size_t size;
+    if (settings->opencl) {
+        static const char HEADING[] = "droidbench: the next model\n"; /* LiteRT's log does not say of which it speaks */
+        int64_t began_ns = now_ns();
+        if (write(2, HEADING, sizeof HEADING - 1) < 0) fail("crash", "Cannot write to the log.");
+        if (settings->kernel_cache) model->key = file_key(path, inputs, count);
+        model->reshaped_file = file_with_shapes(path, inputs, count, &size);
+        model->preparing_ns = now_ns() - began_ns;
+    }
+    if (model->reshaped_file)
+        CALL("bad_model", CreateModelFromBuffer, environment, model->reshaped_file, size, &model->file);
+    else CALL("bad_model", CreateModelFromFile, environment, path, &model->file);
+    model->resized = model->reshaped_file != NULL;
 }
 
 Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
     Model *model = allocate(sizeof *model);
     size_t input_count, output_count;
-    CALL("bad_model", CreateModelFromFile, environment, path, &model->file);
+    load(model, path, inputs, count);
     CALL("bad_model", GetModelSignature, model->file, 0, &model->signature);
     CALL("bad_model", GetSignatureSubgraph, model->signature, &model->graph);
     CALL("bad_model", GetNumSignatureInputs, model->signature, &input_count);
@@ -231,16 +248,18 @@ const Tensor *engine_download(Model *model, size_t *count) {
         CALL("crash", LockTensorBuffer, buffer, &mapped, FOR_READING);
         memcpy(side->tensors[i].data, mapped, tensor_bytes(&side->tensors[i]));
         CALL("crash", UnlockTensorBuffer, buffer);
+        if (settings->opencl && !model->has_run) gpu_check_written(&side->tensors[i]);
     }
+    model->has_run = true;
     *count = side->count;
     return side->tensors;
 }
 
 void engine_effect(Model *model, Effect *effect) {
     effect->backend = model->backend;
-    if (fp16 || settings->opencl) effect->precision = fp16 ? "fp16" : "fp32";
     effect->threads = model->threads;
-    effect->cpu_op_share = model->cpu_op_share;
+    if (settings->opencl) effect->cpu_op_share = gpu_cpu_op_share();
+    effect->preparing_ns = model->preparing_ns;
 }
 
 void engine_profile_round(Model *model, bool measured) { profile_round(model->profile, measured); }
@@ -264,5 +283,6 @@ void engine_close(Model *model) {
     litert.DestroyCompiledModel(model->compiled);
     litert.DestroyOptions(model->options);
     litert.DestroyModel(model->file);
+    free(model->reshaped_file);
     free(model);
 }

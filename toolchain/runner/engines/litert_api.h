@@ -68,6 +68,7 @@ typedef struct {
       (void *compiled, size_t signature, size_t input_count, void **inputs, size_t output_count, void **outputs))
 
 #define LITERT_GPU_FUNCTIONS(X)                                                                                        \
+    X(int, CreateModelFromBuffer, (void *environment, const void *bytes, size_t size, void **model))                   \
     X(int, GetNumTensorBufferRequirementsSupportedBufferTypes, (void *needs, int *count))                              \
     X(int, GetTensorBufferRequirementsSupportedTensorBufferType, (void *needs, int index, int *type))
 
@@ -110,9 +111,20 @@ void litert_check(int status, const char *cause, const char *name);
 
 /* litert_gpu.c */
 void gpu_require_opencl(bool fp16);
-void gpu_options(char *toml, size_t size, bool fp16, const char *kernel_cache, int model_number);
-/* Fails if the model does not run on OpenCL, and is false if the API cannot tell. A negative share is unknown. */
-bool gpu_prove(void *compiled, size_t input_count, size_t output_count, double *cpu_op_share);
+void gpu_options(char *toml, size_t size, bool fp16, const char *kernel_cache, uint64_t model_key);
+/* Whether the API shows the model to have been offered to OpenCL. It fails if LiteRT chose another GPU API. */
+bool gpu_prove(void *compiled, size_t input_count, size_t output_count);
+/* Over the operators of every model proved so far. Negative if the API cannot tell. */
+double gpu_cpu_op_share(void);
+/* Put a pattern in an output's buffer, and warn if a run has left it there. */
+void gpu_mark_unwritten(void *buffer, const Tensor *output);
+void gpu_check_written(const Tensor *output);
+
+/* litert_file.c */
+/* A copy of the file whose free dimensions are saved as these inputs have them, or NULL if they already are. */
+void *file_with_shapes(const char *path, const Tensor *inputs, size_t count, size_t *size);
+/* A hash of the file's content and these shapes. */
+uint64_t file_key(const char *path, const Tensor *inputs, size_t count);
 
 /* litert_profile.c */
 typedef struct Profile Profile;

@@ -152,7 +152,19 @@ static bool is_delegate(const Layer *layer) {
     return layer->kind == GRAPH_NODE && (strstr(layer->tag, "Delegate") || strncmp(layer->tag, "LITERT_", 7) == 0);
 }
 
-static bool is_xnnpack(const Layer *layer) { return strstr(layer->tag, " (") || strstr(layer->tag, "XNNPack"); }
+/* XNNPACK's tags are like "Add (ND)". The GPU's may have brackets too, and are in lower case. */
+static bool is_xnnpack(const Layer *layer) {
+    return (*layer->tag >= 'A' && *layer->tag <= 'Z' && strstr(layer->tag, " (")) || strstr(layer->tag, "XNNPack");
+}
+
+/* Its time holds that of another graph, whose operators are listed too. */
+static bool runs_a_body(const Layer *layer) {
+    static const char *const TAGS[] = {"WHILE", "IF", "CALL_ONCE", "STABLEHLO_WHILE", "STABLEHLO_CASE",
+                                       "STABLEHLO_COMPOSITE"};
+    for (size_t i = 0; i < COUNT(TAGS); i++)
+        if (layer->kind == GRAPH_NODE && strcmp(layer->tag, TAGS[i]) == 0) return true;
+    return false;
+}
 
 static void print_layer(const Profile *profile, const Layer *layer) {
     char numbered[300], type[256];
@@ -170,7 +182,7 @@ static void print_layer(const Profile *profile, const Layer *layer) {
     line_text("kernel", builtin ? "builtin" : layer->tag);
     line_text("backend", profile->opencl && !builtin && !is_xnnpack(layer) ? "opencl" : "cpu");
     line_number("calls", (double)layer->calls / (double)profile->rounds);
-    line_number("mean_ms", (double)layer->total_us / (double)profile->rounds / 1e3);
+    line_number("mean_ms", runs_a_body(layer) ? -1 : (double)layer->total_us / (double)profile->rounds / 1e3);
     if (layer->op && !profile->resized) print_shapes(layer->op); /* the graph keeps the shapes that it was saved with */
     line_end();
 }

@@ -213,6 +213,10 @@ Workload *pipeline_open(const Settings *settings) {
         path = path_in(settings->pipeline, self->loaded[i].file);
         self->models[i] = engine_open(path, self->loaded[i].inputs, (size_t)self->loaded[i].input_count);
         free(path);
+        Effect effect = {0};
+        int64_t asking_ns = now_ns();
+        engine_effect(self->models[i], &effect);
+        self->workload.preparing_ns += effect.preparing_ns + now_ns() - asking_ns;
     }
     return &self->workload;
 }
