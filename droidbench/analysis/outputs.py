@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from droidbench.record.launch import OutputCheck
-from droidbench.record.model import ModelInfo
+from droidbench.record.model import QUANTISED, ModelInfo
 
 Tensor = tuple[str, NDArray[Any]]
 
@@ -38,8 +38,8 @@ _GIVES_INDEXES = re.compile(r"arg_?(max|min)", re.I)
 
 def _tolerance(precisions: Iterable[str | None]) -> _Tolerance:
     """That of the coarsest. A GPU computes a quantised model in floats, and so rounds it otherwise than the CPU."""
-    given = set(filter(None, precisions))
-    return _QUANTISED if any(each.startswith("int") for each in given) else _FP16 if "fp16" in given else _FP32
+    given = set(precisions)
+    return _QUANTISED if given.intersection(QUANTISED) else _FP16 if "fp16" in given else _FP32
 
 
 def _errors(ours: NDArray[Any], reference: NDArray[Any], tolerance: _Tolerance) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from droidbench.programs.base import Invocation, Job, Output, Program
 from droidbench.programs.runner_protocol import Trace
 from droidbench.record.base import LITERT, ONNXRUNTIME, PADDLE_LITE, Notice
 from droidbench.record.launch import Effective, Measurement
-from droidbench.record.model import ModelInfo
+from droidbench.record.model import QUANTISED, ModelInfo
 from droidbench.record.plan import Configuration
 
 DTYPES = (
@@ -145,7 +145,7 @@ def _check_precision(configuration: Configuration, info: ModelInfo, runtime: str
         return
     # XNNPACK computes in either float type. Paddle Lite's converter chooses, so a .nb has chosen already.
     chooses = runtime == LITERT or info.format == "paddle" or (runtime, info.format) == (PADDLE_LITE, "pipeline")
-    if not (chooses and "int8" not in (asked, held)) and info.precision:
+    if not (chooses and {asked, held}.isdisjoint(QUANTISED)) and info.precision:
         raise Unsupported(
             f"{info.name} holds {held}, and {runtime} cannot run it in {asked} on the CPU.",
             f"Convert the model to {asked}, or leave --precision out.",

@@ -1,5 +1,7 @@
 """A GPU that fails, or computes something else, gets its true cause."""
 
+import shutil
+
 import pytest
 
 from tests.opencl import gpu
@@ -9,6 +11,14 @@ from tests.sweeps import codes, host_runner, results
 
 def warning(row, code):
     return next(each["message"] for each in row["warnings"] if each["code"] == code)
+
+
+def runner_that(folder, pattern, command):
+    """The real runner, which first runs a shell command if its arguments match."""
+    script, real = folder / "runner.sh", host_runner("litert")["binary"]
+    script.write_text(f'#!/bin/sh\ncase "$*" in {pattern}) {command} ;; esac\nexec "{real}" "$@"\n')
+    script.chmod(0o755)
+    return script
 
 
 @pytest.mark.parametrize(
@@ -58,6 +68,14 @@ def test_a_library_is_not_blamed_for_what_fp16_did_to_the_old_one_too(model, run
     assert [row["status"] for row in rows] == ["ok", "ok"]
 
 
+def test_a_new_library_that_breaks_fp16_alone_is_invalid(model, run_on_gpu, tmp_path):
+    old = shutil.copytree(gpu.libraries(), tmp_path / "old")
+    runner = runner_that(tmp_path, f'*"{gpu.libraries()}"*fp16*', "export TEST_GPU_FAULT=idle")
+    new, base = results(run_on_gpu(model("conv"), binary=runner, baseline_lib=old))
+    assert (new["status"], base["status"]) == ("invalid", "ok")
+    assert "the old library's" in warning(new, "wrong_output")
+
+
 def test_the_cure_for_nan_fits_the_precision(model, run_on_gpu):
     fp16, fp32 = results(run_on_gpu(model("loud " * 12), precision="fp16,fp32"))
     assert "Try --precision fp32" in warning(fp16, "nan_output")
@@ -65,10 +83,6 @@ def test_the_cure_for_nan_fits_the_precision(model, run_on_gpu):
 
 
 def test_a_first_launch_that_is_retried_is_still_checked(model, run_on_gpu, tmp_path):
-    killed_once = f'case "$*" in *opencl*--save-outputs*) mkdir "{tmp_path}/once" && exit 137 ;; esac'
-    (wrapper := tmp_path / "runner.sh").write_text(
-        f'#!/bin/sh\n{killed_once}\nexec "{host_runner("litert")["binary"]}" "$@"\n'
-    )
-    wrapper.chmod(0o755)
-    (row,) = results(run_on_gpu(model("conv"), "idle", binary=wrapper, quick=False, launches=2))
+    killed_once = runner_that(tmp_path, "*opencl*--save-outputs*", f'mkdir "{tmp_path}/once" && exit 137')
+    (row,) = results(run_on_gpu(model("conv"), "idle", binary=killed_once, quick=False, launches=2))
     assert row["status"] == "invalid" and {"retried", "wrong_output"} <= codes(row)
