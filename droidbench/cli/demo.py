@@ -25,8 +25,6 @@ def demo(
     Example:
       droidbench demo
     """
-    from droidbench import api
-    from droidbench.cli.outcome import finish
     from droidbench.devices.local import LocalDevice
 
     try:
@@ -36,5 +34,8 @@ def demo(
             "The demo times this computer, which needs Linux or macOS, with bash.",
             "Plug in a phone and run `droidbench doctor --self-test`, or run the demo under WSL.",
         ) from None
+    from droidbench import api
+    from droidbench.cli.outcome import finish
+
     say("Timing a generated MobileNetV1 on this computer. Its weights are random; its layers and its times are real.")
     finish(api.demo({"out": out, "quick": quick or None, "yes": yes}), as_json)

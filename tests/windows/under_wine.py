@@ -44,8 +44,9 @@ def phone(make_rack):
 
 
 @pytest.fixture(autouse=True)
-def here(tmp_path, monkeypatch):
-    (folder := tmp_path / "Mes modèles").mkdir()
+def here(laptop, tmp_path, monkeypatch):
+    """On drive C. From Z, which is Linux's root, a path such as /opt/conda would lead to Linux's programs."""
+    (folder := laptop.drive / tmp_path.name / "Mes modèles").mkdir(parents=True)
     monkeypatch.chdir(folder)
     return folder
 

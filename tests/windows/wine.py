@@ -23,7 +23,7 @@ _ENV = {
     "LANG": "C.UTF-8",
     "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=d;ucrtbase=n,b",  # NumPy needs conda's ucrtbase
 }
-_UNSET = ("ADBUTILS_ADB_PATH", "LC_ALL", "CC", "DISPLAY", "PYTHON", "PIP_", "ANDROID_", "DROIDBENCH_")
+_PASSED_ON = ("PATH", "ADB_SERVER_SOCKET")  # others would lead droidbench to Linux's Pythons and compilers
 
 
 def windows_path(path):
@@ -65,7 +65,8 @@ class Laptop:
 
     def __init__(self, folder):
         self.folder, self._python, self._mirror = folder, _python(), _mirror()
-        self.cache = folder / "prefix/drive_c" / CACHE.replace("\\", "/")
+        self.drive = folder / "prefix/drive_c"
+        self.cache = self.drive / CACHE.replace("\\", "/")
         _install(folder / "site", "--no-deps", "--reinstall", PROJECT)
         shutil.copy(Path(__file__).with_name("path_limit.py"), folder / "site/sitecustomize.py")
 
@@ -83,12 +84,13 @@ class Laptop:
 
     def _env(self):
         own = {
+            "HOME": str(self.folder),
             "WINEPREFIX": str(self.folder / "prefix"),
             "PYTHONPATH": windows_path(self.folder / "site"),
             "DROIDBENCH_CACHE": f"C:\\{CACHE}",
             "DROIDBENCH_MIRROR": windows_path(self._mirror),
         }
-        return {name: value for name, value in os.environ.items() if not name.startswith(_UNSET)} | _ENV | own
+        return {name: os.environ[name] for name in _PASSED_ON} | _ENV | own
 
     def python(self, *words, status=0, env=None, stdout=subprocess.PIPE):
         """Output that is not UTF-8 is an error."""
