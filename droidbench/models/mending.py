@@ -21,6 +21,7 @@ _WEIGHTS = {"layer_norm": {"Scale": 1.0, "Bias": 0.0}}
 # For releases before 2.14: another name of the same function, and the operator that makes a tensor of no dimensions.
 _OLD_NAMES = {"silu": "swish"}
 _CONSTANT = "fill_constant"
+_INTEGER_LISTS = (6, 15)  # the fields of an attribute, for 32 and 64 bits
 _SUSPECTS = {*_DEFAULTS, *_OUTPUTS, *_WEIGHTS, *_OLD_NAMES, _CONSTANT}
 
 
@@ -63,8 +64,13 @@ def _mended(operator: Message, prefix: str, shapes: dict[str, Shape], needs: Nee
     given = {attribute.text(1): attribute for attribute in operator.messages(4)}
 
     attributes = {name: value for name, value in _DEFAULTS.get(kind, {}).items() if name not in given}
-    if kind == _CONSTANT and needs.before_2_14 and _is_empty_list(given.get("shape")):
-        attributes["shape"] = [1]
+    if (
+        kind == _CONSTANT
+        and needs.before_2_14
+        and "shape" in given
+        and not any(map(given["shape"].has, _INTEGER_LISTS))
+    ):
+        attributes["shape"] = (1,)
 
     new_outputs = {slot: prefix + slot for slot in _OUTPUTS.get(kind, ()) if not outputs.get(slot)}
     added = [encode(3, fields.variable(name, ())) for name in new_outputs.values()]
@@ -88,13 +94,13 @@ def _mended(operator: Message, prefix: str, shapes: dict[str, Shape], needs: Nee
     return b"".join(added) + encode(4, b"".join(kept) + fields.operator(kind, new_inputs, new_outputs, attributes))
 
 
-def _is_empty_list(attribute: Message | None) -> bool:
-    """Whether it is a list of 32-bit or 64-bit integers with none in it."""
-    return attribute is not None and attribute.integer(2) in (3, 11) and not (attribute.has(6) or attribute.has(15))
-
-
 def _constant(name: str, size: int, value: float) -> bytes:
     """An operator makes it, so that the weights file needs no change."""
-    values: _Attributes = {"dtype": fields.TYPE_NUMBERS["float32"], "shape": [size], "value": value, "force_cpu": False}
+    values: _Attributes = {
+        "dtype": fields.TYPE_NUMBERS["float32"],
+        "shape": (size,),
+        "value": value,
+        "force_cpu": False,
+    }
     maker = fields.operator(_CONSTANT, {}, {"Out": name}, values)
     return encode(3, fields.variable(name, (size,))) + encode(4, maker)

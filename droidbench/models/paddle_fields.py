@@ -7,7 +7,7 @@ from droidbench.models.protobuf import encode
 from droidbench.models.read_paddle import DTYPES
 from droidbench.record.base import Shape
 
-Attribute = bool | int | float | str | list[int]
+Attribute = bool | int | float | str | list[int] | tuple[int, ...]  # a tuple is written as 64-bit integers
 TYPE_NUMBERS = {name: number for number, (name, _) in DTYPES.items()}
 _TENSOR = 7
 
@@ -43,4 +43,6 @@ def _attribute(value: Attribute) -> bytes:
         return encode(2, 1) + struct.pack("<Bf", 4 << 3 | 5, value)
     if isinstance(value, str):
         return encode(2, 2) + encode(5, value)
+    if isinstance(value, tuple):
+        return encode(2, 11) + b"".join(encode(15, item) for item in value)
     return encode(2, 3) + b"".join(encode(6, item) for item in value)

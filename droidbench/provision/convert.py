@@ -47,7 +47,7 @@ def convert(
     inputs = (sorted((name, sha256(file)) for name, file in _layout(info).items()), flags, sha256(_script()))
 
     def key(release: str) -> object:
-        return inputs, _mending_key(needs_of(target, wanted, release)), release, paddle_wheel.identity(release)
+        return inputs, _mending_key(needs_of(target, wanted, release)), wanted, release, paddle_wheel.identity(release)
 
     def converted(release: str, *, download_opt: bool) -> Path:
         def make(folder: Path) -> None:

@@ -150,9 +150,11 @@ def test_without_its_wheel_a_release_converts_with_its_own_program(converted, se
 def test_without_either_the_default_converts_and_says_so(converted, server, heard, monkeypatch):
     monkeypatch.setattr(manifest, "host", lambda: ("linux", "x86_64"))
     model = generated.model("tiny.paddle")
-    assert converted(model, version="2.12") == converted(model, version="2.12") == converted(model)
+    assert converted(model, version="2.12") == converted(model, version="2.12")
     assert heard.said.count("needs Python 3.7.") == heard.said.count("Using converter 2.13rc0") == 2
     assert len(server.requests) == 1
+    converted(model, version="2.14rc0")  # one release's way out is not another's
+    assert len(server.requests) == 2
 
 
 def test_a_computer_with_no_wheel_is_sent_to_the_phone(cache, heard, monkeypatch):

@@ -72,7 +72,7 @@ def instance_norm(graph, x):
 
 def scalar(graph, x):
     two = graph.operator(
-        "fill_constant", {}, {"Out": graph.variable(())}, dtype=5, shape=[], value=2.0, force_cpu=False
+        "fill_constant", {}, {"Out": graph.variable(())}, dtype=5, shape=(), value=2.0, force_cpu=False
     )
     return graph.operator("elementwise_pow", {"X": x, "Y": two}, {"Out": graph.variable(SHAPE)}, axis=-1), X**2
 
