@@ -101,7 +101,8 @@ def _ready(entry: Entry, reporter: Reporter, accept: str | None) -> Path | None:
         return None
     file, digest = stored
     # Once it is unpacked, the archive is not read again.
-    if entry.is_archive and cache.is_whole(folder := cache.entry("unpacked", entry.name, (digest, entry.keep))):
+    folder = cache.entry("unpacked", entry.name, _unpacked_key(entry, digest))
+    if entry.is_archive and cache.is_whole(folder):
         return _unpacked_root(folder, entry)
     with suppress(BadArchive):  # `_download` says what is wrong with it
         return _contents(entry, file, digest, reporter) if sha256(file) == digest else None
@@ -171,7 +172,11 @@ def _contents(entry: Entry, file: Path, digest: str, reporter: Reporter) -> Path
 
     if not entry.is_archive:
         return file
-    return _unpacked_root(cache.cached("unpacked", entry.name, (digest, entry.keep), make), entry)
+    return _unpacked_root(cache.cached("unpacked", entry.name, _unpacked_key(entry, digest), make), entry)
+
+
+def _unpacked_key(entry: Entry, digest: str) -> str:
+    return " ".join([digest, *entry.keep])
 
 
 def _unpacked_root(folder: Path, entry: Entry) -> Path:
