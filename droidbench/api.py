@@ -54,6 +54,7 @@ class Settings(TypedDict, total=False):
     warmup: int | None
     repeats: int | None
     launches: int | None
+    until_decided: bool | None
     duration: float | str | None
     rate: float | None
     seed: int | None
@@ -91,7 +92,7 @@ def pipeline(*files: AnyPath | Iterable[AnyPath], **settings: Unpack[Settings]) 
 
 
 def resume(folder: AnyPath, **settings: Unpack[Settings]) -> Run:
-    """Complete a run that was cut short, as `droidbench run --resume` does."""
+    """Complete a run that was cut short, or raise its `launches`, as `droidbench run --resume` does."""
     given, reporter = _split(settings)
     if settings.get("plan") or settings.get("out"):
         raise UsageError("--resume keeps the run's own plan and folder.", "Leave out --plan and --out.")

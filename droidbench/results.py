@@ -46,7 +46,7 @@ class Run:
     @cached_property
     def analysis(self) -> Summary:
         """The results and rankings as typed records."""
-        return summarise(self.record)
+        return summarise(self.record, str(self.folder))
 
     @property
     def verdict(self) -> str:
@@ -117,6 +117,6 @@ class Run:
 
 
 def load(folder: str | os.PathLike[str] = "last") -> Run:
-    """Read a run from its folder. `last` is the newest in results/."""
+    """Read a run from its folder. `last` is the one in results/ that was made last."""
     path = store.locate(typed_path(folder))
     return Run(store.read(path), path)

@@ -70,7 +70,7 @@ def _text(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, tuple):
         return ",".join(map(str, value)) or "none"
-    return "none" if value in (None, "") else f"{value:g}" if isinstance(value, float) else str(value)
+    return "none" if value in (None, "") else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def changes(base: Result, new: Result) -> Iterator[str]:

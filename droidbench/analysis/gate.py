@@ -5,10 +5,15 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec.structs import replace
+
+from droidbench.analysis import looks
 from droidbench.analysis.changes import changes
-from droidbench.analysis.intervals import MIN_LAUNCHES, Interval, difference, logs
+from droidbench.analysis.intervals import Interval, difference
 from droidbench.analysis.labels import options_text
 from droidbench.analysis.result import Result, Summary
+from droidbench.analysis.settling import more_launches
+from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
 
 Decision = Literal["pass", "regression", "undecided"]
 FAILED, REGRESSION, UNDECIDED = 1, 3, 4  # exit statuses
@@ -38,11 +43,19 @@ class Pair:
     verdict: Literal["faster", "slower", "equivalent", "inconclusive"] = "inconclusive"
     decision: Decision | None  # None without a gate
     reason: str | None = None  # why there is no interval
+    more_launches: int | None = None  # to settle an undecided gate within a run, if the estimates hold
     differences: tuple[str, ...]
+
+    @property
+    def provisional(self) -> bool:
+        """Whether its verdict rests on few launches."""
+        return bool(self.ci95) and min(len(side.timing.launch_ms) for side in (self.base, self.new)) < FIRM_LAUNCHES
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
+    base: Summary  # of each side's run; one and the same if they are paired
+    new: Summary
     pairs: tuple[Pair, ...]
     only_base: tuple[Result, ...]
     only_new: tuple[Result, ...]
@@ -85,6 +98,18 @@ def _match(base: Sequence[Result], new: Sequence[Result], optional: Sequence[str
     return found
 
 
+def _risk(result: Result, paired: bool) -> float:
+    """A run's --until-decided looked at its own baseline, and never at another run."""
+    plan = result.header.plan
+    return looks.risk(plan if paired else replace(plan, until_decided=False), result.blocks)
+
+
+def _decision(bounds: Interval, limit: float | None) -> Decision | None:
+    if limit is None:
+        return None
+    return "regression" if bounds[0] > 1 + limit else "pass" if bounds[1] <= 1 + limit else "undecided"
+
+
 def _pair(base: Result, new: Result, paired: bool, margin: float, fail_slower: float | None) -> Pair:
     differences = tuple(changes(base, new))
     open_: Decision | None = None if fail_slower is None else "undecided"
@@ -94,43 +119,45 @@ def _pair(base: Result, new: Result, paired: bool, margin: float, fail_slower: f
             return Pair(
                 base=base, new=new, decision=open_, reason=f"the {side} result {state}", differences=differences
             )
-    gap = difference(logs(base.timing.launch_ms), logs(new.timing.launch_ms), paired=paired)
+    gap = difference(base.compared_logs(), new.compared_logs(), paired=paired)
     if gap is None:
         ratio, reason = (new.timing.latency_ms or 0) / (base.timing.latency_ms or 1), f"under {MIN_LAUNCHES} launches"
         return Pair(base=base, new=new, ratio=ratio, decision=open_, reason=reason, differences=differences)
-    low, high = gap.bounds()
+    low, high = bounds = gap.bounds(min(_risk(base, paired), _risk(new, paired)))
     same = 1 / (1 + margin) <= low and high <= 1 + margin
-    decision = open_
-    if fail_slower is not None:
-        decision = "regression" if low > 1 + fail_slower else "pass" if high <= 1 + fail_slower else "undecided"
+    decision, more = _decision(bounds, fail_slower), None
+    if paired and decision == "undecided":
+        more = more_launches(
+            gap, new.header.plan, new.blocks, lambda then, risk: _decision(then.bounds(risk), fail_slower) != decision
+        )
     return Pair(
         base=base,
         new=new,
         ratio=gap.ratio,
-        ci95=(low, high),
+        ci95=bounds,
         verdict="equivalent" if same else "slower" if low > 1 else "faster" if high < 1 else "inconclusive",
         decision=decision,
+        more_launches=more,
         differences=differences,
     )
 
 
 def _comparison(
-    base: Sequence[Result],
-    new: Sequence[Result],
-    optional: Sequence[str],
-    paired: bool,
-    margin: float,
-    limit: float | None,
+    base: Summary, new: Summary, optional: Sequence[str], paired: bool, margin: float, limit: float | None
 ) -> Comparison:
-    found = _match(base, new, optional, share=paired)
+    olds = [result for result in base.results if result.configuration.baseline == paired]
+    news = [result for result in new.results if not result.configuration.baseline]
+    found = _match(olds, news, optional, share=paired)
     taken = {result.id for result in found.values()}
     # What is impossible on both sides has not changed; nor can an old side that never ran be regressed from.
-    matched = [result for result in new if result.id in found and found[result.id].status != "skipped"]
+    matched = [result for result in news if result.id in found and found[result.id].status != "skipped"]
     compared = {result.id for result in matched}
     return Comparison(
+        base=base,
+        new=new,
         pairs=tuple(_pair(found[result.id], result, paired, margin, limit) for result in matched),
-        only_base=tuple(result for result in base if result.id not in taken and result.status != "skipped"),
-        only_new=tuple(result for result in new if result.id not in compared and result.status != "skipped"),
+        only_base=tuple(result for result in olds if result.id not in taken and result.status != "skipped"),
+        only_new=tuple(result for result in news if result.id not in compared and result.status != "skipped"),
         paired=paired,
         fail_slower=limit,
     )
@@ -140,18 +167,16 @@ def compare(
     base: Summary, new: Summary, *, fail_slower: float | None = None, margin: float = 0.03, compare_models: bool = False
 ) -> Comparison:
     """Compare two runs. Their launches were not interleaved, so no interval sees the drift between them."""
-    olds, news = ([each for each in side.results if not each.configuration.baseline] for side in (base, new))
     optional = (*_ACROSS_MODELS, "device", "phone") if compare_models else _ACROSS_RUNS
-    return _comparison(olds, news, optional, False, margin, fail_slower)
+    return _comparison(base, new, optional, False, margin, fail_slower)
 
 
 def against_baseline(summary: Summary) -> Comparison | None:
     """Compare within a run that interleaved a baseline."""
-    olds = [result for result in summary.results if result.configuration.baseline]
-    if not olds or len(summary.headers) > 1:
+    if not any(result.configuration.baseline for result in summary.results) or len(summary.headers) > 1:
         return None
-    news, plan = [each for each in summary.results if not each.configuration.baseline], summary.headers[0].plan
-    return _comparison(olds, news, _ACROSS_MODELS, True, plan.margin, plan.fail_slower)
+    plan = summary.headers[0].plan
+    return _comparison(summary, summary, _ACROSS_MODELS, True, plan.margin, plan.fail_slower)
 
 
 def exit_status(summary: Summary) -> int:

@@ -74,10 +74,10 @@ def _drift(group: Sequence[Result]) -> Iterator[Notice]:
         yield Notice("estimator_differs", message)
 
 
-def _order(result: Result) -> tuple[bool, bool, float]:
+def _order(result: Result) -> tuple[bool, bool, float, float]:
     by_time = result.per_item_ms if result.usable and result.per_item_ms else math.inf
     best = result.versus is not None and result.versus.verdict == "best"
-    return not best, result.status != "ok", by_time
+    return not best, result.status != "ok", result.versus.ratio if result.versus else math.inf, by_time
 
 
 def ranked(

@@ -4,13 +4,13 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from droidbench.analysis.distributions import t_quantile
+from droidbench.analysis.distributions import RISK, t_quantile
 from droidbench.analysis.proof import faults
 from droidbench.analysis.timing import by_block
+from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
 from droidbench.record.run import Record
 
 Interval = tuple[float, float]
-MIN_LAUNCHES = 3  # for a verdict
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,12 @@ class Difference:
     df: int
     launches: int
 
-    def bounds(self, half_width: float | None = None) -> Interval:
-        """The ratio's interval; Student's unless a half-width is given."""
-        half = t_quantile(self.df) * self.error if half_width is None else half_width
-        return _exp(self.mean - half), _exp(self.mean + half)
+    def bounds(self, risk: float = RISK) -> Interval:
+        """Student's interval of the ratio."""
+        return self.within(t_quantile(self.df, risk) * self.error)
+
+    def within(self, half_width: float) -> Interval:
+        return _exp(self.mean - half_width), _exp(self.mean + half_width)
 
     @property
     def ratio(self) -> float:
@@ -60,10 +62,22 @@ def latency_interval(launch_ms: Mapping[int, float]) -> Interval | None:
     return Difference(mean, math.sqrt(variance), len(values) - 1, len(values)).bounds()
 
 
+def _drift_variance(base: Mapping[int, float], new: Mapping[int, float], shared: Collection[int]) -> float:
+    """What drift within the blocks adds to a mean difference: one side runs up to half a block after the other.
+
+    The differences show it once the order has varied, but in a few blocks the same side may have gone first each time.
+    """
+    first, last = min(shared), max(shared)
+    per_block = (base[last] + new[last] - base[first] - new[first]) / 2 / (last - first)
+    return (per_block / 2) ** 2 / len(shared)
+
+
 def difference(base: Mapping[int, float], new: Mapping[int, float], *, paired: bool) -> Difference | None:
     """Compare two sets of `logs`: within blocks if they were interleaved, and otherwise by Welch's method."""
     if paired and len(shared := base.keys() & new.keys()) >= MIN_LAUNCHES:
         mean, variance = _mean_and_variance([new[block] - base[block] for block in shared])
+        if len(shared) <= FIRM_LAUNCHES:
+            variance = max(variance, _drift_variance(base, new, shared))
         return Difference(mean, math.sqrt(variance), len(shared) - 1, len(shared))
     if (fewest := min(len(base), len(new))) < MIN_LAUNCHES:
         return None

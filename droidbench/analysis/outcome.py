@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from droidbench.analysis import loads, proof
+from droidbench.analysis import loads, outliers, proof
 from droidbench.analysis.averaging import mean_ops, mean_stages
 from droidbench.analysis.intervals import latency_interval
 from droidbench.analysis.result import Result, Status
 from droidbench.analysis.timing import measurements, timing
 from droidbench.record.base import Failure, Notice
 from droidbench.record.launch import Launch
-from droidbench.record.plan import Plan
+from droidbench.record.plan import MIN_LAUNCHES, Plan
 from droidbench.record.run import Case, Header
 
 _FINISH = "To finish it, give its folder to `droidbench run --resume`."
@@ -24,10 +24,11 @@ def _latest(launches: Sequence[Launch]) -> list[Launch]:
 
 def _shortfall(plan: Plan, result: Result) -> Iterator[Notice]:
     done, cure = len(result.launches), _FINISH
+    wanted = MIN_LAUNCHES if plan.until_decided else plan.launches
     if plan.kind == "profile" and not result.ops:
         yield Notice("incomplete", f"The run ended with no operator times for this. {cure}")
-    elif plan.kind in ("run", "pipeline") and not plan.quick and done < plan.launches:
-        yield Notice("incomplete", f"The run ended after {done} of {plan.launches} launches. {cure}")
+    elif plan.kind in ("run", "pipeline") and not plan.quick and done < wanted:
+        yield Notice("incomplete", f"The run ended after {done} of {wanted} launches. {cure}")
 
 
 def doubts(result: Result) -> Iterator[Notice]:
@@ -38,6 +39,7 @@ def doubts(result: Result) -> Iterator[Notice]:
         yield from proof.unchecked(asked, result.check)
     yield from proof.cold_rounds(result.launches)
     yield from proof.coarse_timer(result.launches, result.timing.latency_ms, plan.margin)
+    yield from outliers.notices(result)
     yield from _shortfall(plan, result)
 
 

@@ -6,67 +6,89 @@ with the larger of the pooled and the paired standard error, which also holds wh
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-import numpy as np
-
+from droidbench.analysis import looks
 from droidbench.analysis.distributions import t_quantile, tukey_quantile
-from droidbench.analysis.intervals import MIN_LAUNCHES, Difference, difference, logs
+from droidbench.analysis.intervals import Difference, difference
+from droidbench.analysis.pooling import Pool, Pooled
 from droidbench.analysis.result import Result, Verdict, Versus
+from droidbench.analysis.settling import more_launches
+from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES, Plan
 
-_BEST = Versus(verdict="best", ratio=1.0, ci95=(1.0, 1.0), at_most=1.0)
-_MOST_LAUNCHES = 500  # past this, more launches are no advice
-
-
-def _pooled_error(series: Sequence[dict[int, float]]) -> float:
-    """The standard error of a difference, from what neither configuration nor block explains."""
-    table = np.array([[values[block] for block in series[0]] for values in series])
-    residuals = table - table.mean(0) - table.mean(1, keepdims=True) + table.mean()
-    count, blocks = table.shape
-    return math.sqrt(2 * float((residuals**2).sum()) / ((count - 1) * (blocks - 1)) / blocks)
+Series = dict[int, float]
+_MOST_CHALLENGES = 3
 
 
-def _more_launches(gap: Difference, half_width: float, df: int, margin: float) -> int | None:
-    """How many more would make the case slower or equivalent, were the ratio and the noise to stay as they are."""
-    for launches in range(gap.launches + 1, _MOST_LAUNCHES):
-        shrink, growth = math.sqrt(gap.launches / launches), (launches - 1) / (gap.launches - 1)
+def _versus(gap: Difference, pooled: Pooled, count: int, plan: Plan, blocks: set[int], margin: float) -> Versus:
+    """`blocks` are those that both of the pair were launched in."""
+
+    def half_width(then: Difference, risk: float) -> float:
+        now = max(gap.error, pooled.error) * tukey_quantile(count, pooled.df, risk)
         # Tukey's quantile falls with the degrees of freedom much as Student's does.
-        adjusted = half_width * shrink * t_quantile(round(df * growth)) / t_quantile(df)
-        plain = gap.error * shrink * t_quantile(round(gap.df * growth))
-        if gap.mean > adjusted or gap.mean + plain <= math.log1p(margin):
-            return launches - gap.launches
-    return None
+        fall = t_quantile(round(pooled.df * then.df / gap.df), risk) / t_quantile(pooled.df, risk)
+        return now * fall * math.sqrt(gap.launches / then.launches)
+
+    def judged(then: Difference, risk: float) -> Verdict:
+        if then.bounds(risk)[1] <= 1 + margin:
+            return "equivalent"
+        return "slower" if then.mean > half_width(then, risk) else "inconclusive"
+
+    done = max(blocks, default=0) + 1
+    risk, more = looks.risk(plan, done), None
+    if (verdict := judged(gap, risk)) == "inconclusive":
+        more = more_launches(gap, plan, done, lambda then, later_risk: judged(then, later_risk) != "inconclusive")
+    return Versus(
+        verdict=verdict,
+        ratio=gap.ratio,
+        ci95=gap.within(half_width(gap, risk)),
+        at_most=gap.bounds(risk)[1],
+        more_launches=more,
+    )
 
 
-def _versus(gap: Difference, error: float, count: int, df: int, margin: float) -> Versus:
-    half_width = error * tukey_quantile(count, df)
-    at_most = gap.bounds()[1]
-    verdict: Verdict = "equivalent" if at_most <= 1 + margin else "slower" if gap.mean > half_width else "inconclusive"
-    more = _more_launches(gap, half_width, df, margin) if verdict == "inconclusive" else None
-    return Versus(verdict=verdict, ratio=gap.ratio, ci95=gap.bounds(half_width), at_most=at_most, more_launches=more)
+def _best_and_gaps(results: Mapping[str, Result], series: Mapping[str, Series]) -> tuple[str, dict[str, Difference]]:
+    """Where two lack different blocks, their own means mislead, so the leader must also beat each in theirs."""
+
+    def gaps_to(leader: str) -> dict[str, Difference]:
+        paired = {id_: results[id_].interleaved_with(results[leader]) for id_ in series if id_ != leader}
+        return {id_: gap for id_ in paired if (gap := difference(series[leader], series[id_], paired=paired[id_]))}
+
+    best = min(series, key=lambda id_: statistics.fmean(series[id_].values()))
+    gaps = gaps_to(best)
+    for _ in range(_MOST_CHALLENGES):
+        if not (ahead := [id_ for id_, gap in gaps.items() if gap.mean < 0]):
+            break
+        best = min(ahead, key=lambda id_: gaps[id_].mean)
+        gaps = gaps_to(best)
+    # Near ties can beat each other in a ring.
+    return best, {id_: replace(gap, mean=max(gap.mean, 0)) for id_, gap in gaps.items()}
 
 
 def verdicts(results: Sequence[Result], margin: float) -> dict[str, Versus]:
     """Judge the results that compete, by id. Only those that are ok take part."""
     usable = {result.id: result for result in results if result.usable}
-    series = {id_: logs(result.timing.launch_ms, result.items) for id_, result in usable.items()}
-    series = {id_: values for id_, values in series.items() if values}
+    series = {id_: values for id_, result in usable.items() if (values := result.compared_logs())}
     if not series:
         return {}
-    first = usable[next(iter(series))]
+    first, blocks = usable[next(iter(series))], {id_: set(usable[id_].timing.launch_ms) for id_ in series}
     interleaved = all(first.interleaved_with(usable[id_]) for id_ in series)
-    if interleaved:  # a block that was cut short is left out: only some configurations met its conditions
-        whole = sorted(set.intersection(*map(set, series.values())))
-        series = {id_: {block: values[block] for block in whole} for id_, values in series.items()}
+    if interleaved and not first.header.plan.until_decided:
+        # A block that was cut short is left out: only some configurations met its conditions.
+        blocks = dict.fromkeys(series, whole := set.intersection(*blocks.values()))
+        series = {id_: {block: values[block] for block in values if block in whole} for id_, values in series.items()}
     series = {id_: values for id_, values in series.items() if len(values) >= MIN_LAUNCHES}
     if not series or (len(series) == 1 and len(usable) > 1):
         return {}
-    best = min(series, key=lambda id_: statistics.fmean(series[id_].values()))
-    count, found = len(series), {best: _BEST}
-    pooled = _pooled_error(list(series.values())) if interleaved and count > 1 else 0.0
-    for id_, values in series.items():
-        gap = difference(series[best], values, paired=usable[id_].interleaved_with(usable[best]))
-        if gap and id_ != best:
-            df = (count - 1) * gap.df if interleaved else gap.df
-            found[id_] = _versus(gap, max(gap.error, pooled), count, df, margin)
-    return found
+    best, gaps = _best_and_gaps(usable, series)
+    pool = Pool(series, {best: 0, **{id_: gap.mean for id_, gap in gaps.items()}}) if interleaved and gaps else None
+    found = {best: Versus(verdict="best", ratio=1.0, ci95=(1.0, 1.0), at_most=1.0)}
+    for id_, gap in gaps.items():
+        pooled = pool.for_pair(best, id_, gap) if pool else Pooled(0, gap.df)
+        shared = blocks[id_] & blocks[best] if interleaved else min(blocks[id_], blocks[best], key=len)
+        found[id_] = _versus(gap, pooled, len(series), usable[id_].header.plan, shared, margin)
+    return {
+        id_: replace(versus, provisional=min(len(blocks[id_]), len(blocks[best])) < FIRM_LAUNCHES)
+        for id_, versus in found.items()
+    }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from droidbench.analysis.intervals import Interval
+from droidbench.analysis.intervals import Interval, logs
 from droidbench.analysis.loads import Energy, Load
 from droidbench.analysis.timing import Timing
 from droidbench.record.base import Failure, Notice
@@ -26,6 +26,7 @@ class Versus:
     ci95: Interval  # allows for the best having been picked from the data
     at_most: float  # the plain upper bound, which decides equivalence
     more_launches: int | None = None  # of each configuration, to settle an inconclusive case if the estimates hold
+    provisional: bool = False  # it rests on few launches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,7 @@ class Result:
     warnings: tuple[Notice, ...]
     launches: tuple[Launch, ...]  # those timed, completed and counted, in block order
     discarded: tuple[Launch, ...]  # those timed and completed, then replaced by another attempt
+    set_aside: tuple[int, ...] = ()  # the blocks of wild launches, which count in the latency and in no comparison
     timing: Timing
     ci95_ms: Interval | None
     warmup: int | None
@@ -75,9 +77,21 @@ class Result:
         return 1000 / self.per_item_ms if self.per_item_ms else None
 
     @property
+    def blocks(self) -> int:
+        """How far into the run it was launched."""
+        return max(self.timing.launch_ms, default=-1) + 1
+
+    @property
     def usable(self) -> bool:
         """Whether it has a latency that may be compared."""
         return self.status == "ok" and bool(self.timing.latency_ms)
+
+    def compared_logs(self) -> dict[int, float]:
+        """The logarithm of each launch's time per item, by block, less the launches that are set aside."""
+        every = logs(self.timing.launch_ms, self.items)
+        for block in self.set_aside:
+            del every[block]
+        return every
 
     def interleaved_with(self, other: "Result") -> bool:
         """Whether launches with the same block number ran side by side."""
@@ -92,6 +106,7 @@ class Ranking:
     title: str
     results: tuple[Result, ...]  # fastest first; those without a usable latency last
     margin: float
+    folder: str | None = None  # of its run, if it has just one
 
     @property
     def best(self) -> Result | None:
@@ -111,3 +126,4 @@ class Summary:
     devices: tuple[DeviceFacts, ...]
     results: tuple[Result, ...]  # in the plan's or the log's order
     rankings: tuple[Ranking, ...]
+    folder: str | None = None  # of the run, if it is just one

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from droidbench.analysis import conditions, grouping, outcome, output_statistics
+from droidbench.analysis import conditions, grouping, outcome, outliers, output_statistics
 from droidbench.analysis.result import Result, Summary
 from droidbench.record.base import Notice
 from droidbench.record.launch import Launch
@@ -29,6 +29,7 @@ def _results(record: Record) -> list[Result]:
     results = grouping.named(
         [outcome.result_of(header, case, of_case[case.id]) for case in header.cases], header.devices
     )
+    results = outliers.set_aside(results)
     names, devices = {result.id: result.name for result in results}, {device.id: device for device in header.devices}
     states = {id_: list(conditions.device_state(devices.get(id_ or ""), each)) for id_, each in of_device.items()}
     heaters = {id_: conditions.heater(each) for id_, each in of_device.items()}
@@ -74,20 +75,29 @@ def _with_runtimes_checked(results: Sequence[Result]) -> list[Result]:
     return [_warned(result, warnings[result.id]) if result.id in warnings else result for result in results]
 
 
-def _summary(headers: Sequence[Header], results: Sequence[Result], margin: float, compare_models: bool) -> Summary:
+def _summary(
+    headers: Sequence[Header], results: Sequence[Result], margin: float, compare_models: bool, folder: str | None
+) -> Summary:
     devices = tuple({device.id: device for header in headers for device in header.devices}.values())
     rankings = grouping.ranked(_with_runtimes_checked(results), devices, margin, compare_models)
     judged = {result.id: result for ranking in rankings for result in ranking.results}
     in_order = tuple(judged[result.id] for result in results)
-    return Summary(headers=tuple(headers), devices=devices, results=in_order, rankings=tuple(rankings))
+    placed = tuple(replace(ranking, folder=folder) for ranking in rankings)
+    return Summary(headers=tuple(headers), devices=devices, results=in_order, rankings=placed, folder=folder)
 
 
-def summarise(record: Record) -> Summary:
+def summarise(record: Record, folder: str | None = None) -> Summary:
     plan = record.header.plan
-    return _summary([record.header], _results(record), plan.margin, plan.compare_models)
+    return _summary([record.header], _results(record), plan.margin, plan.compare_models, folder)
 
 
-def join(records: Mapping[str, Record], *, margin: float | None = None, compare_models: bool = False) -> Summary:
+def join(
+    records: Mapping[str, Record],
+    *,
+    margin: float | None = None,
+    compare_models: bool = False,
+    folder: str | None = None,
+) -> Summary:
     """Summarise runs, by name, as one. Blocks are paired only within a run."""
     headers = [record.header for record in records.values()]
     if len(records) == 1:
@@ -99,4 +109,5 @@ def join(records: Mapping[str, Record], *, margin: float | None = None, compare_
         devices = {device.id: device for header in headers for device in header.devices}
         results = grouping.named(results, list(devices.values()))
     margin = headers[0].plan.margin if margin is None else margin
-    return _summary(headers, results, margin, compare_models or all(each.plan.compare_models for each in headers))
+    compare_models = compare_models or all(each.plan.compare_models for each in headers)
+    return _summary(headers, results, margin, compare_models, folder)

@@ -48,6 +48,12 @@ def compare(
         raise UsageError("--markdown - and --json would both print to stdout.", "Give --markdown a file.")
     limit = None if fail_slower is None else parse_percent(fail_slower, "--fail-slower")
     old, now = load(base), load(new)
+    if now.record.is_copy_of(old.record):
+        same = "are both" if old.folder.samefile(now.folder) else "are copies of one run,"
+        raise UsageError(
+            f"{base} and {new} {same} {now.folder}. A run against itself would pass any gate.",
+            "Name the new run's folder. `last` is the run in results/ that was made last.",
+        )
     within = now.record.header.plan.margin if margin is None else parse_percent(margin, "--margin")
     compared = gate.compare(old.analysis, now.analysis, fail_slower=limit, margin=within, compare_models=compare_models)
     if markdown and not to_stdout:

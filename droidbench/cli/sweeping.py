@@ -42,7 +42,10 @@ def sweep(
     input: Annotated[Many, _flag("Data for an input; repeatable. Default: seeded.", "[NAME=]FILE.npy")] = None,
     warmup: Annotated[One, _flag("Rounds before the measured ones. Default: 10.", "N")] = None,
     repeats: Annotated[One, _flag("Measured rounds in a launch. Default: 20.", "N")] = None,
-    launches: Annotated[One, _flag("Launches of each configuration. Default: 8.", "N")] = None,
+    launches: Annotated[One, _flag("Launches of each configuration, in all. Default: 8.", "N")] = None,
+    until_decided: Annotated[
+        bool, _switch("--until-decided", "Drop clear losers, and launch the close ones up to --launches (24) times.")
+    ] = False,
     quick: Annotated[bool, _switch("--quick", "One launch; no waiting, plots or verdict.")] = False,
     target_ci: Annotated[One, _flag("Add launches until each interval is this narrow.", "PERCENT")] = None,
     margin: Annotated[One, _flag("Differences within this are equivalent. Default: 3%.", "PERCENT")] = None,
@@ -74,7 +77,7 @@ def sweep(
     wait_lock: Annotated[One, _flag("Wait this long for a phone that is in use. Default: 0.", "TIME")] = None,
     reconnect: Annotated[One, _flag("Wait this long for a lost phone. Default: 60s.", "TIME")] = None,
     plan: Annotated[One, _flag("Settings from a TOML file; flags override it.", "FILE")] = None,
-    resume: Annotated[One, _flag("Complete a run that was cut short.", "RUN")] = None,
+    resume: Annotated[One, _flag("Complete a run that was cut short, or raise its --launches.", "RUN")] = None,
     dry_run: Annotated[bool, _switch("--dry-run", "List the launches and their commands, and run none.")] = False,
     out: Annotated[One, _flag("The run's folder. Default: results/<time>-<model>.", "FOLDER")] = None,
     yes: Yes = False,

@@ -11,13 +11,20 @@ from droidbench.plan import limits, values
 from droidbench.plan.plan_file import Written, read_plan_file
 from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, flag, read_flags
 from droidbench.plan.shapes import merged
-from droidbench.record.plan import Kind, ModelSpec, Plan
+from droidbench.record.plan import MIN_LAUNCHES, Kind, ModelSpec, Plan
 
-_PROFILE_LAUNCHES = 3
+_PROFILE_LAUNCHES, _UNTIL_DECIDED_LAUNCHES = 3, 24
 # Of each pair, a flag overrides the other in a plan file. Given in one place, they contradict each other.
-_RIVALS = (("quick", "launches"), ("quick", "target_ci"), ("program", "command"), ("duration", "repeats"))
+_RIVALS = (
+    ("quick", "launches"),
+    ("quick", "target_ci"),
+    ("quick", "until_decided"),
+    ("target_ci", "until_decided"),
+    ("program", "command"),
+    ("duration", "repeats"),
+)
 # What may differ when a run is resumed: none of these changes what is measured.
-_ON_RESUME = ("device", "adb_server", "max_time", "timeout", "cooldown", "wait_lock", "reconnect")
+_ON_RESUME = ("launches", "device", "adb_server", "max_time", "timeout", "cooldown", "wait_lock", "reconnect")
 
 
 def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object], file: Path | None = None) -> Plan:
@@ -25,6 +32,8 @@ def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object],
     settings = _merge(written.settings, flags)
     if settings.get("quick"):
         settings = {"cooldown": 0, **settings, "launches": 1}
+    if settings.get("until_decided"):
+        settings.setdefault("launches", _UNTIL_DECIDED_LAUNCHES)
     settings.setdefault("launches", 1 if "duration" in settings else _PROFILE_LAUNCHES if kind == "profile" else 8)
 
     tables = [{"path": path} for path in values.words(models, "a model's path")] or written.models
@@ -83,6 +92,16 @@ def _check(plan: Plan) -> None:
             "Add --baseline OLD_MODEL or --baseline-lib OLD_LIBRARY, or use `droidbench compare`.",
         ),
         (plan.baseline and len(plan.models) > 1, "--baseline is the old side of one model.", "Name one new model."),
+        (
+            plan.until_decided and plan.launches < MIN_LAUNCHES,
+            f"With --until-decided, --launches is the limit, and a verdict needs {MIN_LAUNCHES}.",
+            "Raise --launches, or leave it out.",
+        ),
+        (
+            plan.until_decided and plan.kind == "profile",
+            "A profile has a fixed number of launches.",
+            "Leave out --until-decided, or use `droidbench run`.",
+        ),
         (plan.target_ci == 0, "--target-ci 0 can never be reached.", "Try 2%."),
         (
             plan.kind == "profile" and (plan.duration_s or plan.rate_hz),

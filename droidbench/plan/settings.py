@@ -26,6 +26,7 @@ SETTINGS: dict[str, tuple[str, values.Reader[Any]]] = {
     "warmup": ("warmup", values.whole(0, limits.ROUNDS)),
     "repeats": ("repeats", values.whole(1, limits.ROUNDS)),
     "launches": ("launches", values.whole(1, limits.LAUNCHES)),
+    "until_decided": ("until_decided", values.switch),
     "duration": ("duration_s", values.span),
     "rate": ("rate_hz", values.number(0.001, 100_000, "inferences a second")),
     "seed": ("seed", values.whole(0, 2**32 - 1)),

@@ -5,6 +5,8 @@ from typing import Literal
 from droidbench.record.base import Frozen, PowerMode, Shape
 
 Kind = Literal["run", "profile", "pipeline", "import", "timing"]
+MIN_LAUNCHES = 3  # for a verdict
+FIRM_LAUNCHES = 5  # for one that is not provisional: fewer can all miss a configuration's second speed
 
 
 class ModelSpec(Frozen, frozen=True, kw_only=True):
@@ -42,7 +44,9 @@ class Plan(Frozen, frozen=True, kw_only=True):
 
     warmup: int | None = None
     repeats: int = 20
-    launches: int = 8
+    launches: int = 8  # with until_decided, the limit
+    earlier_launches: tuple[int, ...] = ()  # what it was each time that a verdict was seen and --resume raised it
+    until_decided: bool = False
     duration_s: float | None = None
     rate_hz: float | None = None
     seed: int = 0
@@ -63,6 +67,11 @@ class Plan(Frozen, frozen=True, kw_only=True):
     save_outputs: bool = False
     wait_lock_s: float = 0
     reconnect_s: float = 60
+
+    @property
+    def oldest_format(self) -> int:
+        """Of a run's folder. A reader of format 1 would not allow for repeated looks at the verdict."""
+        return 2 if self.until_decided or self.earlier_launches else 1
 
 
 class Configuration(Frozen, frozen=True, kw_only=True):

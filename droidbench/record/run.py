@@ -57,6 +57,11 @@ class Record(Frozen, frozen=True, kw_only=True):
     header: Header
     launches: tuple[Launch, ...] = ()  # in the order in which they ended
 
+    def is_copy_of(self, other: "Record") -> bool:
+        """Whether both are one run, though either may have been resumed since."""
+        asked = [(each.header.created, [case.configuration for case in each.header.cases]) for each in (self, other)]
+        return asked[0] == asked[1] and all(a == b for a, b in zip(self.launches, other.launches, strict=False))
+
     def counted(self, purpose: Purpose = "timed") -> dict[str, list[Launch]]:
         """Each case's launches in block order, less those that a later attempt at the block replaced."""
         latest = {(launch.case, launch.block): launch for launch in self.launches if launch.purpose == purpose}

@@ -24,6 +24,14 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+class _Dated(msgspec.Struct):
+    created: str
+
+
+def _json(path: Path) -> bytes:
+    return path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+
+
 def now() -> str:
     """The time, as Header.created holds it."""
     return datetime.now().astimezone().isoformat(timespec="milliseconds")
@@ -103,7 +111,7 @@ class RunFolder:
             ) from None
 
     def write_header(self, header: Header) -> None:
-        temporary = self.path / f"{HEADER}.new"
+        header, temporary = header.needing_format(header.plan.oldest_format), self.path / f"{HEADER}.new"
         with self._lock, self.writing():
             with temporary.open("wb") as file:
                 file.write(msgspec.json.format(msgspec.json.encode(header), indent=1) + b"\n")
@@ -147,14 +155,24 @@ def _is_whole(line: bytes) -> bool:
     return True
 
 
+def _made(folder: Path) -> tuple[float, int]:
+    """When a run was made. Its files' times only break ties, since copying a run renews them."""
+    header = folder / HEADER
+    try:
+        made = datetime.fromisoformat(msgspec.json.decode(_json(header), type=_Dated).created).timestamp()
+    except (OSError, ValueError, RecursionError):
+        made = header.stat().st_mtime  # it is no newer than this; if it may be the last, reading it names the damage
+    return made, (folder / JOURNAL).stat().st_mtime_ns
+
+
 def locate(run: str | os.PathLike[str]) -> Path:
     """Find a run by its folder, its run.json, or the word `last`."""
     path = typed_path(run)
     if path == Path("last") and not (path / HEADER).exists():
-        journals = [header.with_name(JOURNAL) for header in RESULTS.glob(f"*/{HEADER}")]
-        if not (journals := [journal for journal in journals if journal.exists()]):
+        folders = [header.parent for header in RESULTS.glob(f"*/{HEADER}") if header.with_name(JOURNAL).exists()]
+        if not folders:
             raise UsageError(f"There is no run in {RESULTS}/.", "Name a run's folder, or make one: droidbench demo")
-        return max(journals, key=lambda journal: journal.stat().st_mtime_ns).parent
+        return max(folders, key=_made)
     if path.name == HEADER and path.is_file():
         return path.parent
     if not (path / HEADER).is_file():
@@ -164,7 +182,7 @@ def locate(run: str | os.PathLike[str]) -> Path:
 
 def _read_header(path: Path) -> Header:
     try:
-        data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        data = _json(path)
         version = msgspec.json.decode(data, type=_Versioned).format
         if version > NEWEST_FOLDER_FORMAT:
             raise UsageError(

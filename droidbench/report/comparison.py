@@ -1,15 +1,22 @@
 """A comparison with a base: its sentence, its table, what else changed, and its JSON."""
 
 from collections import defaultdict
+from pathlib import PurePath
 
 from droidbench.analysis.gate import UNDECIDED, Comparison, Pair
-from droidbench.report import words
+from droidbench.analysis.result import Summary
+from droidbench.record.plan import FIRM_LAUNCHES
+from droidbench.report import caveats, provenance, words
 from droidbench.report.table import Cell, Column, Table, Tone, figures, table
 from droidbench.text import count_of
 
 DRIFT = (
     "These are separate runs, so drift between them is in no interval. "
     "To interleave old and new, use: droidbench run NEW --baseline OLD"
+)
+DAY_TO_DAY = (
+    "Separate runs can differ by 5% from day to day with nothing changed, which makes up to one false regression in "
+    "five. To be sure, interleave them: droidbench run NEW --baseline OLD"
 )
 _TONES: dict[str | None, Tone] = {
     "faster": "good",
@@ -47,6 +54,50 @@ def sentence(comparison: Comparison) -> str:
     return f"Passed: at most {limit} slower in {len(pairs)} of {total}."
 
 
+def _wanted(pair: Pair) -> int:
+    """The further launches that would make its gate decided, and not provisional."""
+    return max(pair.more_launches or 0, FIRM_LAUNCHES - pair.new.blocks) if pair.base.usable and pair.new.usable else 0
+
+
+def qualifications(comparison: Comparison) -> str:
+    """What follows the sentence."""
+    pairs, sides = comparison.pairs, [side for pair in comparison.pairs for side in (pair.new, pair.base)]
+    if not pairs:
+        return f"This was {_sides(comparison)}."
+    said = [
+        f"{what}: {words.listed(list(dict.fromkeys(each.name for each in whose)))}."
+        for what, whose in caveats.of_outputs(sides)
+    ]
+    said += caveats.set_aside(sides)
+    if any(pair.provisional for pair in pairs):
+        said.append(f"This is provisional: {caveats.PROVISIONAL}.")
+    if comparison.paired:
+        if wanting := [pair for pair in pairs if _wanted(pair)]:
+            furthest = max(wanting, key=lambda pair: pair.new.blocks + _wanted(pair))
+            said += caveats.to_go_on(furthest.new, comparison.new.folder, _wanted(furthest))
+    elif any(pair.decision == "regression" if pair.decision else pair.verdict == "slower" for pair in pairs):
+        said.append(DAY_TO_DAY)
+    return " ".join(said)
+
+
+def _side(summary: Summary, baseline: bool, paired: bool) -> str:
+    header = summary.headers[0]
+    if not paired:
+        return f"{summary.folder or 'a run'}, made {provenance.made(header)}"
+    models = dict.fromkeys(
+        each.configuration.model or "" for each in summary.results if each.configuration.baseline == baseline
+    )
+    libraries = header.plan.baseline_libs if baseline else header.plan.libs * bool(header.plan.baseline_libs)
+    # Two builds of a library share their name, and differ in their folder.
+    names = [PurePath(*PurePath(path).parts[-2:]).as_posix() for path in libraries]
+    return " with ".join(filter(None, (words.listed(list(models)), words.listed(names))))
+
+
+def _sides(comparison: Comparison) -> str:
+    new, base = _side(comparison.new, False, comparison.paired), _side(comparison.base, True, comparison.paired)
+    return f"the new ({new}) against the base ({base})"
+
+
 def tone(comparison: Comparison) -> Tone:
     if comparison.exit_status == 0:
         return "good" if comparison.fail_slower is not None else "muted"
@@ -58,13 +109,13 @@ def pairs(comparison: Comparison) -> Table:
         Column("configuration", lambda pair: pair.new.name),
         figures("base ms", lambda pair: pair.base.timing.latency_ms if pair.base.usable else None),
         figures("new ms", lambda pair: pair.new.timing.latency_ms if pair.new.usable else None),
-        figures("ratio", lambda pair: pair.ratio, "{:.3f}".format),
-        Column("95% CI", lambda pair: pair.ci95 and "{:.3f}-{:.3f}".format(*pair.ci95), numeric=True),
+        figures("ratio", lambda pair: pair.ratio, words.times),
+        Column("95% CI", lambda pair: pair.ci95 and "-".join(map(words.times, pair.ci95)), numeric=True),
         Column("verdict", lambda pair: Cell(pair.reason or pair.verdict, tone=_TONES[pair.verdict])),
         Column("gate", lambda pair: Cell(pair.decision or "", tone=_TONES.get(pair.decision))),
     ]
     note = "Old and new were interleaved, and are paired by block." if comparison.paired else DRIFT
-    return table("New against base", comparison.pairs, columns, f"The ratio is new over base. {note}")
+    return table("New against base", comparison.pairs, columns, f"The ratio is {_sides(comparison)}. {note}")
 
 
 def remarks(comparison: Comparison) -> dict[str, list[str]]:
@@ -106,6 +157,8 @@ def document(comparison: Comparison) -> dict[str, object]:
                 "new_ms": pair.new.timing.latency_ms,
                 "gate": pair.decision,
                 "reason": pair.reason,
+                "provisional": pair.provisional,
+                "more_launches": pair.more_launches,
                 "differences": pair.differences,
             }
             for pair in comparison.pairs
@@ -113,5 +166,5 @@ def document(comparison: Comparison) -> dict[str, object]:
         "unmatched": [{"side": side, "id": each.id, "name": each.name} for side, results in sides for each in results],
         "paired": comparison.paired,
         "fail_slower": comparison.fail_slower,
-        "conclusion": sentence(comparison),
+        "conclusion": f"{sentence(comparison)} {qualifications(comparison)}".strip(),
     }

@@ -73,6 +73,7 @@ def _result(result: Result) -> dict[str, Any]:
         "versus_best": result.versus,
         "output_check": result.check,
         "discarded_launches": len(result.discarded),
+        "set_aside_launches": result.set_aside,
         "load": result.load,
         "energy": result.energy,
         "warnings": result.warnings,

@@ -39,7 +39,7 @@ def locate(runs: Sequence[str | os.PathLike[str]]) -> list[Path]:
 def summary_of(paths: Sequence[Path], *, margin: float | None = None, compare_models: bool = False) -> Summary:
     counts = Counter(path.resolve().name for path in paths)
     records = {name if counts[name := path.resolve().name] == 1 else str(path): store.read(path) for path in paths}
-    return join(records, margin=margin, compare_models=compare_models)
+    return join(records, margin=margin, compare_models=compare_models, folder=None if paths[1:] else str(paths[0]))
 
 
 def format_of(named: str | None, out: Path | None) -> str | None:

@@ -48,7 +48,7 @@ def _list(title: str, items: list[str]) -> Iterator[str]:
 
 
 def _comparison(compared: Comparison) -> Iterator[str]:
-    yield f"**{escaped(comparison.sentence(compared))}**"
+    yield f"**{escaped(comparison.sentence(compared))}** {escaped(comparison.qualifications(compared))}".strip()
     yield from _table(comparison.pairs(compared))
     for title, items in comparison.remarks(compared).items():
         yield from _list(title, [escaped(item) for item in items])

@@ -47,7 +47,7 @@ def layers(result: Result) -> Table:
         Column("kernel", lambda row: row[1].kernel, spare=3),
         Column("on", lambda row: row[1].backend),
         Column("inputs", lambda row: shapes_text(row[1].input_shapes).replace(":", ", "), spare=2),
-        figures("calls", lambda row: row[1].calls, "{:g}".format),
+        figures("calls", lambda row: row[1].calls, lambda count: words.significant(count, 6)),
         figures("ms", lambda row: row[1].mean_ms, _ms),
         figures("host ms", lambda row: row[1].host_ms, _ms, spare=1),
         Column("share", lambda row: _share(operators.share(row[1].mean_ms, whole_ms)), numeric=True),
@@ -61,7 +61,7 @@ def types(result: Result) -> Table:
     columns: list[Column[TypeRow]] = [
         Column("type", lambda row: row.type),
         figures("layers", lambda row: row.layers, str),
-        figures("calls", lambda row: row.calls, "{:g}".format),
+        figures("calls", lambda row: row.calls, lambda count: words.significant(count, 6)),
         figures("ms", lambda row: row.mean_ms, _ms),
         Column("share", lambda row: _share(row.share), numeric=True),
     ]
@@ -72,7 +72,7 @@ def graph(result: Result) -> Table:
     columns: list[Column[GraphRow]] = [
         Column("type", lambda row: row.type),
         figures("in graph", lambda row: row.in_graph, str),
-        figures("ran", lambda row: row.ran, "{:g}".format),
+        figures("ran", lambda row: row.ran, lambda count: words.significant(count, 6)),
         Column("likely reason", lambda row: row.note),
     ]
     rows = operators.against_graph(result.ops, result.model.operators if result.model else {})

@@ -50,9 +50,13 @@ def command(header: Header) -> str:
     return shlex.join(header.command)
 
 
+def made(header: Header) -> str:
+    return header.created[:19].replace("T", " ")
+
+
 def runs(summary: Summary) -> Table:
     columns: list[Column[Header]] = [
-        Column("created", lambda header: header.created[:19].replace("T", " ")),
+        Column("created", made),
         Column("droidbench", lambda header: header.droidbench),
         figures("seed", lambda header: None if header.plan.kind in ("import", "timing") else header.plan.seed, str),
         Column("host", lambda header: header.host),

@@ -37,7 +37,8 @@ def _interval(result: Result) -> Cell | None:
         return None
     above = half_width(result.ci95_ms)
     # An interval is even in logarithms, so a wide one reaches much further up than down.
-    return Cell(f"±{above:.1%}" if above < 0.1 else f"-{1 - 1 / (1 + above):.0%}/+{above:.0%}", above)
+    up = f"+{above:.0%}" if above < 10 else words.excess(1 + above)
+    return Cell(f"±{above:.1%}" if above < 0.1 else f"-{1 - 1 / (1 + above):.0%}/{up}", above)
 
 
 def _results(title: str, results: Sequence[Result], name: Callable[[Result], str], compete: bool) -> Table:

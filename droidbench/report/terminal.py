@@ -10,7 +10,7 @@ from rich.text import Text
 
 from droidbench.analysis.gate import Comparison, against_baseline
 from droidbench.analysis.result import Summary
-from droidbench.report import comparison, profile_tables, result_tables, words
+from droidbench.report import caveats, comparison, profile_tables, result_tables, words
 from droidbench.report.table import Cell, Table
 from droidbench.text import printable
 
@@ -128,13 +128,21 @@ def _troubles(console: Console, summary: Summary) -> None:
                 _say(console, line, indent=2)
 
 
+def _conclude(console: Console, answer: Text, rest: str) -> None:
+    """A command gets a line of its own, which is never folded, so that it can be pasted."""
+    before, lead, command = rest.rpartition(caveats.BEFORE_COMMAND)
+    console.print()
+    _say(console, answer, f" {before + lead if lead else rest}")
+    if lead:
+        _print_line(console, _text(f"  {command}"))
+
+
 def _verdicts(console: Console, summary: Summary) -> None:
     several = len(summary.rankings) > 1
     verdicts = [(each.title, *words.verdict(each)) for each in summary.rankings if len(each.results) > 1 or not several]
     for title, answer, rest in verdicts:
         if not (several and answer == words.NO_VERDICT):
-            console.print()
-            _say(console, f"{title}: " * several, _text(answer, "bold"), f" {rest}")
+            _conclude(console, _text(f"{title}: " * several) + _text(answer, "bold"), rest)
     if several and any(answer == words.NO_VERDICT for _, answer, _ in verdicts):
         console.print()
         _say(console, _text(words.NO_VERDICT, "bold"))
@@ -147,8 +155,8 @@ def print_comparison(console: Console, compared: Comparison) -> None:
         _say(console, _text(title, "bold"))
         for item in items:
             _say(console, item, indent=2)
-    console.print()
-    _say(console, _text(comparison.sentence(compared), f"bold {_STYLES[comparison.tone(compared)]}"))
+    answer = _text(comparison.sentence(compared), f"bold {_STYLES[comparison.tone(compared)]}")
+    _conclude(console, answer, comparison.qualifications(compared))
 
 
 def print_summary(console: Console, summary: Summary) -> None:

@@ -4,13 +4,22 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
-from droidbench.analysis.intervals import MIN_LAUNCHES, Interval
+from droidbench.analysis.intervals import Interval
 from droidbench.analysis.operators import total_ms
-from droidbench.analysis.result import Ranking, Result, Summary
+from droidbench.analysis.result import Ranking, Result, Summary, Versus
+from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
+from droidbench.report import caveats
 from droidbench.text import count_of
 
 NO_VERDICT = f"No verdict: one needs {MIN_LAUNCHES} launches of each configuration."
+_HUGE_RATIO = 1e6  # only the bound of a hopeless interval gets here
+
+
+def significant(value: float, digits: int = 3) -> str:
+    """Never with an exponent: 2,410 and 0.0000241."""
+    return f"{Decimal(f'{value:.{digits}g}'):,f}"
 
 
 def number(value: float | None) -> str:
@@ -32,13 +41,19 @@ def seconds(time_s: float | None) -> str:
     if time_s is None:
         return ""
     minutes, rest = divmod(round(time_s), 60)
-    return f"{time_s:.3g} s" if time_s < 100 else f"{minutes} min" + f" {rest} s" * bool(rest)
+    return f"{significant(time_s)} s" if time_s < 100 else f"{minutes} min" + f" {rest} s" * bool(rest)
+
+
+def times(ratio: float) -> str:
+    if ratio >= _HUGE_RATIO:
+        return f"over {_HUGE_RATIO:,.0f}"
+    return f"{ratio:.3f}" if 0.01 <= ratio < 1000 or ratio < 1 / _HUGE_RATIO else significant(ratio)
 
 
 def excess(ratio: float) -> str:
     """How far a ratio lies above 1."""
     if ratio >= 2:
-        return f"{ratio:.1f}x" if ratio < 1000 else f"{ratio:.3g}x"
+        return f"{ratio:.1f}x" if ratio < 1000 else f"{times(ratio)}x"
     return f"{ratio - 1:.0%}" if ratio >= 1.1 else f"{ratio - 1:.1%}"
 
 
@@ -52,6 +67,11 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     return "; ".join(names[:most]) + rest
 
 
+def _undecided(versus: Versus) -> str:
+    bound = f"at most {excess(versus.at_most)}" if versus.at_most < _HUGE_RATIO else "perhaps far"
+    return f"about {excess(versus.ratio)}, {bound} slower"
+
+
 def standing(result: Result) -> str:
     """A result's verdict, or why it has none."""
     versus = result.versus
@@ -60,7 +80,7 @@ def standing(result: Result) -> str:
     if not versus:
         return ""
     if versus.verdict == "inconclusive":
-        return f"at most {excess(versus.at_most)} slower"
+        return _undecided(versus)
     return f"{excess(versus.ratio)} slower" if versus.verdict == "slower" else versus.verdict
 
 
@@ -74,7 +94,7 @@ def _rivals(ranking: Ranking) -> list[str]:
         names = listed([result.label for result in same])
         sentences.append(f"Equivalent, within {ranking.margin * 100:g}%: {names}.")
     if open_ := [(result.label, result.versus) for result in ranking.called("inconclusive") if result.versus]:
-        names = listed([f"{label} (at most {excess(versus.at_most)} slower)" for label, versus in open_])
+        names = listed([f"{label} ({_undecided(versus)})" for label, versus in open_])
         needs = [versus.more_launches for _, versus in open_ if versus.more_launches]
         advice = " More launches are unlikely to settle it; a quieter phone or a wider --margin may."
         if needs:
@@ -86,6 +106,24 @@ def _rivals(ranking: Ranking) -> list[str]:
         subject = slower[0][1] if len(slower) == 1 else f"{len(slower)} others"
         sentences.append(f"Slower: {subject}, by {least if least == most else f'{least} to {most}'}.")
     return sentences
+
+
+def _outputs(usable: Sequence[Result]) -> list[str]:
+    return [f"{what}: {listed([each.label for each in whose])}." for what, whose in caveats.of_outputs(usable)]
+
+
+def _provisional(ranking: Ranking) -> list[str]:
+    judged = [result.versus.provisional for result in ranking.results if result.versus]
+    which = "This is" if all(judged) else f"The verdict on {count_of(sum(judged), 'configuration')} is"
+    return [f"{which} provisional: {caveats.PROVISIONAL}."] * any(judged)
+
+
+def _to_go_on(ranking: Ranking, best: Result) -> list[str]:
+    """Enough for each undecided case, and for a verdict that is not provisional."""
+    totals = [
+        min(each.blocks, best.blocks) + (each.versus.more_launches or 0) for each in ranking.results if each.versus
+    ]
+    return caveats.to_go_on(best, ranking.folder, max(FIRM_LAUNCHES, *totals) - best.blocks)
 
 
 def _untimed(ranking: Ranking) -> str:
@@ -102,23 +140,24 @@ def verdict(ranking: Ranking) -> tuple[str, str]:
     usable = [result for result in ranking.results if result.usable]
     states = [result.status for result in ranking.results]
     out = [f"{states.count(state)} {state}" for state in ("invalid", "failed", "skipped") if state in states]
-    left_out = [f"Left out: {', '.join(out)}."] if out else []
+    notes = _outputs(usable) + [f"Left out: {', '.join(out)}."] * bool(out)
     if not usable:
-        return _untimed(ranking), " ".join(left_out)
+        return _untimed(ranking), " ".join(notes)
     first = usable[0]
     time = _latency(first, ranking.per_item)
     if len(usable) == 1:
         launches = count_of(len(first.launches), "launch")
         known = f"95% interval: {interval(first.ci95_ms)} ms, from {launches}."
         rest = [known if first.ci95_ms else "One launch gives no interval."]
-        return f"The latency is {_latency(first, False)} ({first.label}).", " ".join(rest + left_out)
+        return f"The latency is {_latency(first, False)} ({first.label}).", " ".join(rest + notes)
     if not ranking.best:
         rest = [f"The lowest latency is {time}, from {first.label}, but that may be chance."]
-        return NO_VERDICT, " ".join(rest + left_out)
+        return NO_VERDICT, " ".join(rest + notes)
     if few := sum(result.versus is None for result in usable):
-        left_out.append(f"{few} had under {MIN_LAUNCHES} launches, and so no verdict.")
+        notes.append(f"{few} had under {MIN_LAUNCHES} launches, and so no verdict.")
     claim = "The fastest so far" if ranking.called("inconclusive") else "The best"
-    return f"{claim} is {first.label}: {time}.", " ".join(_rivals(ranking) + left_out)
+    rest = [*_rivals(ranking), *notes, *caveats.set_aside(usable), *_provisional(ranking), *_to_go_on(ranking, first)]
+    return f"{claim} is {first.label}: {time}{caveats.of_own_output(first)}.", " ".join(rest)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from droidbench.analysis import looks
 from droidbench.devices.adb import AdbDevice
 from droidbench.devices.adb_server import is_address
 from droidbench.devices.base import Device
@@ -18,7 +19,7 @@ from droidbench.record import store
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Purpose
 from droidbench.record.plan import Plan
-from droidbench.record.run import Case, Record
+from droidbench.record.run import Case, Header, Record
 from droidbench.session import cases, sweep, targets
 from droidbench.session.kits import Toolbox
 from droidbench.session.ledger import exclusive
@@ -45,6 +46,8 @@ def get_ready(record: Record, given: Mapping[str, object], reporter: Reporter) -
     if header.plan.kind in ("import", "timing"):
         raise UsageError("That run was not launched by droidbench, so it cannot be resumed.", "Use `droidbench show`.")
     plan = amend_plan(header.plan, given)
+    if given.get("launches") is not None:
+        plan = _with_launches(record, replace(plan, launches=header.plan.launches), plan.launches)
     record = replace(record, header=replace(header, plan=plan))
     if not (wanted := [facts for facts in header.devices if _has_work(record, facts.id)]):
         reporter.say("Nothing is left to launch.")
@@ -71,12 +74,32 @@ def get_ready(record: Record, given: Mapping[str, object], reporter: Reporter) -
     probed = {target.device.id: target.facts for target in found}
     header = replace(
         header,
+        command=_command(header, plan.launches),
         plan=replace(plan, devices=header.plan.devices),
         devices=tuple(facts if facts.state == "device" else probed.get(facts.id, facts) for facts in header.devices),
         cases=tuple(new_cases.get(case.id, case) for case in header.cases),
         notices=tuple(notice for notice in header.notices if notice.code not in _OUTDATED),
     )
     return Ready(header, works, record.launches)
+
+
+def _with_launches(record: Record, plan: Plan, total: int) -> Plan:
+    done = max((launch.block + 1 for launch in record.launches), default=0)
+    if total < (has := max(done, plan.launches)) or plan.launches < total == done:
+        raise UsageError(
+            f"--launches is the total for each configuration, and this run is already at {has}.",
+            f"For {total} more, give --launches {has + total}.",
+        )
+    return looks.extended(plan, done, total)
+
+
+def _command(header: Header, launches: int) -> tuple[str, ...]:
+    """The words that would have made the longer run at once."""
+    if launches == header.plan.launches or not header.command:
+        return header.command
+    words = [word for word in header.command if word != "--quick"]
+    at = words.index("--launches") if "--launches" in words else len(words)
+    return (*words[:at], "--launches", str(launches), *words[at + 2 :])
 
 
 def _has_work(record: Record, device_id: str) -> bool:

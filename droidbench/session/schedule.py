@@ -4,10 +4,14 @@ import itertools
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from droidbench.analysis.contenders import contenders
 from droidbench.analysis.intervals import widest_ci
+from droidbench.analysis.looks import looks
 from droidbench.analysis.proof import faults
 from droidbench.errors import Cause
 from droidbench.record.launch import Launch, Purpose
@@ -42,6 +46,8 @@ class Schedule:
         self._forgiven = Counter[str]()
         self.failures = Counter[Step]()
         self.blocks = max(self._plan.launches, FEWEST_BLOCKS_TO_STOP if self._plan.target_ci else 1)
+        self._looks = looks(self._plan) if self._plan.until_decided else []
+        self._contenders: dict[int, set[str]] = {}  # by the look that chose them
         self._certain = Counter({
             case: sum(1 if purpose == "cold" else self.blocks for purpose in kinds) for case, kinds in purposes.items()
         })  # fmt: skip
@@ -57,6 +63,7 @@ class Schedule:
         elif self._deserves_another_try(step, launch.failure.cause, launch.wall_s):
             return
         self._done[step] = launch
+        self._contenders = {look: cases for look, cases in self._contenders.items() if look <= launch.block}
         if not launch.attempt and launch.block < self.blocks and launch.purpose in self._purposes[launch.case]:
             self._certain[launch.case] -= 1
         self._begun.add((launch.block, launch.attempt))
@@ -77,6 +84,17 @@ class Schedule:
     def end(self, case: str) -> None:
         self._ended.add(case)
 
+    def _cases_in(self, block: int) -> Collection[str]:
+        """With --until-decided, those that were still open at the last look before this block."""
+        if not (look := max((look for look in self._looks if look <= block), default=0)):
+            return self._purposes
+        if look not in self._contenders:
+            # A failure that is not in the journal may have passed.
+            cases = tuple(replace(case, failure=None) for case in self._header.cases if case.id in self._purposes)
+            seen = tuple(launch for launch in self._done.values() if launch.block < look)
+            self._contenders[look] = contenders(Record(header=replace(self._header, cases=cases), launches=seen))
+        return self._contenders[look]
+
     def _block(self, block: int, attempt: int) -> list[Step]:
         steps = [
             Step(case, purpose, block, attempt)
@@ -85,7 +103,8 @@ class Schedule:
             if purpose == "timed" or (purpose == "profile" and not attempt)
         ]
         random.Random(f"{self._plan.seed} {block} {attempt}").shuffle(steps)
-        return steps
+        cases = self._cases_in(block)
+        return [step for step in steps if step.case in cases]
 
     def _cold(self) -> list[Step]:
         return [Step(case, "cold") for case, purposes in self._purposes.items() if "cold" in purposes]
@@ -99,6 +118,8 @@ class Schedule:
                 yield step
 
     def _needs_block(self, block: int) -> bool:
+        if self._plan.until_decided:
+            return block < self.blocks and bool(self._cases_in(block))
         if block < self.blocks or (block, 0) in self._begun:
             return True
         if not self._plan.target_ci or block >= MOST_BLOCKS:
@@ -125,14 +146,21 @@ class Schedule:
             block += 1
 
     def left(self) -> Iterator[Step]:
-        """The launches that are certain to come: no redo, and no block for --target-ci."""
+        """The launches that are certain to come: no redo, no block for --target-ci, and none past the next look."""
         yield from self._open(self._cold())
+        is_waiting = False
         for block in range(self.blocks):
-            yield from self._open(self._block(block, 0))
+            if (is_waiting and block in self._looks) or not self._needs_block(block):
+                return
+            for step in self._open(self._block(block, 0)):
+                is_waiting = True
+                yield step
 
     def count_left(self, current: Step | None = None) -> int:
         """How many those are. `current` may be of a redo or an added block, which then counts too."""
         certain = sum(count for case, count in self._certain.items() if case not in self._ended)
+        if self._plan.until_decided:
+            certain = sum(1 for _ in self.left())
         if current and (current.attempt or current.block >= self.blocks):
             return certain + len(list(self._open(self._block(current.block, current.attempt))))
         return certain

@@ -62,7 +62,7 @@ def alternating(blocks):
 
 def test_an_undecided_case_gives_its_bound_and_the_launches_that_settle_it():
     result = alternating(8).results[1]
-    assert words.standing(result) == "at most 6.5% slower"
+    assert words.standing(result) == "about 2.0%, at most 6.5% slower"
     settled = 8 + result.versus.more_launches
     assert verdicts(alternating(settled + settled % 2)) == ["best", "slower"]
     assert verdicts(alternating(settled // 2)) == ["best", "inconclusive"]

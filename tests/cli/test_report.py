@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from droidbench.cli.main import app
@@ -114,6 +116,36 @@ def test_compare_gates_and_writes_markdown_for_a_pull_request(tmp_path):
     text = (tmp_path / "pr.md").read_text(encoding="utf-8")
     assert text.startswith("**Regression: more than 5% slower in 1 of 2 configurations.**")
     assert "--baseline" in text
+    for each in (text.replace("\\", ""), " ".join(invoke("compare", "old", "last").split())):
+        assert "new, made 2026-01-02 03:04:05) against the base (old, made 2026-01-02 03:04:05)" in each
+
+
+def test_last_is_the_run_that_was_made_last_although_an_older_one_was_restored_since(tmp_path):
+    main = sweep([5, 3])
+    # It reads later, and is earlier.
+    store.save(
+        replace(main, header=replace(main.header, created="2026-01-02T09:00:00+08:00")), tmp_path / "results/main", ""
+    )
+    invoke("compare", "results/main", "last", "--fail-slower", "5%", status=3)
+
+
+def test_last_does_not_pass_over_a_damaged_run_that_may_be_the_newest(tmp_path):
+    header = shutil.copytree("old", tmp_path / "results/torn") / "run.json"
+    header.write_text("{")
+    os.utime(header, (0, 0))
+    assert store.locate("last").name == "new"
+    os.utime(header, (2e9, 2e9))
+    with pytest.raises(UsageError, match="cannot be read"):
+        invoke("show", "last")
+
+
+@pytest.mark.parametrize("base", ["results/new", "results/new/run.json", "last", "copy", "before-resuming"])
+def test_a_run_against_itself_is_refused(base, tmp_path):
+    shutil.copytree("results/new", "copy")
+    journal = shutil.copytree("results/new", tmp_path / "before-resuming") / "launches.jsonl"
+    journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-2]))
+    with pytest.raises(UsageError, match="against itself"):
+        invoke("compare", base, "last", "--fail-slower", "5%")
 
 
 def test_compare_says_when_nothing_matched():

@@ -13,6 +13,7 @@ from matplotlib.textpath import text_to_path
 
 from droidbench.analysis.stages import Span, parents, spans
 from droidbench.record.launch import Stage
+from droidbench.report import words
 from droidbench.report.style import GRID, INK, MUTED, PALETTE, PAPER, WIDTH_IN, new_figure, plain, styled
 
 _MAX_LEVELS = 24  # deeper ones would make the picture taller than a screen
@@ -23,7 +24,7 @@ _DARK = (PALETTE[0], PALETTE[2], PALETTE[5])  # these take white text
 
 
 def _ms(time_ms: float) -> str:
-    return f"{time_ms:,.0f} ms" if time_ms >= 1000 else f"{time_ms:.3g} ms"
+    return f"{time_ms:,.0f} ms" if time_ms >= 1000 else f"{words.significant(time_ms)} ms"
 
 
 def _width_pt(text: str) -> float:

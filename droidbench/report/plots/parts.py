@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from droidbench.analysis.intervals import Interval
 from droidbench.analysis.result import Result
+from droidbench.report import words
 from droidbench.report.style import INK, PALETTE, PAPER, plain
 
 ROW_IN = 0.26
@@ -66,5 +67,5 @@ def plain_log_ticks(axis: Axis, spread: float) -> None:
     """`spread` is the largest value over the smallest."""
     steps = (1, 1.5, 2, 3, 4, 5, 7) if spread < 20 else (1, 2, 5) if spread < 500 else (1,)
     axis.set_major_locator(ticker.LogLocator(subs=steps))
-    axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: words.significant(value, 6)))
     axis.set_minor_locator(ticker.NullLocator())

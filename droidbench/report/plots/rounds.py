@@ -33,7 +33,10 @@ def _mark_outliers(axes: Axes, places: Floats, times: Floats, top: float, length
         start = places[index] - right * length / 11  # of its label, which near the edge lies to its left
         if all(abs(start - other) > length / 11 for other in named):
             named.append(start)
-            text, at = f"{times[index]:.3g}" if times[index] < 1000 else f"{times[index]:,.0f}", (places[index], top)
+            text, at = (
+                words.significant(times[index]) if times[index] < 1000 else f"{times[index]:,.0f}",
+                (places[index], top),
+            )
             shift, side = ((-2, -8), "right") if right else ((3, -8), "left")
             axes.annotate(
                 text,
