@@ -20,7 +20,7 @@ def decode(data: bytes) -> str:
             "It is not text in UTF-8, UTF-16, GB18030 or Windows-1252.",
             "Save it as UTF-8. Save a spreadsheet as CSV, and unpack an archive.",
         )
-    return re.sub(r"\r+\n?", "\n", str(found))
+    return re.sub(r"\r\r*\n?", "\n", str(found))  # a fixed first character is found fast
 
 
 def printable(text: str) -> str:

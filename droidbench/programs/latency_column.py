@@ -63,7 +63,8 @@ def check_length(text: str) -> None:
 
 
 def _has_number(row: Row) -> bool:
-    return any(map(is_numeric, row.cells))
+    """Or what stands for one that is missing, which is then refused by its line."""
+    return any(is_numeric(cell) or re.fullmatch(r"nan|inf|#?n/a|#.+[!?]", cell, re.IGNORECASE) for cell in row.cells)
 
 
 def _delimiter(log: Log) -> str:
@@ -85,7 +86,7 @@ def _header(head: list[Row]) -> tuple[list[str], int]:
     width = mode([len(row.cells) for row in head if _has_number(row)] or [0])
     for at, (row, below) in enumerate(pairwise(head[: 20 if width > 1 else 7])):
         if not _has_number(row) and _has_number(below) and (width > 1 or not _has_number(head[0])):
-            if at and all(unit_in(cell) or not cell for cell in row.cells):
+            if at and all(unit_in(cell) or not cell.strip(" -") for cell in row.cells):
                 return [" ".join(pair) for pair in zip_longest(head[at - 1].cells, row.cells, fillvalue="")], at + 1
             if len(row.cells) >= width or (len(row.cells) > 1 and not _has_number(head[0])):
                 return row.cells, at + 1

@@ -49,7 +49,7 @@ def _header(row: Row) -> dict[str, int] | None:
 def _is_aside(row: Row, columns: dict[str, int]) -> bool:
     """A row of units, or a blank one with something in a column of the user's own."""
     cells = [cell for name, at in columns.items() if name in _COLUMNS for cell in row.cells[at : at + 1]]
-    return "".join(cells).strip(" ()[]") in ("", "ms")
+    return "".join(cells).strip(" ()[]-") in ("", "ms")
 
 
 def _finding(log: Log, header: Row, body: list[Row], delimiter: str) -> Finding:

@@ -15,6 +15,7 @@ NUMERIC = re.compile(
     r" ?([^\W\d]{0,11}(?:s|sec|min|[^\0-~])|)\s*",
     re.IGNORECASE,
 )
+_NO_COMMENT = re.compile(r'"?#("?[,;\t]|N/A|[A-Z/0]+[!?])')  # a column headed #, or a spreadsheet's error
 
 
 class Row(NamedTuple):
@@ -28,7 +29,7 @@ class Row(NamedTuple):
 def rows(log: Log, delimiter: str) -> Iterator[Row]:
     """The rows that hold anything. Comments, Markdown's fences and a spreadsheet's `sep=` line are left out."""
     for number, line in enumerate(log.raw):
-        if line.lstrip('" ').startswith(("#", "sep=", "```")) and not re.match(r'"?#"?[,;\t]', line):
+        if line.lstrip('" ').startswith(("#", "sep=", "```")) and not _NO_COMMENT.match(line):
             continue
         if len(line) > MAX_LINE_CHARS:
             cells = ["(a line that is too long)"]

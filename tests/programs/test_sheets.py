@@ -37,6 +37,7 @@ SAVED = {
     "a Markdown fence": lambda text: f"```csv\n{text}```\n",
     "a column of notes": lambda text: text.replace("\n", ",note\n"),
     "a note below": lambda text: f"{text}\nExported by the lab\n",
+    "a row of units with none": lambda text: text.replace("\n", "\n-,,-\n", 1),
     "capitals": lambda text: text.partition("\n")[0].upper() + "\n" + text.partition("\n")[2],
 }
 
@@ -93,6 +94,8 @@ def test_a_column_is_chosen_by_name_or_number():
         ("cpu ms,gpu ms\n8.5,2.5\n9.5,3.5\n", "ambiguous which column.*--column"),
         ('i,latency\n1,"1,200"\n2,900\n', "Line 2 has '1,200'"),
         ("i,latency\n1,2.5\n2,oops\n3,3.5\n", "Line 3 has 'oops'"),
+        ("latency\nNaN\n2.5\n3.5\n", "Line 2 has 'NaN'"),
+        ("latency\n#DIV/0!\n2.5\n3.5\n", "Line 2 has '#DIV/0!'"),
         ("i,latency\n1,2.5\n2,-1\n3,3.5\n", "Line 3 has '-1'"),
         ("i,latency\n1,2\n2,3,5\n", "more cells than the header"),
         (re.sub(" +", " ", samples.DETAIL_CSV), "Line 3 has lost its indentation"),
