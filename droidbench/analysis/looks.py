@@ -10,8 +10,8 @@ from droidbench.record.plan import MIN_LAUNCHES, Plan
 
 # Looks that are close together see nearly the same data, and would use up the risk for nothing.
 _GROWTH = 1.5
-# For all the looks that were not planned at first. It is about what the verdict's caution leaves unused of RISK.
-_LATER_RISK = 0.015
+# For all the looks that were not planned at first. They add far less, as they see the same launches again.
+_LATER_RISK = 0.02
 
 
 def looks(plan: Plan) -> list[int]:

@@ -19,13 +19,15 @@ from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES, Plan
 
 Series = dict[int, float]
 _MOST_CHALLENGES = 3
+# Of the risk. Noise under drift, or with two speeds, is not normal: simulated, the whole 5% gives 5.3% false alarms.
+_TAKEN = 0.9
 
 
 def _versus(gap: Difference, pooled: Pooled, count: int, plan: Plan, blocks: set[int], margin: float) -> Versus:
     """`blocks` are those that both of the pair were launched in."""
 
     def half_width(then: Difference, risk: float) -> float:
-        now = max(gap.error, pooled.error) * tukey_quantile(count, pooled.df, risk)
+        now = max(gap.error, pooled.error) * tukey_quantile(count, pooled.df, _TAKEN * risk)
         # Tukey's quantile falls with the degrees of freedom much as Student's does.
         fall = t_quantile(round(pooled.df * then.df / gap.df), risk) / t_quantile(pooled.df, risk)
         return now * fall * math.sqrt(gap.launches / then.launches)

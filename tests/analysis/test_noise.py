@@ -104,7 +104,7 @@ def test_the_looks_share_the_risk_and_a_later_one_leaves_the_earlier_alone():
     assert looks.looks(longer) == [3, 5, 8, 12, 18, 24, 36, 54, 60]
     risks = [looks.risk(longer, blocks) for blocks in looks.looks(longer)]
     assert risks[:6] == [looks.risk(plan, blocks) for blocks in looks.looks(plan)]
-    assert sum(risks[:6]) == pytest.approx(0.05) and sum(risks[6:]) < 0.015
+    assert sum(risks[:6]) == pytest.approx(0.05) and sum(risks[6:]) < 0.02
     assert looks.risk(looks.extended(Plan(launches=1, quick=True), 1, 8), 8) == 0.05  # one launch gave no verdict
 
 
