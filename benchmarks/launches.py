@@ -21,15 +21,16 @@ def measure() -> Iterator[Figure]:
     with rack_and_folder() as (rack, folder):
         (model := folder / "model").touch()
         (program := folder / "program.sh").write_text('echo "round: 0, lat: 1.5"\n', encoding="utf-8")
-        settings = {"binary": program, "command": "{binary}", "repeats": 1, "launches": LAUNCHES + 1}
+        settings = {"binary": program, "command": "{binary}", "repeats": 1, "launches": LAUNCHES + 2}
         sensors = targets.survey(targets.select((), (), Reporter())[0])[0].probe.sensors
         ours, theirs = [], []
         for turn in range(TURNS):
             out = sweep.start(make_plan("run", [model], settings), (), folder / str(turn), Reporter())
-            first, *_, last = store.read(out).launches
+            _, first, *_, last = store.read(out).launches
             assert first.started and last.started and last.measurement
             ours.append((last.started - first.started) / LAUNCHES)
-            commands = f'{script("readings", *sensors.files)}\nread_files "$@"; {last.command}; conditions "$@"'
+            commands = f'{script("readings", *sensors.files)}\nread_files "$@"; x=$(taskset -p 2 $BASHPID)'
+            commands += f'; {last.command}; read_files "$@"; ask_services {sensors.asking()}'
             argv = [rack.env["ADBUTILS_ADB_PATH"], "shell", commands]
             theirs.append(statistics.fmean(_by_hand(argv, out / f"{n}.txt") for n in range(LAUNCHES)))
     ratio = statistics.median(one / other for one, other in zip(ours, theirs, strict=True))

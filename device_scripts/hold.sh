@@ -10,10 +10,7 @@ tidy() {
     elif [ -n "$undo" ]; then # someone has emptied /data/local/tmp
         sh -c "$undo" </dev/null >/dev/null 2>&1 || echo "@@unrestored"
     fi
-    # A program's daemon has left its launch's process group, but not its folder.
-    # shellcheck disable=SC2012  # one process for all links, whose names are plain
-    ls -l /proc/[0-9]*/cwd 2>/dev/null | sed -n "s|.* /proc/\([0-9]*\)/cwd -> $root/scratch.*|\1|p" |
-        while read -r stray; do kill -KILL "$stray" 2>/dev/null; done
+    end_strays "$root/scratch"
     rm -rf "$root/scratch" "$root/incoming"
 }
 
@@ -31,7 +28,7 @@ printf '%s\n' "$holder" >"$root/lock" 2>/dev/null
 tidy
 echo "@@held"
 while read -r -t "$silence" word && [ "$word" != release ]; do
-    [ "$word" != remember ] || undo=$(cat "$root/undo")
+    [ "$word" != remember ] || undo=$(cat "$root/undo" 2>/dev/null)
 done
 tidy
 [ ! -e "$root/undo" ] || echo "@@unrestored"

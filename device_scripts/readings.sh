@@ -13,15 +13,19 @@ read_files() {
     echo "$lines"
 }
 
-# The state of heat, clocks, battery and screen. The arguments are the files worth reading on this device.
-conditions() {
-    read_files "$@"
-    [ -d /system/bin ] || return 0
-    echo "@@thermal"
-    dumpsys thermalservice
-    echo "@@battery"
-    dumpsys battery
-    echo "@@power"
-    dumpsys power | grep mWakefulness=
-    case "$*" in *current_now*) ;; *) echo "@@current" && cmd battery get -f current_now ;; esac
+# Print what Android's services say. One that hangs costs its reading alone. Arguments: PATIENCE_S NAME...
+ask_services() {
+    local name limit="timeout -s KILL $1"
+    shift
+    for name in "$@"; do
+        echo "@@$name"
+        case $name in
+        current) $limit cmd battery get -f current_now ;;
+        thermal) $limit dumpsys thermalservice ;;
+        battery) $limit dumpsys battery ;;
+        power) (set -o pipefail && $limit dumpsys power | { grep Wakefulness || :; }) ;;
+        gles) (set -o pipefail && $limit dumpsys SurfaceFlinger | { grep GLES: || :; }) ;;
+        esac
+        case $? in 124 | 137) echo "(no answer)" ;; esac
+    done 2>/dev/null
 }

@@ -71,6 +71,7 @@ class Settings(TypedDict, total=False):
     max_temp: float | None
     fixed_performance: bool | None
     lock_clocks: bool | None
+    screen_off: bool | None
     save_outputs: bool | None
     wait_lock: float | str | None
     reconnect: float | str | None

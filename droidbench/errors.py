@@ -23,6 +23,7 @@ Cause = Literal[
     "missing_tool",
     "unavailable",
 ]
+CAUSES_SINCE_FORMAT_2 = ("cores_refused", "missing_tool", "unavailable")
 
 
 class DroidbenchError(Exception):

@@ -10,7 +10,16 @@ from droidbench.analysis.timing import median_of
 
 _DEVICE = ("id", "phone_model", "soc", "gpu", "android", "fingerprint", "emulator", "cpuset")
 _CONFIGURATION = ("model", "runtime", "program", "abi", "precision")
-_PLAN = ("command", "duration_s", "rate_hz", "cooldown_s", "max_temp_c", "fixed_performance", "lock_clocks")
+_PLAN = (
+    "command",
+    "duration_s",
+    "rate_hz",
+    "cooldown_s",
+    "max_temp_c",
+    "fixed_performance",
+    "lock_clocks",
+    "screen_off",
+)
 # A reading differs when it moves by this much, which is more than it wanders on an idle phone.
 _STEPS = {"temperature (°C)": 3.0, "battery (%)": 20.0, "CPU used by others (%)": 10.0}
 

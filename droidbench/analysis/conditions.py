@@ -8,13 +8,15 @@ from droidbench.analysis.timing import median_of
 from droidbench.record.base import Notice
 from droidbench.record.device import Conditions, DeviceFacts
 from droidbench.record.launch import Launch
+from droidbench.text import count_of
 
 LOW_BATTERY = 25  # percent; androidx's benchmark found phones that turn cores off below this, even on a charger
 BUSY = 0.2  # of all cores: more than one whole core of a phone's eight
+KEEP_AWAKE = "Unlock the phone, and turn on Stay awake in its developer options."
 
 
 def readings(launches: Iterable[Launch]) -> list[Conditions]:
-    return [each for launch in launches for each in (launch.before, *launch.during, launch.after) if each]
+    return [each for launch in launches for each in launch.readings]
 
 
 def device_state(device: DeviceFacts | None, launches: Sequence[Launch]) -> Iterator[Notice]:
@@ -29,10 +31,24 @@ def device_state(device: DeviceFacts | None, launches: Sequence[Launch]) -> Iter
         yield Notice("low_battery", f"{message} Charge it.")
     if (busy := median_of(each.cpu_busy for each in seen)) is not None and busy > BUSY:
         yield Notice("busy", f"Other processes used {busy:.0%} of the CPU. Close them, or wait for them to end.")
-    if any(each.screen_on is False for each in seen):
+    if silent := sorted({name for each in seen for name in each.unanswered}):
         yield Notice(
-            "screen_off", "The screen was off, when some phones cap their clocks. Keep it on, as an app would."
+            "readings_missing",
+            f"Android's services hung when asked ({', '.join(silent)}), so throttling or a change of the screen may "
+            "have gone unseen. The wait is in no time shown. Restart the phone.",
         )
+
+
+def screen(counted: Sequence[Launch], apart: Sequence[Launch], wanted_off: bool) -> Iterator[Notice]:
+    """`apart` are the launches that ran with the screen otherwise than the run's others."""
+    if apart:
+        yield Notice(
+            "screen_changed",
+            "The screen went off or on during the run, and phones change their clocks with it. "
+            f"{count_of(len(apart), 'launch')} in the other state did not count. {KEEP_AWAKE}",
+        )
+    if not wanted_off and any(each.screen_on is False for each in readings(counted)):
+        yield Notice("screen_off", f"The screen was off, when some phones cap their clocks. {KEEP_AWAKE}")
 
 
 def heater(launches: Sequence[Launch]) -> str | None:

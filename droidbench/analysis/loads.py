@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from droidbench.analysis import caps
 from droidbench.analysis.conditions import readings
 from droidbench.analysis.timing import Floats, measurements, median_of
 from droidbench.record.launch import Launch
@@ -24,7 +25,7 @@ class Load:
     window_s: float | None  # a minute, or a third of a launch that is under three minutes
     opening_ms: float | None  # the median round of the first window
     sustained_ms: float | None  # and of the last
-    throttled_after_s: float | None  # when a clock's cap first fell, or the thermal status first rose
+    throttled_after_s: float | None  # when a cap fell under its opening level, or the thermal status rose
     slowed_after_s: float | None  # when rounds became 10% slower than at the start, and stayed so
     missed_deadlines: int | None
     deadlines: int | None
@@ -51,11 +52,10 @@ def _slowed_after_s(times_s: Floats, rounds_ms: Floats) -> float | None:
 
 
 def _throttled_after_s(launch: Launch, start_s: float) -> float | None:
-    seen = [each for each in (launch.before, *launch.during) if each]
+    seen, usual = [each for each in (launch.before, *launch.during) if each], caps.opening(launch)
     for later in seen[1:]:
-        caps = zip(seen[0].caps_khz, later.caps_khz, strict=False)
         hotter = (later.thermal_status or 0) > (seen[0].thermal_status or 0)
-        if later.at_s is not None and (hotter or any(was and now and now < was for was, now in caps)):
+        if later.at_s is not None and (hotter or caps.drop(caps.lowest([later], launch.clusters), usual)):
             return max(later.at_s - start_s, 0.0)
     return None
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from droidbench.analysis import loads, outliers, proof
 from droidbench.analysis.averaging import mean_ops, mean_stages
+from droidbench.analysis.conditions import KEEP_AWAKE
 from droidbench.analysis.intervals import latency_interval
 from droidbench.analysis.result import Result, Status
 from droidbench.analysis.timing import measurements, timing
@@ -11,9 +12,15 @@ from droidbench.record.base import Failure, Notice
 from droidbench.record.launch import Launch
 from droidbench.record.plan import MIN_LAUNCHES, Plan
 from droidbench.record.run import Case, Header
+from droidbench.record.screen import Screens
 
 _FINISH = "To finish it, give its folder to `droidbench run --resume`."
 _NOT_LAUNCHED = Failure("no_result", "The run ended before this was launched.", _FINISH)
+_NONE_ALIKE = Notice(
+    "screen_changed",
+    "The screen went off or on, and phones change their clocks with it. None of its launches ran wholly in the run's "
+    f"usual state. {KEEP_AWAKE}",
+)
 
 
 def _latest(launches: Sequence[Launch]) -> list[Launch]:
@@ -43,9 +50,11 @@ def doubts(result: Result) -> Iterator[Notice]:
     yield from _shortfall(plan, result)
 
 
-def result_of(header: Header, case: Case, launches: Sequence[Launch]) -> Result:
-    """`launches` are all of the case's, in the record's order."""
-    asked, latest = case.configuration, _latest(launches)
+def result_of(header: Header, case: Case, launches: Sequence[Launch], screens: Screens) -> Result:
+    """`launches` are all of the case's, in the record's order, and `screens` its device's."""
+    alike = [launch for launch in launches if not screens.is_apart(launch)]
+    is_left_with_none = len(alike) < len(launches) and not any(launch.purpose == "timed" for launch in alike)
+    asked, latest = case.configuration, _latest(launches if is_left_with_none else alike)
     done = [launch for launch in latest if launch.measurement and not launch.failure]
     timed = [launch for launch in done if launch.purpose == "timed"]
     kept = set(map(id, latest))
@@ -56,7 +65,7 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch]) -> Result:
     failed = next((launch for launch in latest if launch.failure), None)
     failure = failed.failure if failed else case.failure or (None if done else _NOT_LAUNCHED)
     # A wrong output stays wrong when its launch is redone for heat, and only a case's first launch is checked.
-    faults = proof.faults(asked, [*done, *discarded])
+    faults = proof.faults(asked, [*done, *discarded]) + [_NONE_ALIKE] * is_left_with_none
     status: Status = "skipped" if case.skipped else "failed" if failure else "invalid" if faults else "ok"
     notices = [Notice("skipped", case.skipped)] if case.skipped else faults
     if retried := [each.failure.cause for each in launches if each.failure and id(each) not in kept and not failure]:

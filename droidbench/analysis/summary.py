@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from droidbench.analysis import conditions, grouping, outcome, outliers, output_statistics
+from droidbench.analysis import caps, conditions, grouping, outcome, outliers, output_statistics
 from droidbench.analysis.result import Result, Summary
 from droidbench.record.base import Notice
 from droidbench.record.launch import Launch
 from droidbench.record.run import Header, Record
+from droidbench.record.screen import Screens
 
 
 def _warned(result: Result, derived: Iterable[Notice]) -> Result:
@@ -26,23 +27,30 @@ def _results(record: Record) -> list[Result]:
     for launch in record.launches:
         of_case[launch.case].append(launch)
         of_device[places.get(launch.case)].append(launch)
+    screens = {case.device_id: Screens() for case in header.cases} | {id_: Screens(it) for id_, it in of_device.items()}
     results = grouping.named(
-        [outcome.result_of(header, case, of_case[case.id]) for case in header.cases], header.devices
+        [outcome.result_of(header, case, of_case[case.id], screens[case.device_id]) for case in header.cases],
+        header.devices,
     )
     results = outliers.set_aside(results)
     names, devices = {result.id: result.name for result in results}, {device.id: device for device in header.devices}
     states = {id_: list(conditions.device_state(devices.get(id_ or ""), each)) for id_, each in of_device.items()}
     heaters = {id_: conditions.heater(each) for id_, each in of_device.items()}
+    hot_blocks = {id_: {launch.block for launch in each if launch.throttled} for id_, each in of_device.items()}
 
     def doubts(result: Result) -> Iterator[Notice]:
         if result.status == "ok":
             yield from outcome.doubts(result)
         if result.launches or result.ops:
-            heated_by = heaters[result.case.device_id]
-            yield from conditions.heat(
-                result.launches, result.discarded, heated_by, names, bool(header.plan.duration_s)
-            )
-            yield from states[result.case.device_id]
+            plan, place = header.plan, result.case.device_id
+            redone = [launch for launch in result.discarded if launch.block in hot_blocks[place]]
+            yield from conditions.heat(result.launches, redone, heaters[place], names, bool(plan.duration_s))
+            apart = list(filter(screens[place].is_apart, result.discarded))
+            yield from conditions.screen(result.launches, apart, plan.screen_off)
+            # A computer's peak is often a turbo clock that is turned off.
+            if result.device and result.device.api_level and not (plan.lock_clocks or plan.fixed_performance):
+                yield from caps.limits(result.device, result.launches)
+            yield from states[place]
         if result.status != "skipped":
             yield from header.notices
 

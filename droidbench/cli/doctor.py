@@ -22,7 +22,8 @@ def doctor(
         bool, typer.Option("--self-test", help="Also run a tiny model through every runtime and backend.")
     ] = False,
     out: Annotated[
-        Path | None, typer.Option(parser=typed_path, metavar="FILE", help="The self-test's file, for a bug report.")
+        Path | None,
+        typer.Option("--bundle", "--out", parser=typed_path, metavar="FILE", help="Write the self-test's file here."),
     ] = None,
     yes: Yes = False,
     as_json: Json = False,
@@ -31,7 +32,7 @@ def doctor(
 
     \b
     Example:
-      droidbench doctor --self-test
+      droidbench doctor --self-test --bundle phone.json
     """
     from droidbench.session import doctor as checking
 
@@ -44,13 +45,13 @@ def doctor(
     checks += [check for target in found for check in checking.check_device(target, progress)]
     file = None
     if self_test:
+        from droidbench.session import bundle
         from droidbench.session import self_test as testing
 
-        usable = [target.device.id for target in found if not target.failure]
-        tested = [pair for name in usable for pair in testing.self_test(name, servers, progress)]
-        checks += [check for check, _ in tested]
+        tested, evidence = testing.test_all(found, servers, progress)
+        checks += tested
         file = out or Path(f"droidbench-self-test-{datetime.now():%Y%m%d-%H%M%S}.json")
-        testing.write_report(file, checks, [target.facts for target in found], [each for _, each in tested if each])
+        bundle.write(file, checks, found, evidence, checking.names_met(device or (), servers, progress))
     if as_json:
         print_json({"checks": checks, "file": file and str(file)})
     else:
@@ -60,5 +61,5 @@ def doctor(
                 printable(f"{check.status:<8}{name}: {check.message}" + (f"\n{'':8}{check.hint}" if check.hint else ""))
             )
     if file:
-        say(f"To report a bug, attach {file}. It holds no serial number.")
+        say(f"To report a bug, attach {file}. It holds no serial number or personal path.")
     raise typer.Exit(1 if any(check.status == "failed" for check in checks) else 0)

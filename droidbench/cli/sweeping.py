@@ -59,6 +59,7 @@ def sweep(
     max_temp: Annotated[One, _flag("Wait while hotter than this. Default: 3 above the start.", "CELSIUS")] = None,
     fixed_performance: Annotated[bool, _switch("--fixed-performance", "Use Android's fixed-performance mode.")] = False,
     lock_clocks: Annotated[bool, _switch("--lock-clocks", "Pin the CPU's clocks. Needs root.")] = False,
+    screen_off: Annotated[bool, _switch("--screen-off", "Measure with the screen off. Default: kept on.")] = False,
     max_time: Annotated[One, _flag("A bound on the whole run.", "TIME")] = None,
     timeout: Annotated[One, _flag("A bound on one launch. Default: grows with the work.", "TIME")] = None,
     program: Annotated[One, _flag(f"One of {', '.join(PROGRAMS)}.", "NAME", *PROGRAMS)] = None,

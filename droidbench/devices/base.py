@@ -16,8 +16,9 @@ from droidbench.progress import Reporter
 from droidbench.shipped import shipped
 
 STDOUT, STDERR, EXIT = 1, 2, 3  # the frames of adb's shell protocol
-# A phone that says nothing for this long to a simple request is frozen. dumpsys gives up on a service after 10 s.
+# A phone that says nothing for this long to a simple request is frozen.
 ANSWER_S = 25.0
+PATIENCE_S = 4  # for one of Android's services; all that a reading asks must fit into ANSWER_S
 # A script on the phone ends when it has heard no heartbeat for SILENCE_S.
 HEARTBEAT_S, SILENCE_S = 5.0, 45
 
@@ -147,6 +148,11 @@ class Device(ABC):
                         return Reply(stdout, stderr, frame[1][0])
                     streams[frame[0]] += frame[1]
         raise Disconnected(f"{self.id} gave no answer for {timeout_s:.0f} s.", "It may be frozen: restart it.")
+
+
+def mask(cores: Sequence[int]) -> str:
+    """Cores as taskset takes them: bare hex."""
+    return f"{sum(1 << core for core in cores):x}" if cores else ""
 
 
 @functools.cache

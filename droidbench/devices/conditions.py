@@ -1,52 +1,78 @@
 """Read a device's heat, clocks, battery and screen."""
 
 import functools
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from droidbench.devices import dumps
-from droidbench.devices.base import Device, script
+from droidbench.devices import base, dumps
+from droidbench.devices.base import Device, mask, script
 from droidbench.record.device import Conditions
 
 CURRENT = "/sys/class/power_supply/battery/current_now"
-_FEWEST_TICKS = 100  # under a second of all cores' time, the kernel's counts are too coarse
+SERVICES = ("thermal", "battery", "power", "current")  # as readings.sh names them
+_FEWEST_TICKS = 50  # of 10 ms on one core: the kernel's counts are too coarse for less
+_MOST_SILENCES = 2
 
 
 @dataclass(frozen=True)
 class Sensors:
-    """The files worth reading on one device. Some phones have a hundred thermal zones, and some of those are slow."""
+    """What is worth reading on one device. Some phones have a hundred thermal zones, and some of those are slow."""
 
     zones: Mapping[str, str] = field(default_factory=dict)  # a temperature's file, and its zone's name
     clocks: tuple[str | None, ...] = ()  # each cluster's cpufreq folder
     has_current: bool = False
+    microamps: bool = False  # the gauge is known to count in these
+    services: tuple[str, ...] = ()
+    _silences: Counter[str] = field(default_factory=Counter, compare=False)  # in a row, for each service
 
     @functools.cached_property
     def files(self) -> list[str]:
         clocks = [f"{folder}/scaling_{which}_freq" for folder in self.clocks if folder for which in ("cur", "max")]
         return [*self.zones, *clocks, *([CURRENT] if self.has_current else [])]
 
+    def asking(self, wanted: Collection[str] = SERVICES) -> str:
+        """The arguments of `ask_services`. A service that keeps hanging is left alone, or each launch would wait."""
+        names = (name for name in self.services if name in wanted and self._silences[name] < _MOST_SILENCES)
+        return " ".join([str(base.PATIENCE_S), *names])
+
     def parse(self, text: str, at_s: float | None = None, cpu_busy: float | None = None) -> Conditions:
         parts = dumps.sections(text)
         files, thermal = dumps.pairs(parts.get("files", ""), "="), parts.get("thermal", "")
-        battery = dumps.battery(parts.get("battery", ""), dumps.integer(files.get(CURRENT) or parts.get("current")))
-        sensors = dumps.thermal_sensors(thermal).values()
+        current = dumps.integer(files.get(CURRENT) or parts.get("current"))
+        battery = dumps.battery(parts.get("battery", ""), current, self.microamps)
+        sensors, has_asked = dumps.thermal_sensors(thermal), "thermal" in parts and dumps.answered(thermal)
         zones = (dumps.zone_celsius(name, files.get(path)) for path, name in self.zones.items())
-        chip = [degrees for degrees in zones if degrees is not None]
-        chip += [degrees for kind, degrees in sensors if kind in (dumps.CPU, dumps.GPU)]
-        skin = [degrees for kind, degrees in sensors if kind == dumps.SKIN]
+        thermometers = (  # of one kind alone, so that readings with and without the services compare
+            [degrees for degrees in zones if degrees is not None]
+            or [sensor.celsius for sensor in sensors if sensor.is_on_the_chip]
+            or [sensor.celsius for sensor in sensors if sensor.kind == dumps.SKIN]
+        )
         return Conditions(
             at_s=at_s,
-            temperature_c=max(chip or skin, default=battery.temperature_c),
+            temperature_c=max(thermometers, default=battery.temperature_c if has_asked else None),
             thermal_status=dumps.thermal_status(thermal),
             clocks_khz=tuple(dumps.integer(files.get(f"{folder}/scaling_cur_freq")) for folder in self.clocks),
             caps_khz=tuple(dumps.integer(files.get(f"{folder}/scaling_max_freq")) for folder in self.clocks),
             battery=battery,
             screen_on=dumps.screen_on(parts.get("power", "")),
             cpu_busy=cpu_busy,
+            unanswered=tuple(name for name, said in parts.items() if not dumps.answered(said)),
         )
 
-    def read(self, device: Device, at_s: float | None = None) -> Conditions:
-        return self.parse(device.run(script("readings", *self.files) + '\nconditions "$@" </dev/null').stdout, at_s)
+    def note_silences(self, text: str) -> None:
+        for name, said in dumps.sections(text).items():
+            self._silences[name] = 0 if dumps.answered(said) else self._silences[name] + 1
+
+    def read(
+        self, device: Device, at_s: float | None = None, wanted: Collection[str] = SERVICES, cores: Sequence[int] = ()
+    ) -> Conditions:
+        """`cores` are those on which the reading may be taken, if it is to keep off the others."""
+        binding = f"taskset -p {mask(cores)} $$ >/dev/null 2>&1;" if cores else ""
+        commands = f'exec </dev/null; {binding} read_files "$@"; ask_services {self.asking(wanted)}'
+        text = device.run(f"{script('readings', *self.files)}\n{commands}").stdout
+        self.note_silences(text)
+        return self.parse(text, at_s)
 
 
 def _ticks(text: str) -> tuple[int, int] | None:
@@ -67,3 +93,10 @@ def busy_share(before: str, after: str) -> float | None:
     if not start or not end or end[0] - start[0] < _FEWEST_TICKS:
         return None
     return round(min(1.0, max(0.0, (end[1] - start[1]) / (end[0] - start[0]))), 3)
+
+
+def busy_at_rest(device: Device, seconds: float) -> float | None:
+    """The same over a pause, for a launch that was too short to show it."""
+    text = device.run(f"{script('readings')}\nread_files; sleep {seconds:g}; echo; read_files").stdout
+    before, _, after = text.partition("\n\n")
+    return busy_share(before, after)

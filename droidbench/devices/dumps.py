@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from droidbench.record.device import Battery
 
-CPU, GPU, SKIN = 0, 1, 3  # thermalservice's sensor types
+_UNKNOWN, CPU, GPU, SKIN = -1, 0, 1, 3  # thermalservice's sensor types
+_STUB_SENSOR = "test temperature sensor"  # AOSP's stub HAL, which reads 30.8 for ever
 _NOT_DEGREES = {6, 7, 8}  # voltage, current and percentage
 _CHARGING = 2
 _NOT_A_THERMOMETER = re.compile(r"^socd?$|vbat|ibat|vph|bcl|cycle|lvl|trip|step|limit|lmh", re.IGNORECASE)
@@ -23,6 +24,10 @@ def sections(text: str) -> dict[str, str]:
     """Split a script's output at its `@@name` lines."""
     parts = re.split(r"^@@(\w+)\r?$", text, flags=re.MULTILINE)
     return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def answered(section: str) -> bool:
+    return "(no answer)" not in section
 
 
 def pairs(text: str, separator: str) -> dict[str, str]:
@@ -73,14 +78,23 @@ def _degrees(value: float) -> float | None:
     return value if value != 0 and -30 < value < 150 else None
 
 
-def milliamps(reading: int | None) -> float | None:
-    """Phones give microamps or milliamps. One that is working draws between 20 mA and 20 A, which tells them apart."""
+def milliamps(reading: int | None, microamps: bool = False, plugged: bool | None = False) -> float | None:
+    """Phones give microamps or milliamps. On its battery one draws between 20 mA and 20 A, which tells them apart.
+
+    On a cable the flow can be anything down to nothing, so a small reading in an unknown unit stays unknown.
+    """
     if not reading:
         return None
-    return abs(reading) / 1000 if abs(reading) > 20_000 else float(abs(reading))
+    if microamps or is_in_microamps(reading):
+        return abs(reading) / 1000
+    return float(abs(reading)) if plugged is False else None
 
 
-def battery(text: str, current: int | None = None) -> Battery:
+def is_in_microamps(reading: int | None) -> bool:
+    return abs(reading or 0) > 20_000
+
+
+def battery(text: str, current: int | None = None, microamps: bool = False) -> Battery:
     values = pairs(text, ":")
     if "UPDATES STOPPED" in text or values.get("present") == "false":  # frozen or made up, as by `battery unplug`
         return Battery()
@@ -88,28 +102,45 @@ def battery(text: str, current: int | None = None) -> Battery:
         integer(values.get(key)) for key in ("level", "scale", "status", "temperature", "voltage")
     )
     sources = [value for key, value in values.items() if key.endswith(" powered")]
+    plugged = "true" in sources if sources else None
+    in_ma = integer(values.get("Battery current"))  # OPlus's own line
     return Battery(
         level=None if level is None or level < 0 else round(100 * level / (scale or 100)),
         temperature_c=None if tenths is None else _degrees(tenths / 10),
         voltage_mv=voltage if voltage and 2000 < voltage < 20_000 else None,
-        current_ma=milliamps(current or integer(values.get("current now"))),
+        current_ma=milliamps(current or integer(values.get("current now")), microamps, plugged)
+        or (float(abs(in_ma)) if in_ma else None),
         charging=None if status is None else status == _CHARGING,
-        plugged="true" in sources if sources else None,
+        plugged=plugged,
     )
 
 
 def thermal_status(text: str) -> int | None:
-    return integer(pairs(text, ":").get("Thermal Status"))
+    """Without a working HAL, or with AOSP's stub of one, the status is 0 however hot the phone is."""
+    values = pairs(text, ":")
+    status, sensors = integer(values.get("Thermal Status")), _SENSOR.findall(text)
+    is_stub = bool(sensors) and all(name == _STUB_SENSOR for _, _, name in sensors)
+    return None if status == 0 and (values.get("HAL Ready") == "false" or is_stub) else status
 
 
-def thermal_sensors(text: str) -> dict[str, tuple[int, float]]:
-    """Each sensor's type and temperature now. The cached ones, which come first in the dump, can be stale."""
-    found = _SENSOR.findall(text.partition("Current temperatures from HAL")[2])
-    return {
-        name: (int(kind), degrees)
-        for value, kind, name in found
-        if int(kind) not in _NOT_DEGREES and (degrees := _degrees(float(value))) is not None
-    }
+@dataclass(frozen=True)
+class Sensor:
+    name: str  # not unique
+    kind: int
+    celsius: float
+
+    @property
+    def is_on_the_chip(self) -> bool:
+        return self.kind in (CPU, GPU) or (self.kind == _UNKNOWN and on_the_chip(self.name))
+
+
+def thermal_sensors(text: str) -> list[Sensor]:
+    """The temperatures now. The cached ones, which come first in the dump, can be stale."""
+    return [
+        Sensor(name, int(kind), degrees)
+        for value, kind, name in _SENSOR.findall(text.partition("Current temperatures from HAL")[2])
+        if int(kind) not in _NOT_DEGREES and name != _STUB_SENSOR and (degrees := _degrees(float(value))) is not None
+    ]
 
 
 def on_the_chip(zone: str) -> bool:
@@ -129,13 +160,13 @@ def zone_celsius(zone: str, reading: str | None) -> float | None:
 
 
 def gpu(text: str) -> str | None:
-    found = re.search(r"GLES: [^,\n]{0,200}, (.{1,200}?), OpenGL", text)
+    found = re.search(r"GLES: [^,\n]{0,200}(?:, (?:Ltd|Inc)\b\.?)?, (.{1,200}?), OpenGL ES", text)
     return found[1] if found else None
 
 
 def screen_on(text: str) -> bool | None:
-    found = re.search(r"mWakefulness=(\w+)", text)
-    return found[1] == "Awake" if found else None
+    found = re.search(r"(?:mWakefulness|getWakefulnessLocked\(\))=([A-Za-z]+)", text)
+    return found[1] in ("Awake", "Dreaming") if found else None  # a screen saver is lit
 
 
 def first(values: Mapping[str, str], *keys: str) -> str | None:

@@ -45,7 +45,7 @@ class Hold:
 
     def __init__(self, device: Device) -> None:
         self._device, self._released, self._lock = device, threading.Event(), threading.Lock()
-        self._shell = device.open_shell(script("hold", device.root, SILENCE_S, _holder(device)))
+        self._shell = device.open_shell(script("strays hold", device.root, SILENCE_S, _holder(device)))
         try:
             said = self._listen(until="@@held")
             if "@@busy" in said:

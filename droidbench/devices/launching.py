@@ -8,22 +8,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from droidbench.devices import base
-from droidbench.devices.base import EXIT, HEARTBEAT_S, SILENCE_S, STDERR, STDOUT, Device, Disconnected, script
-from droidbench.devices.conditions import Sensors, busy_share
+from droidbench.devices.base import EXIT, HEARTBEAT_S, SILENCE_S, STDERR, STDOUT, Device, Disconnected, mask, script
+from droidbench.devices.conditions import SERVICES, Sensors, busy_share
 from droidbench.record.device import Conditions
 
 MAX_OUTPUT_BYTES = 256 << 20
 # Reading conditions starts processes on the phone, so a short launch is left in peace.
 SAMPLE_EVERY_S = 5.0
+_SAMPLES_A_STATUS = 4  # asking a service takes up to 0.1 s of the phone's time, so most samples read files alone
 _FRESH_S = 0.5
+_LINGER_S = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finished:
     stdout: str
     stderr: str
-    exit_status: int | None  # None: it was killed, for its deadline or the size of its output
+    exit_status: int | None  # None: it was killed, for its deadline or the size of its output, or never started
     overflowed: bool
+    cores_refused: bool
     wall_s: float
     ended: float  # by the monotonic clock
     services: str  # what dumpsys printed afterwards
@@ -33,6 +36,41 @@ class Finished:
     after: Conditions | None
 
 
+class _Transcript:
+    """What the script has printed so far, and when each of its marks came."""
+
+    def __init__(self) -> None:
+        self.mark = f"@{secrets.token_hex(8)}"
+        self._marks = re.compile(rf"{self.mark} (\w+).*\n".encode())
+        self.streams = {STDOUT: bytearray(), STDERR: bytearray()}
+        self.times = {"opened": time.monotonic()}
+
+    def add(self, stream: int, data: bytes) -> None:
+        start = max(0, len(self.streams[stream]) - 64)  # a mark may be split between frames
+        self.streams[stream] += data
+        for found in self._marks.finditer(self.streams[stream], start):
+            self.times.setdefault(found[1].decode(), time.monotonic())
+
+    @property
+    def is_running(self) -> bool:
+        return "start" in self.times and self.times.keys().isdisjoint(("exit", "timeout", "over"))
+
+    @property
+    def overflowed(self) -> bool:
+        return sum(map(len, self.streams.values())) > MAX_OUTPUT_BYTES
+
+    def parts(self) -> dict[str, tuple[str, str]]:
+        """For each mark on stdout, the rest of its line and the text that follows."""
+        pieces = self.streams[STDOUT].decode(errors="replace").split(f"{self.mark} ")[1:]
+        lines = (piece.partition("\n") for piece in pieces)
+        return {head.partition(" ")[0]: (head.partition(" ")[2], text) for head, _, text in lines}
+
+    def errors(self) -> str:
+        text = self.streams[STDERR].decode(errors="replace").partition(f"{self.mark} over")[0]
+        # bash names its own script when a program is killed.
+        return re.sub(r'(?m)^\S*bash: line \d+: +\d+ (.{1,60}?) +"\$@" 3<?>?&-$', r"\1", text)
+
+
 def launch(
     device: Device,
     sensors: Sensors,
@@ -40,59 +78,77 @@ def launch(
     *,
     timeout_s: float,
     kernel_cache: str | None = None,
+    cores: Sequence[int] = (),
+    spare_cores: Sequence[int] = (),
+    on_battery: bool = False,
     sample_every_s: float = SAMPLE_EVERY_S,
     previous: Finished | None = None,
 ) -> Finished:
-    """Straight after a `previous` launch, its last word from Android's services is this one's first."""
+    """`cores` are woken first, and samples are taken on `spare_cores`. `on_battery` samples the gauge, for energy.
+
+    Straight after a `previous` launch, its last word from Android's services is this one's first.
+    """
     services = previous.services if previous and time.monotonic() - previous.ended < _FRESH_S else ""
-    mark = f"@{secrets.token_hex(8)}"
-    settings = (mark, math.ceil(timeout_s), SILENCE_S, device.scratch, kernel_cache or "", " ".join(sensors.files))
-    source = script("readings launch", *settings, "read_files" if services else "conditions", *argv)
-    start_line, streams = f"{mark} start\n".encode(), {STDOUT: bytearray(), STDERR: bytearray()}
-    samples: list[Conditions] = []
-    status, running = None, False
-    opened = began = beaten = sampled = time.monotonic()
+    said, samples, status = _Transcript(), list[Conditions](), None
+    source = script(
+        "readings launch",
+        *(said.mark, math.ceil(timeout_s), SILENCE_S, device.scratch, kernel_cache or "", mask(cores)),
+        *(" ".join(sensors.files), sensors.asking(() if services else SERVICES), sensors.asking(), *argv),
+    )
+    beaten = sampled = said.times["opened"]
     with device.open_shell(source) as shell:
-        while status is None and len(streams[STDOUT]) + len(streams[STDERR]) <= MAX_OUTPUT_BYTES:
+        while status is None and not said.overflowed:
             frame, now = shell.read(0.2), time.monotonic()
             if frame and frame[0] == EXIT:
                 status = frame[1][0]
             elif frame:
-                streams[frame[0]] += frame[1]
-                if not running and start_line in streams[STDOUT]:
-                    running, began, sampled = True, now, now
-            elif now - began > timeout_s + base.ANSWER_S:
+                said.add(*frame)
+            elif "over" not in said.times and now - max(said.times.values()) > _longest_s(said, timeout_s):
                 raise Disconnected(f"{device.id} stopped answering.", "It may be frozen: restart it.")
+            if status is None and now - said.times.get("over", now) > _LINGER_S:
+                device.run(f'{script("strays", device.scratch)}\nend_strays "$1"')
+                break
             if device.stopping.is_set() and status is None:
                 raise base.Stopped
             if now - beaten > HEARTBEAT_S:
                 beaten = now
                 shell.write(b"\n")
-            if status is None and now - sampled > sample_every_s:  # also finds a frozen phone long before the deadline
-                samples.append(sensors.read(device, round(now - began, 3)))
+            # This also finds a frozen phone long before the deadline.
+            if status is None and said.is_running and now - max(sampled, said.times["start"]) > sample_every_s:
+                is_due = (len(samples) + 1) % _SAMPLES_A_STATUS == 0
+                wanted = ("thermal",) * is_due + ("battery", "current") * on_battery
+                samples.append(sensors.read(device, round(now - said.times["start"], 3), wanted, spare_cores))
                 sampled = time.monotonic()
-    ended = time.monotonic()
-
-    stdout, stderr = (data.decode(errors="replace") for data in streams.values())
-    parts, numbers = {}, {}
-    for piece in stdout.split(f"{mark} ")[1:]:
-        heading, _, text = piece.partition("\n")
-        name, _, number = heading.partition(" ")
-        parts[name], numbers[name] = text, number
-    if "abandoned" in parts:
+    if "abandoned" in said.times:
         raise Disconnected(f"{device.id} heard nothing from this computer for {SILENCE_S} s, and ended the launch.")
-    before, after = parts.get("before"), parts.get("exit") if "end" in parts else None
+    return _finished(said, sensors, status, services, samples)
+
+
+def _longest_s(said: _Transcript, timeout_s: float) -> float:
+    """How long the next mark may take."""
+    return base.ANSWER_S + (timeout_s if said.is_running else len(SERVICES) * base.PATIENCE_S)
+
+
+def _finished(
+    said: _Transcript, sensors: Sensors, status: int | None, services: str, samples: Sequence[Conditions]
+) -> Finished:
+    ended, parts, times = time.monotonic(), said.parts(), said.times
+    before, (exit_status, after) = parts.get("before", ("", ""))[1], parts.get("exit", ("", ""))
+    after = after if "end" in parts else ""
+    for text in (before, after):
+        sensors.note_silences(text)
+    ran_s = times.get("exit", ended) - times.get("start", ended)
     return Finished(
-        stdout=parts.get("start", ""),
-        # bash names its own script when a program is killed.
-        stderr=re.sub(r'(?m)^\S*bash: line \d+: +\d+ (.{1,60}?) +"\$@" 3<?>?&-$', r"\1", stderr),
-        exit_status=int(numbers["exit"]) if "exit" in parts else None if "timeout" in parts else status,
-        overflowed=status is None,
-        wall_s=ended - opened,
+        stdout=parts.get("start", ("", ""))[1],
+        stderr=said.errors(),
+        exit_status=int(exit_status) if exit_status else None if parts.keys() & {"timeout", "refused"} else status,
+        overflowed=said.overflowed,
+        cores_refused="refused" in parts,
+        wall_s=ended - times["opened"],
         ended=ended,
-        services="".join((after or "").partition("@@thermal")[1:]),
+        services="".join(after.partition("@@files")[2].partition("@@")[1:]),
         cache_was_warm="warm" in parts,
         before=sensors.parse(before + services, 0.0) if before else None,
         during=tuple(samples),
-        after=sensors.parse(after, round(ended - began, 3), busy_share(before or "", after)) if after else None,
+        after=sensors.parse(after, round(ran_s, 3), busy_share(before, after)) if after else None,
     )

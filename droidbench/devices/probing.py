@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from droidbench.devices import dumps
+from droidbench.devices import base, dumps
 from droidbench.devices.adb import AdbDevice
 from droidbench.devices.base import Device, script
-from droidbench.devices.clusters import find_clusters
-from droidbench.devices.conditions import CURRENT, Sensors
+from droidbench.devices.clusters import CPUS, find_clusters
+from droidbench.devices.conditions import CURRENT, SERVICES, Sensors
 from droidbench.record.device import Cluster, Conditions, DeviceFacts
 
 _SOC_KEYS = ("ro.soc.model", "ro.chipname", "ro.hardware.chipname", "ro.mediatek.platform")
@@ -23,6 +23,7 @@ class Probe:
     facts: DeviceFacts
     sensors: Sensors
     conditions: Conditions
+    text: str = ""  # as the device printed it
     taken: float = field(default_factory=time.monotonic)
 
 
@@ -32,15 +33,25 @@ def parse_probe(device_id: str, text: str) -> Probe:
     cpus = dumps.cpuinfo(parts.get("cpuinfo", ""))
     clusters = find_clusters(files, cpus)
     zones = {path: files.get(path.removesuffix("temp") + "type", "") for path in files if path.endswith("/temp")}
+    asks_current = CURRENT not in files and dumps.integer(parts.get("current")) is not None
     sensors = Sensors(
         zones={path: name for path, name in zones.items() if dumps.on_the_chip(name)},
         clocks=tuple(folder for _, folder in clusters),
         has_current=CURRENT in files,
+        microamps=dumps.is_in_microamps(dumps.integer(files.get(CURRENT) or parts.get("current"))),
+        # `current` forces an update of the battery's state, so it is asked only where nothing else gives it.
+        services=tuple(name for name in SERVICES if name in parts and (name != "current" or asks_current)),
     )
+    sensors.note_silences(text)
     conditions = sensors.parse(text)
     abi = dumps.first(props, "ro.product.cpu.abi")
     memory_kb = dumps.integer("".join(files.get("/proc/meminfo", "").split()[1:2]))
     user = dumps.integer(parts.get("identity"))
+    cpuset = files.get("/proc/self/cpuset")
+
+    def listed(path: str) -> tuple[int, ...] | None:
+        return dumps.cpu_list(files.get(path, "")) or None
+
     facts = DeviceFacts(
         id=device_id,
         hardware_serial=dumps.first(props, "ro.serialno", "ro.boot.serialno"),
@@ -64,9 +75,16 @@ def parse_probe(device_id: str, text: str) -> Probe:
         emulator="1" in (props.get("ro.kernel.qemu"), props.get("ro.boot.qemu"))
         or props.get("ro.hardware") in ("ranchu", "goldfish", "cutf_cvm", "vbox86"),
         root=None if user is None else user == 0,
-        cpuset=files.get("/proc/self/cpuset"),
+        cpuset=cpuset,
+        cpuset_cpus=listed(f"/dev/cpuset{(cpuset or '').rstrip('/')}/cpus"),
+        online_cpus=listed(f"{CPUS}/online"),
+        arm32_cpus=listed(f"{CPUS}/aarch32_el0"),
+        arm32_translated=bool(parts.get("translator", "").strip()),
+        page_size=dumps.integer(parts.get("pages")),
+        missing_tools=tuple(parts.get("missing", "").split()),
+        screen_on=conditions.screen_on,
     )
-    return Probe(facts, sensors, conditions)
+    return Probe(facts, sensors, conditions, text)
 
 
 def _as_this_computer(found: Probe) -> Probe:
@@ -87,13 +105,14 @@ def _as_this_computer(found: Probe) -> Probe:
         soc=found.facts.soc or platform.processor() or None,
         clusters=tuple(cluster for cluster, _ in kept),
         cpuset=None,
+        cpuset_cpus=None,
     )
     sensors = replace(found.sensors, clocks=tuple(folder for _, folder in kept))
     return replace(found, facts=facts, sensors=sensors)
 
 
 def probe(device: Device) -> Probe:
-    found = parse_probe(device.id, device.run(script("readings probe"), timeout_s=60).stdout)
+    found = parse_probe(device.id, device.run(script("readings probe", base.PATIENCE_S), timeout_s=60).stdout)
     if isinstance(device, AdbDevice):
         return replace(found, facts=structs.replace(found.facts, serial=device.serial, server=str(device.server)))
     return _as_this_computer(found)

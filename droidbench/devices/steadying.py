@@ -1,12 +1,12 @@
-"""Opt-in settings that steady a phone's clocks. The way back is written on the phone first, and its lock takes it."""
+"""Opt-in settings that steady a phone's clocks."""
 
 import shlex
 from collections.abc import Callable
 
 from droidbench.devices import dumps
-from droidbench.devices.adb_sync import refusal
 from droidbench.devices.base import Device, script
 from droidbench.devices.conditions import Sensors
+from droidbench.devices.undoing import note_undo
 from droidbench.errors import Failed
 
 _FIXED_PERFORMANCE = "cmd power set-fixed-performance-mode-enabled"
@@ -15,14 +15,8 @@ _SHARE_OF_PEAK = 0.5
 _WAYS_TO_ROOT = ("sh -c", "su -c", "su 0 sh -c")  # adb root; Magisk; AOSP's own su
 
 
-def _note_undo(device: Device, command: str) -> None:
-    line = shlex.quote(f"{command} || exit")
-    if (reply := device.run(f"printf '%s\\n' {line} >>{device.root}/undo")).status:
-        raise refusal("The phone's settings were left alone, since their way back cannot be saved", reply.text)
-
-
 def fix_performance(device: Device) -> None:
-    _note_undo(device, f"{{ {_FIXED_PERFORMANCE} false; true; }}")
+    note_undo(device, f"{_FIXED_PERFORMANCE} false; true")
     reply = device.run(f"{_FIXED_PERFORMANCE} true")
     if reply.status or reply.text:
         raise Failed(
@@ -50,20 +44,21 @@ def lock_clocks(device: Device, sensors: Sensors) -> None:
     undo: list[object] = []
     lock: list[object] = []
     for folder in filter(None, sensors.clocks):
-        names = ("cpuinfo_min_freq", "cpuinfo_max_freq", "scaling_min_freq", "scaling_max_freq")
+        names = ("cpuinfo_min_freq", "cpuinfo_max_freq")
         limits = device.run(as_root(f"cd {folder} && cat {' '.join(names)}")).stdout.split()
         listed = device.run(as_root(f"cd {folder} && cat scaling_available_frequencies stats/time_in_state")).stdout
         if len(limits) != len(names) or not all(map(str.isdecimal, limits)):
             raise Failed("permission", f"The clocks in {folder} cannot be read.", cure)
-        floor, peak, low, high = map(int, limits)
+        floor, peak = map(int, limits)
         rows = [row.split() for row in listed.splitlines()]
         words = [word for row in rows for word in (row[:1] if len(row) == 2 else row)]  # time_in_state has two columns
         steps = [step for word in words if (step := dumps.integer(word)) and peak * _SHARE_OF_PEAK <= step <= peak]
         pinned = min(steps, default=peak)
-        undo += [folder, floor, low, high]
+        # The limits in force may be a passing cap or boost. Written back, they would outlast their cause.
+        undo += [folder, floor, floor, peak]
         lock += [folder, floor, pinned, pinned]
     if not lock:
         raise Failed("permission", f"{device.id} shows no CPU clocks to lock.", cure)
-    _note_undo(device, as_root(script("clocks", *undo)))
-    if (reply := device.run(as_root(script("clocks", *lock)))).status:
+    note_undo(device, as_root(script("clocks", "unchecked", *undo)))
+    if (reply := device.run(as_root(script("clocks", "exact", *lock)))).status:
         raise Failed("permission", f"The clocks did not stay locked: {reply.text}.", cure)

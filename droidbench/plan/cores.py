@@ -1,23 +1,56 @@
-"""The cores that a power mode chooses. These are Paddle Lite's rules, applied to every runtime so that they compare."""
+"""The cores that a power mode chooses. Every runtime gets the same ones, so that they compare."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
-from droidbench.record.base import PowerMode
-from droidbench.record.device import Cluster
+from msgspec.structs import replace
+
+from droidbench.record.base import Notice, PowerMode
+from droidbench.record.device import Cluster, DeviceFacts
+
+LOW_MODES, _RANDOM_MODES = ("low", "rand-low"), ("rand-high", "rand-low")
+_IN_ORDER = re.compile(r"Cortex-A(7|35|53|55|5\d0)|Kryo .* Silver")
+_NEVER_LITTLE = "Oryon"
+_SLOWER = 0.95  # a computer's cores differ by a step or two, and are all big
+_32_BIT = "armeabi-v7a"
 
 
-def _big_and_little(clusters: Sequence[Cluster]) -> tuple[list[int], list[int]]:
-    """Each fastest first. A core is big if it is at least midway between the slowest and the fastest."""
-    speeds = [cluster.max_khz or 0 for cluster in clusters]
-    if not all(speeds) or len(set(speeds)) == 1:
-        speeds = [cluster.capacity or 0 for cluster in clusters]
-    middle = (min(speeds) + max(speeds)) / 2 if all(speeds) else 0
-    # Clusters come slowest first. One that outranks a big one is big too, even at a lower clock.
-    first_big = next(index for index, speed in enumerate(speeds) if speed >= middle)
-    if first_big == 0 and len({cluster.capacity for cluster in clusters}) > 1:
-        first_big = 1
-    big, little = ([cpu for each in part for cpu in each.cpus] for part in (clusters[first_big:], clusters[:first_big]))
-    return big[::-1], little
+def _is_unknown(cluster: Cluster, facts: DeviceFacts) -> bool:
+    """A core that is offline shows no clock, and would pass for the slowest."""
+    return not (cluster.max_khz or cluster.capacity) and any(each.max_khz for each in facts.clusters)
+
+
+def usable_clusters(facts: DeviceFacts, abi: str | None) -> list[Cluster]:
+    """Those that a program for this ABI may be bound to, slowest first."""
+    limits = [each for each in (facts.cpuset_cpus, facts.arm32_cpus if abi == _32_BIT else None) if each]
+    known = (cluster for cluster in facts.clusters if not _is_unknown(cluster, facts))
+    cut = (replace(each, cpus=tuple(cpu for cpu in each.cpus if all(cpu in it for it in limits))) for each in known)
+    return [cluster for cluster in cut if cluster.cpus]
+
+
+def doubts(facts: DeviceFacts, abi: str | None, mode: PowerMode | None) -> Iterator[Notice]:
+    unknown = [cpu for cluster in facts.clusters if _is_unknown(cluster, facts) for cpu in cluster.cpus]
+    if unknown and mode not in (None, "no-bind"):
+        why = (
+            " They are offline: turn power saving off." if set(unknown).isdisjoint(facts.online_cpus or unknown) else ""
+        )
+        listed = ", ".join(map(str, unknown))
+        yield Notice("cores_unknown", f"cpu {listed} show no speed and were left out, but may be the fastest.{why}")
+    if abi == _32_BIT and facts.arm32_translated:
+        yield Notice("translated", "This phone runs 32-bit code through a translator, so the times are not native.")
+
+
+def little_cores(clusters: Sequence[Cluster]) -> tuple[int, ...]:
+    """The in-order cores, where a chip has others too. Failing that, the slowest ones."""
+    little = [cluster for cluster in clusters if _IN_ORDER.fullmatch(cluster.core or "")]
+    if len(little) in (0, len(clusters)) or not all(cluster.core for cluster in clusters):
+        by_capacity = all(each.capacity for each in clusters) and len({each.capacity for each in clusters}) > 1
+        speeds = [(cluster.capacity if by_capacity else cluster.max_khz) or 0 for cluster in clusters]
+        slow = (
+            each for each, speed in zip(clusters, speeds, strict=True) if speed == min(speeds) < _SLOWER * max(speeds)
+        )
+        little = [cluster for cluster in slow if cluster.core != _NEVER_LITTLE]
+    return tuple(cpu for cluster in little for cpu in cluster.cpus)
 
 
 def choose_cores(
@@ -26,7 +59,15 @@ def choose_cores(
     """At most `threads` cores, or none for no binding. The rand modes start one core later on each `turn`."""
     if not clusters or mode in (None, "no-bind"):
         return ()
-    big, little = _big_and_little(clusters)
-    pool = big + little if mode == "full" else (little or big) if mode in ("low", "rand-low") else big
-    start = turn % len(pool) if mode in ("rand-high", "rand-low") else 0
-    return tuple((pool[start:] + pool[:start])[:threads])
+    little = little_cores(clusters)
+    big = tuple(cpu for cluster in clusters for cpu in cluster.cpus if cpu not in little)[::-1]
+    pool = big + little if mode == "full" else (little or big) if mode in LOW_MODES else big
+    start = turn % len(pool) if mode in _RANDOM_MODES else 0
+    return (pool[start:] + pool[:start])[:threads]
+
+
+def mode_in_effect(clusters: Sequence[Cluster], mode: PowerMode | None) -> PowerMode | None:
+    """A chip with no little cores runs the low modes on its big ones."""
+    if clusters and mode in LOW_MODES and not little_cores(clusters):
+        return "high" if mode == "low" else "rand-high"
+    return mode

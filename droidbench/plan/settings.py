@@ -43,6 +43,7 @@ SETTINGS: dict[str, tuple[str, values.Reader[Any]]] = {
     "max_temp": ("max_temp_c", values.number(1, 150, "degrees C")),
     "fixed_performance": ("fixed_performance", values.switch),
     "lock_clocks": ("lock_clocks", values.switch),
+    "screen_off": ("screen_off", values.switch),
     "save_outputs": ("save_outputs", values.switch),
     "wait_lock": ("wait_lock_s", values.wait),
     "reconnect": ("reconnect_s", values.wait),

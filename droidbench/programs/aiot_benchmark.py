@@ -5,11 +5,11 @@ import posixpath
 from msgspec.structs import replace
 
 from droidbench.errors import Unsupported, UsageError
-from droidbench.programs import paddle_profile, rounds, stock
+from droidbench.programs import paddle_cores, paddle_profile, rounds, stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import Log
-from droidbench.record.base import PADDLE_LITE, POWER_MODES, Notice
+from droidbench.record.base import PADDLE_LITE, Notice
 from droidbench.record.launch import Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
@@ -22,7 +22,7 @@ _NO_WARMUP = Notice(
 )
 
 
-class AiotBenchmark(stock.Stock):
+class AiotBenchmark(paddle_cores.PaddleProgram):
     name = "aiot_benchmark"
     runtime = PADDLE_LITE
     formats = frozenset({"paddle"})  # it converts a folder as it starts, and cannot load a .nb
@@ -45,8 +45,8 @@ class AiotBenchmark(stock.Stock):
                 "--graph_is_dir=true",
                 f"--nums_warmnup={job.warmup}",  # spelt so
                 f"--nums_run={job.repeats}",
-                f"--num_threads={stock.threads(job)}",
-                f"--cpu_power_mode={POWER_MODES.index(job.configuration.power_mode or 'high')}",
+                f"--num_threads={paddle_cores.threads(job)}",
+                f"--cpu_power_mode={paddle_cores.power_mode(job)}",
                 f"--backend={'opencl' if job.configuration.backend == 'opencl' else 'arm'}",  # it knows no x86
                 f"--input_shape={stock.shapes_word(stock.shapes(job))}",
             )

@@ -32,18 +32,26 @@ class Job:
     inputs: tuple[JobInput, ...] = ()
     arm: bool = True  # the device's CPU is ARM, not x86
     warmup: int
+    warmup_s: float = 0  # warm-up also lasts this long, where the program can do that
     repeats: int
     cores: tuple[int, ...] = ()  # those that the power mode chooses; none for no-bind
+    little_cores: tuple[int, ...] = ()  # all that the device has
+    is_big_little: bool = True  # it has one cluster of each kind, so any program's own rule chooses as ours does
     kernel_cache: str | None = None  # an existing folder for this model and precision alone, which outlives the launch
     save_outputs: bool = False  # write whole output tensors into `scratch`
     profile: bool = False
     duration_s: float | None = None  # measure for this long, in place of `repeats`
     rate_hz: float | None = None
 
+    @property
+    def is_on_little_cores(self) -> bool:
+        return bool(self.cores) and self.configuration.power_mode in ("low", "rand-low") and bool(self.little_cores)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Invocation:
     argv: tuple[str, ...]  # words: the device quotes each
+    wrapper: tuple[str, ...] = ()  # words that go first, even before a script's interpreter
     env: Mapping[str, str] = field(default_factory=dict)
     collect: tuple[str, ...] = ()  # patterns for the files in `scratch` that `read` needs
 
@@ -64,11 +72,15 @@ class Program(ABC):
     # input_shape, input, warmup, options, duration, rate, profile, outputs.
     features: frozenset[str]
     binds_cores: bool = True  # False: the session applies the power mode, with taskset
+    cuts_threads: bool = False  # down to the power mode's cores; otherwise the threads share them
     takes_repeats: bool = True  # False: it decides for itself how many rounds to run
     default_warmup: int | None = 10  # None: fixed by the program, and not known
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:  # noqa: B027
         """Raise UsageError for a value that this program cannot take, or Unsupported for one that its runtime lacks."""
+
+    def needs_taskset(self, job: Job) -> bool:
+        return bool(job.cores) and not self.binds_cores
 
     @abstractmethod
     def invocation(self, job: Job) -> Invocation:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from droidbench.errors import Unsupported, UsageError
-from droidbench.programs import paddle_profile, stock
+from droidbench.programs import paddle_cores, paddle_profile, stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import Finding, Log, check_count, count_in, number_in, power_mode_in, shapes_in
 from droidbench.programs.options import OPENCL_TUNE_MODES, check_options
-from droidbench.record.base import PADDLE_LITE, POWER_MODES, Notice
+from droidbench.record.base import PADDLE_LITE, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Aggregate, Measurement, OutputTensor
 from droidbench.record.model import ModelInfo
@@ -32,7 +32,7 @@ _OUTPUT = re.compile(r"-+ output tensor (\d{1,9}) -+")
 _TIMES = ("init", "first", "min", "max", "avg")
 
 
-class BenchmarkBin(stock.Stock):
+class BenchmarkBin(paddle_cores.PaddleProgram):
     name = "benchmark_bin"
     runtime = PADDLE_LITE
     formats = frozenset({"paddle", "nb"})
@@ -100,8 +100,8 @@ def _flags(job: Job) -> list[str]:
     cpu = "arm" if job.arm else "x86"
     flags = [
         f"--input_shape={stock.shapes_word(stock.shapes(job))}",
-        f"--threads={stock.threads(job)}",
-        f"--power_mode={POWER_MODES.index(configuration.power_mode or 'high')}",
+        f"--threads={paddle_cores.threads(job)}",
+        f"--power_mode={paddle_cores.power_mode(job)}",
     ]
     types = [tensor.dtype for tensor in job.inputs] or [tensor.dtype or "float32" for tensor in job.info.inputs]
     if "int64" in types:  # only then, since the flag is newer than the program

@@ -87,7 +87,7 @@ def _flags(job: Job) -> dict[str, object]:
         "warmup_runs": job.warmup,
         "num_runs": job.repeats,
         # The counts are only minimums until the times that stretch and cut them are out of the way.
-        "warmup_min_secs": 0,
+        "warmup_min_secs": job.warmup_s,
         "min_secs": 0,
         "max_secs": _A_DAY_S,
     }

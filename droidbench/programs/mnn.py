@@ -66,7 +66,7 @@ class Mnn(stock.Stock):
             configuration.options.get("gpu_mode", _WIDE_TUNING) if gpu else stock.threads(job),
             _LOW if half else _HIGH,
         )
-        return Invocation(argv=("sh", "-c", _WITH_LOGCAT, "sh", job.binary, *map(str, positions)))
+        return Invocation(argv=(job.binary, *map(str, positions)), wrapper=("sh", "-c", _WITH_LOGCAT, "sh"))
 
     def measurement(self, output: Output, job: Job) -> Measurement:
         log = Log(printed(output))

@@ -42,6 +42,8 @@ class Runner(Program):
         | {"duration", "rate", "profile", "outputs"}
     )
 
+    cuts_threads = True
+
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         runtime = configuration.runtime or info.runtime
         runner_options.check(runtime, configuration.options)
@@ -66,8 +68,8 @@ class Runner(Program):
             "--pipeline" if pipeline else "--model": job.model,
             "--backend": configuration.backend,
             "--precision": configuration.precision if _sets_precision(configuration, job.info) else None,
-            "--threads": _threads(job, runtime),
-            "--power-mode": configuration.power_mode,
+            "--threads": min(stock.threads(job), len(job.cores) or stock.threads(job)),
+            "--power-mode": _power_mode(job),
             "--cores": ",".join(map(str, job.cores)) or None,
             "--warmup": job.warmup,
             "--repeats": None if job.duration_s else job.repeats,
@@ -85,7 +87,9 @@ class Runner(Program):
             argv += ["--input", name, tensor.dtype, ",".join(map(str, tensor.shape)), tensor.file]
         argv += [word for option in configuration.options.items() for word in ("--option", *option)]
         traces = (onnxruntime_profile.FILES,) if job.profile and runtime == ONNXRUNTIME else ()
-        return Invocation(argv=tuple(argv), collect=traces)
+        # By a variable, since a runner of an earlier release, given with --binary, would refuse a new flag.
+        env = {"DROIDBENCH_WARMUP_S": f"{job.warmup_s:g}"} if job.warmup_s else {}
+        return Invocation(argv=tuple(argv), env=env, collect=traces)
 
     def read(self, output: Output, job: Job) -> Measurement:
         try:
@@ -114,29 +118,25 @@ class Runner(Program):
             measurement = replace(measurement, effective=litert_log.on_opencl(measurement.effective, output))
             if job.info.format != "pipeline":
                 measurement = replace(measurement, notices=(*measurement.notices, *_not_awaited(measurement)))
-        notices = (*measurement.notices, *_strayed(job, runtime, measurement.effective))
+        notices = (*measurement.notices, *_strayed(job, measurement.effective))
         return replace(measurement, notices=notices)
 
 
-def _chooses_its_cores(job: Job, runtime: str | None) -> bool:
-    return runtime == PADDLE_LITE and job.arm
+def _power_mode(job: Job) -> str | None:
+    """In a low mode Paddle Lite binds itself, by its own idea of little cores, which a chip may not have."""
+    mode = job.configuration.power_mode
+    return "low" if job.is_on_little_cores else "high" if job.cores and mode in ("low", "rand-low") else mode
 
 
-def _strayed(job: Job, runtime: str | None, effective: Effective) -> Iterator[Notice]:
-    """Binding fails without a word when a core is offline, or outside the shell's cpuset."""
+def _strayed(job: Job, effective: Effective) -> Iterator[Notice]:
+    """The runner holds its main thread to the cores. A runtime may still move the others, or bind itself."""
     if effective.backend != "cpu" or not job.cores or not effective.cores:
         return
-    unbound = len(effective.cores) > stock.threads(job)
-    if unbound if _chooses_its_cores(job, runtime) else set(effective.cores) != set(job.cores):
+    allowed = job.little_cores if job.is_on_little_cores else job.cores
+    if len(effective.cores) != len(job.cores) or not set(effective.cores) <= set(allowed):
         ran, chosen = (", ".join(map(str, sorted(cores))) for cores in (effective.cores, job.cores))
-        cure = "Wake the phone, and turn power saving off."
-        yield Notice("cores_differ", f"It ran on cpu {ran}, and its power mode chooses {chosen}. {cure}")
-
-
-def _threads(job: Job, runtime: str | None) -> int:
-    """Paddle Lite on ARM cuts its threads down to its power mode's cores. The others are treated alike."""
-    asked = stock.threads(job)
-    return asked if _chooses_its_cores(job, runtime) else min(asked, len(job.cores) or asked)
+        why = "The runtime moved its threads, or the phone took a core away."
+        yield Notice("cores_differ", f"It ran on cpu {ran}, and its power mode chooses {chosen}. {why}")
 
 
 def _check_precision(configuration: Configuration, info: ModelInfo, runtime: str | None) -> None:

@@ -67,7 +67,7 @@ class Stock(Program):
                 f"{count_of(cores, 'core')} here. The program either cuts its threads down or makes them share."
             )
             notices += (Notice("threads_clamped", message),)
-        bound = None if self.binds_cores or not self.stays_bound else tuple(sorted(job.cores))
+        bound = tuple(sorted(job.cores)) if self.needs_taskset(job) and self.stays_bound else None
         effective = replace(measurement.effective, cores=measurement.effective.cores or bound or None)
         return replace(measurement, effective=effective, notices=notices)
 

@@ -52,6 +52,13 @@ class DeviceFacts(Frozen, frozen=True, kw_only=True):
     emulator: bool = False
     root: bool | None = None  # whether the shell itself is root
     cpuset: str | None = None
+    cpuset_cpus: tuple[int, ...] | None = None  # the cores that it allows
+    online_cpus: tuple[int, ...] | None = None
+    arm32_cpus: tuple[int, ...] | None = None  # where only some cores run 32-bit code
+    arm32_translated: bool = False  # the phone runs 32-bit code through a translator
+    page_size: int | None = None  # bytes
+    missing_tools: tuple[str, ...] = ()  # of the shell's commands that droidbench uses
+    screen_on: bool | None = None
 
 
 class Conditions(Frozen, frozen=True, kw_only=True):
@@ -65,3 +72,4 @@ class Conditions(Frozen, frozen=True, kw_only=True):
     battery: Battery = Battery()
     screen_on: bool | None = None
     cpu_busy: float | None = None  # in a launch's `after`: the share of all cores that others used during it
+    unanswered: tuple[str, ...] = ()  # Android's services that hung when asked

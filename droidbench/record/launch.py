@@ -117,3 +117,8 @@ class Launch(Frozen, frozen=True, kw_only=True):
     during: tuple[Conditions, ...] = ()
     after: Conditions | None = None
     throttled: str | None = None  # the evidence, in words
+    clusters: tuple[int, ...] | None = None  # those that it was bound to, by position; None: any
+
+    @property
+    def readings(self) -> list[Conditions]:
+        return [each for each in (self.before, *self.during, self.after) if each]

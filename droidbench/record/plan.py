@@ -64,6 +64,7 @@ class Plan(Frozen, frozen=True, kw_only=True):
     max_temp_c: float | None = None
     fixed_performance: bool = False
     lock_clocks: bool = False
+    screen_off: bool = False
     save_outputs: bool = False
     wait_lock_s: float = 0
     reconnect_s: float = 60

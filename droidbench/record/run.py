@@ -1,12 +1,17 @@
 """A whole run: run.json, and the launches beside it."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
+from droidbench.errors import CAUSES_SINCE_FORMAT_2
 from droidbench.record.base import Failure, Frozen, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Launch, Purpose
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, Plan
+from droidbench.record.screen import Screens
 
 FORMAT = 1  # of the JSON that commands print, whose fields are only ever added
 NEWEST_FOLDER_FORMAT = 2
@@ -52,6 +57,11 @@ class Header(Frozen, frozen=True, kw_only=True):
         """Keep older readers out. Write this header before the first launch that they would misread."""
         return replace(self, format=max(self.format, number))
 
+    def fit_for(self, launches: Iterable[Launch] = ()) -> "Header":
+        """Raise the format for a cause of failure that older readers do not know."""
+        failures = (*(case.failure for case in self.cases), *(launch.failure for launch in launches))
+        return self.needing_format(2) if any(it and it.cause in CAUSES_SINCE_FORMAT_2 for it in failures) else self
+
 
 class Record(Frozen, frozen=True, kw_only=True):
     header: Header
@@ -63,8 +73,13 @@ class Record(Frozen, frozen=True, kw_only=True):
         return asked[0] == asked[1] and all(a == b for a, b in zip(self.launches, other.launches, strict=False))
 
     def counted(self, purpose: Purpose = "timed") -> dict[str, list[Launch]]:
-        """Each case's launches in block order, less those that a later attempt at the block replaced."""
-        latest = {(launch.case, launch.block): launch for launch in self.launches if launch.purpose == purpose}
+        """Each case's launches in block order, less those that were redone, or ran with the screen otherwise."""
+        places = {case.id: case.device_id for case in self.header.cases}
+        screens = defaultdict[str | None, Screens](Screens)
+        for launch in self.launches:
+            screens[places.get(launch.case)].add(launch)
+        alike = (launch for launch in self.launches if not screens[places.get(launch.case)].is_apart(launch))
+        latest = {(launch.case, launch.block): launch for launch in alike if launch.purpose == purpose}
         by_case: dict[str, list[Launch]] = {case.id: [] for case in self.header.cases}
         for key in sorted(latest):
             by_case.setdefault(key[0], []).append(latest[key])

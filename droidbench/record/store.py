@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from droidbench.errors import DroidbenchError, UsageError
-from droidbench.paths import typed_path
+from droidbench.paths import rename, typed_path
 from droidbench.record.launch import Launch
 from droidbench.record.run import NEWEST_FOLDER_FORMAT, Header, Record
 
@@ -114,10 +114,10 @@ class RunFolder:
         header, temporary = header.needing_format(header.plan.oldest_format), self.path / f"{HEADER}.new"
         with self._lock, self.writing():
             with temporary.open("wb") as file:
-                file.write(msgspec.json.format(msgspec.json.encode(header), indent=1) + b"\n")
+                file.write(msgspec.json.format(msgspec.json.encode(header.fit_for()), indent=1) + b"\n")
                 file.flush()
                 os.fsync(file.fileno())
-            temporary.replace(self.path / HEADER)
+            rename(temporary, self.path / HEADER)
 
     def write_log(self, name: str, text: str) -> str:
         """Keep raw output, and return its path within the folder."""
@@ -142,7 +142,7 @@ class RunFolder:
 
 def save(record: Record, out: Path | None, name: str) -> Path:
     """Write a record that is already complete."""
-    folder = RunFolder.create(record.header, out, name)
+    folder = RunFolder.create(record.header.fit_for(record.launches), out, name)
     folder.append(*record.launches)
     return folder.path
 

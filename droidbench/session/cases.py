@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from droidbench.errors import DroidbenchError, Failed, Unavailable, Unsupported, UsageError
-from droidbench.plan import limits
+from droidbench.plan import cores, limits
 from droidbench.plan.configurations import check_features, is_excluded
 from droidbench.plan.possible import why_not
 from droidbench.programs.base import Program
@@ -19,6 +19,7 @@ from droidbench.record.launch import Purpose
 from droidbench.record.plan import Configuration, Plan
 from droidbench.record.run import Case
 from droidbench.record.store import slug
+from droidbench.session import clamping, preflight
 from droidbench.session.kits import Toolbox
 from droidbench.session.peers import Peer, Peers, Side
 from droidbench.session.setups import Setup, uses_kernel_cache
@@ -43,7 +44,7 @@ class Work:
 
 
 def as_failure(error: DroidbenchError) -> Failure:
-    return Failure(error.cause if isinstance(error, Failed) else "missing_library", error.message, error.hint)
+    return Failure(error.cause if isinstance(error, Failed) else "unavailable", error.message, error.hint)
 
 
 def prepare(
@@ -59,7 +60,7 @@ def prepare(
     works: list[Work] = []
     for target in targets:
         prefix = f"d{device_ids.index(target.device.id) + 1}-" * (len(device_ids) > 1)
-        works += _listed(plan, program, subjects, target, toolbox.abi(target), prefix)
+        works += _without_repeats(list(_listed(plan, program, subjects, target, toolbox.abi(target), prefix)), program)
     limits.check(len(works) * plan.launches, limits.LAUNCHES, "launches", "Sweep fewer values, or lower --launches.")
     live = [work for work in works if not work.case.skipped]
     # One build of a runtime serves all backends, or the comparison would be between builds too.
@@ -68,6 +69,7 @@ def prepare(
         try:
             if work.target.failure:
                 raise work.target.failure
+            preflight.check_phone(work.target.device, work.target.facts)
             _equip(work, plan, toolbox, work.case.configuration.runtime in on_gpu, reporter)
         except Unsupported as error:
             work.setups, work.case = {}, replace(work.case, skipped=str(error))
@@ -110,6 +112,15 @@ def _listed(
             name += f"~{taken[name.casefold()]}" * (taken[name.casefold()] > 1)
             skipped = _why_skipped(plan, program, subject, asked, target)
             yield Work(Case(id=name, device_id=target.device.id, configuration=asked, skipped=skipped), target, subject)
+
+
+def _without_repeats(works: list[Work], program: Program) -> list[Work]:
+    """`works` are one device's."""
+    if live := [work for work in works if not work.case.skipped]:
+        asked = [work.case.configuration for work in live]
+        for work, reason in zip(live, clamping.repeats(asked, live[0].target.facts, program.cuts_threads), strict=True):
+            work.case = replace(work.case, skipped=reason)
+    return works
 
 
 def _name(plan: Plan, subject: Subject, asked: Configuration) -> str:
@@ -175,12 +186,16 @@ def _equip(work: Work, plan: Plan, toolbox: Toolbox, opencl: bool, reporter: Rep
                 work.at_fp32 = dataclasses.replace(timed, configuration=replace(timed.configuration, precision="fp32"))
 
     main = work.setups.get("timed") or work.setups["profile"]
+    if "taskset" in target.facts.missing_tools and main.kit.program.needs_taskset(main.job(target, plan)):
+        message = f"{target.device.id} has no taskset, which binds {main.kit.program.name} to the power mode's cores."
+        raise Failed("missing_tool", message, "Use --power-mode no-bind, or --program runner, which binds itself.")
+    notices = (*main.kit.notices, *cores.doubts(target.facts, asked.abi, asked.power_mode))
     artifacts = list(subject.artifacts)
     if subject.info.format == "paddle" and main.model.name == NB and main.model.bundle:
         artifacts.append(artifact("converted", main.model.bundle.files[0].source))
     artifacts += [each for setup in work.setups.values() for each in setup.kit.artifacts]
     work.case = replace(
-        work.case, configuration=main.configuration, artifacts=tuple(dict.fromkeys(artifacts)), notices=main.kit.notices
+        work.case, configuration=main.configuration, artifacts=tuple(dict.fromkeys(artifacts)), notices=notices
     )
 
 

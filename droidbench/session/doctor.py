@@ -1,26 +1,32 @@
 """Check the set-up, and give a cure for each fault."""
 
+import contextlib
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from droidbench.analysis.conditions import LOW_BATTERY
+from droidbench import paths
+from droidbench.analysis import caps
+from droidbench.analysis.conditions import KEEP_AWAKE, LOW_BATTERY
 from droidbench.devices import launching
 from droidbench.devices.adb_server import installed_adb
+from droidbench.devices.local import LOCAL
 from droidbench.devices.pushing import free_bytes
-from droidbench.errors import DroidbenchError, Unavailable
+from droidbench.errors import DroidbenchError, Failed, Unavailable
+from droidbench.plan import cores
 from droidbench.progress import Reporter, Task
 from droidbench.provision import cache, compilers, downloads, ndk, paddle_wheel, runners
 from droidbench.record.base import Frozen
 from droidbench.record.device import THERMAL_STATUSES
 from droidbench.record.plan import Plan
-from droidbench.session import layout, targets
+from droidbench.session import layout, preflight, targets
 from droidbench.session.occupying import occupied
 from droidbench.session.targets import Target
 
-_OLDEST_API = 26  # Android 8, the first with sha256sum
+_NOT_PADDLES = re.compile(r"pixel|^/odm/|PVROCL")  # OpenCL libraries that Paddle Lite's loader does not try
 _ROOMY_BYTES = 500e6
 _NDK_BYTES = 3e9  # its archive, and unpacked
 
@@ -48,6 +54,8 @@ def _host_tools() -> Iterator[Check]:
         ("compiler for this computer", compilers.HOST, "Install gcc or clang"),
         ("compiler for phones", "android", "Install clang and lld"),
     ):
+        if key == compilers.HOST and paths.WINDOWS:  # `local` does not run there
+            continue
         cure += ", or let the first run fetch zig: droidbench toolchain fetch zig"
         yield Check(name, "ok", about) if (about := found[key]) else Check(name, "warning", "none found", cure)
     if root := ndk.find_ndk():
@@ -96,13 +104,56 @@ def find_devices(
     return targets.survey(devices), [Check("phone", "failed", sentence, cure) for sentence in left_out]
 
 
+def names_met(names: Sequence[str], addresses: Sequence[str], reporter: Reporter) -> list[str]:
+    """All phones and servers that a check's message may name, usable or not."""
+    met = [*names, *addresses]
+    with contextlib.suppress(DroidbenchError):
+        if list(names) != [LOCAL]:
+            met += [device.serial for device in targets.list_attached(addresses, reporter).states]
+    return met
+
+
+def _habits(target: Target) -> Iterator[Check]:
+    """What would change a run's numbers, or hide a change."""
+    facts, now = target.facts, target.probe.conditions
+    clusters = cores.usable_clusters(facts, facts.abi)
+    if big := cores.choose_cores(clusters, "high", None, 0):
+        little = ", ".join(map(str, cores.little_cores(clusters))) or "none"
+        yield Check("cores", "ok", f"big: {', '.join(map(str, sorted(big)))}; little: {little}")
+    for notice in cores.doubts(facts, facts.abi, "high"):
+        yield Check("cores", "warning", notice.message, "Check again under load, or use --power-mode no-bind.")
+    if "taskset" in facts.missing_tools:
+        cure = "Give stock programs --power-mode no-bind."
+        yield Check("taskset", "warning", "absent, so only droidbench's runner can be bound to cores", cure)
+    if facts.screen_on is False:
+        cure = f"A run switches it on and keeps it so. If the phone refuses that: {KEEP_AWAKE}"
+        yield Check("screen", "warning", "off, when some phones cap their clocks", cure)
+    for position, cap in caps.lowest([now], None).items():
+        if limit := caps.far_below_peak(facts.clusters[position], cap):
+            yield Check("clocks", "warning", limit, "Turn the screen on and power saving off, and let the phone cool.")
+    if now.unanswered or "timeout" in facts.missing_tools:
+        said = f"no answer about: {', '.join(now.unanswered)}" if now.unanswered else "not asked, for want of `timeout`"
+        yield Check("Android's services", "warning", said, "Restart the phone. Runs go on without those readings.")
+    elif facts.thermal_status is None:
+        cure = "Throttling will show in the clocks alone. Give the phone time to cool between runs."
+        yield Check("heat", "warning", "its thermal service is absent, not ready or a stub", cure)
+    if (facts.page_size or 0) > 4096:
+        message = f"{(facts.page_size or 0) // 1024} KB, which older libraries and programs are not built for"
+        yield Check("pages", "warning", message, "For Paddle Lite, run: droidbench toolchain build paddle-lite")
+
+
 def _state(target: Target) -> Iterator[Check]:
     facts = target.facts
     if not target.device.is_phone:
         return
     about = f"{facts.brand} {facts.phone_model}, Android {facts.android}, {facts.abi}"
-    too_old = facts.api_level and facts.api_level < _OLDEST_API
-    yield Check("phone", "failed", about, "Use Android 8 or later.") if too_old else Check("phone", "ok", about)
+    try:
+        preflight.check_phone(target.device, facts)
+    except Failed as error:
+        yield Check("phone", "failed", f"{about}. {error.message}", error.hint)
+    else:
+        yield Check("phone", "ok", about)
+    yield from _habits(target)
     if facts.emulator:
         yield Check("emulator", "warning", "its times say nothing about a phone's", "Use a physical phone.")
     if (level := facts.battery.level) is not None and level < LOW_BATTERY:
@@ -131,7 +182,10 @@ def _opencl(target: Target, reporter: Reporter) -> Check:
         line = {"error": f"the probe ended with status {finished.exit_status}: {finished.stderr.strip()[-300:]}"}
     if "error" in line:
         return Check("OpenCL", "warning", str(line["error"]), "Use --backend cpu, or a device with an OpenCL driver.")
-    return Check("OpenCL", "ok", f"{line.get('device')} ({line.get('version')}), through {line.get('library')}")
+    about = f"{line.get('device')} ({line.get('version')}), through {line.get('library')}"
+    if _NOT_PADDLES.search(str(line.get("library"))):
+        return Check("OpenCL", "warning", f"{about}, where Paddle Lite does not look", "Give Paddle --backend cpu.")
+    return Check("OpenCL", "ok", about)
 
 
 def check_device(target: Target, reporter: Reporter) -> list[Check]:
@@ -140,7 +194,8 @@ def check_device(target: Target, reporter: Reporter) -> list[Check]:
         if target.failure:
             raise target.failure
         checks += _state(target)
-        checks.append(_opencl(target, reporter))
+        if all(check.status != "failed" for check in checks):
+            checks.append(_opencl(target, reporter))
     except DroidbenchError as error:
         checks.append(Check("phone", "failed", error.message, error.hint))
     finally:

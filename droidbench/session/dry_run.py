@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from droidbench.programs.benchmark_bin import BenchmarkBin
+from droidbench.provision import cache
 from droidbench.record.base import Frozen
 from droidbench.record.plan import Plan
 from droidbench.session import layout
@@ -49,7 +50,7 @@ def _conversions(works: list[Work], plan: Plan) -> Iterator[Planned]:
     seen = set()
     for work in works:
         for setup in work.setups.values():
-            if setup.converter and (folder := converted_on_a_phone(setup)) not in seen and not folder.exists():
+            if setup.converter and (folder := converted_on_a_phone(setup)) not in seen and not cache.is_whole(folder):
                 seen.add(folder)
                 raw, job = conversion_setup(setup, work.target, plan)
                 command = shlex.join(raw.command(job, BenchmarkBin().conversion(job), plan))

@@ -185,8 +185,11 @@ class Toolbox:
             raise Failed("wrong_abi", message, "Leave out --abi, or give another --binary.")
         search = self._plan.env.get("LD_LIBRARY_PATH", "").split(":")
         preflight.check_executable(device, target.facts, tool.path, libraries, search)
+        used = loaded(libraries, tool.path, runtime if program.name == "runner" else None)
+        if device.is_phone:
+            preflight.check_pages(target.facts, [*sorted(used), tool.path])
         if elf or tool.interpreter:  # a user's script may load anything
-            self._check_use(loaded(libraries, tool.path, runtime if program.name == "runner" else None), tool, baseline)
+            self._check_use(used, tool, baseline)
         # On this computer a program stays beside its own libraries. `env` would take a path with = for a variable.
         in_place = not device.is_phone and "=" not in str(tool.path)
         return replace(

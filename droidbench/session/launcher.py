@@ -15,7 +15,7 @@ from droidbench.devices.base import Bundle, Tampered
 from droidbench.errors import Failed
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.benchmark_bin import CONVERTED, BenchmarkBin
-from droidbench.programs.failures import printed
+from droidbench.programs.failures import hint, printed
 from droidbench.progress import Reporter
 from droidbench.provision import cache
 from droidbench.record.base import PADDLE_LITE, Failure
@@ -24,10 +24,11 @@ from droidbench.record.plan import Plan
 from droidbench.session import layout
 from droidbench.session.schedule import Step
 from droidbench.session.setups import Setup, once, uses_kernel_cache
-from droidbench.session.staging import NB, conversion_key, converted_on_a_phone
+from droidbench.session.staging import NB, conversion_key
 from droidbench.session.targets import Target
 
 _SAMPLES_A_DURATION = 120
+_BINDING_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,8 @@ class Launcher:
     def place(self, setup: Setup) -> Setup:
         """Push what is missing, and return the set-up as it is launched: with its model converted."""
         if setup.converter:
-            folder = converted_on_a_phone(setup)
-            if not folder.exists():
-                cache.cached("converted", "phone", conversion_key(setup), lambda new: self._convert(setup, new / NB))
+            raw = setup
+            folder = cache.cached("converted", "phone", conversion_key(raw), lambda new: self._convert(raw, new / NB))
             setup = replace(setup, model=layout.single(folder / NB, NB), params=None, converter=None)
         if missing := [bundle for bundle in setup.bundles if bundle not in self._placed]:
             self._device.place(missing, self._reporter)
@@ -79,19 +79,33 @@ class Launcher:
         at_most_s: float = math.inf,
         invocation: Invocation | None = None,
     ) -> Outcome:
-        invocation = invocation or setup.kit.program.invocation(job)
+        """A phone that refuses its cores may give them a moment later."""
+        invocation, end = invocation or setup.kit.program.invocation(job), time.monotonic() + at_most_s
+        for _ in range(_BINDING_TRIES):
+            outcome = self._launch_once(setup, job, step, invocation, max(0, end - time.monotonic()))
+            if not outcome.launch.failure or outcome.launch.failure.cause != "cores_refused":
+                break
+        return outcome
+
+    def _launch_once(self, setup: Setup, job: Job, step: Step, invocation: Invocation, at_most_s: float) -> Outcome:
         argv, timeout_s = setup.command(job, invocation, self._plan), setup.timeout_s(job, self._plan)
         kernel_cache = job.kernel_cache if uses_kernel_cache(job, invocation) else None
         if step.purpose == "cold":
             self._device.run(shlex.join(["rm", "-rf", str(kernel_cache)]))
         sample_s = launching.SAMPLE_EVERY_S
-        started = time.time()
+        started, facts = time.time(), self._target.facts
+        can_wake = self._device.is_phone and "taskset" not in facts.missing_tools
+        spare = [cpu for cluster in facts.clusters for cpu in cluster.cpus if job.cores and cpu not in job.cores]
+        battery = ((self._previous and self._previous.after) or self._target.probe.conditions).battery
         self._previous = finished = launching.launch(
             self._device,
             self._target.probe.sensors,
             argv,
             timeout_s=min(timeout_s, at_most_s),
             kernel_cache=kernel_cache,
+            cores=job.cores if can_wake else (),
+            spare_cores=spare,
+            on_battery=battery.plugged is False,
             previous=self._previous,
             sample_every_s=min(sample_s, max(1, job.duration_s / _SAMPLES_A_DURATION)) if job.duration_s else sample_s,
         )
@@ -112,8 +126,16 @@ class Launcher:
             before=finished.before,
             during=finished.during,
             after=finished.after,
+            clusters=self.clusters_of(job),
         )
         return Outcome(launch, printed(output), files)
+
+    def clusters_of(self, job: Job) -> tuple[int, ...] | None:
+        clusters = enumerate(self._target.facts.clusters)
+        return tuple(position for position, cluster in clusters if set(cluster.cpus) & set(job.cores)) or None
+
+    def forget_readings(self) -> None:
+        self._previous = None
 
     def _check_device(self, setup: Setup, shell_was_killed: bool) -> None:
         """Raise Disconnected if a failure was the device's doing, and not the program's."""
@@ -151,13 +173,16 @@ def _read(
     if finished.overflowed:
         message = f"The program printed over {launching.MAX_OUTPUT_BYTES >> 20} MiB, and was stopped."
         return Failure("no_result", message, "Turn its logging down, or lower --repeats.")
+    if finished.cores_refused:
+        message = f"The phone refused cpu {', '.join(map(str, sorted(job.cores)))}, even under load."
+        return Failure("cores_refused", message, hint("cores_refused"))
+    if finished.exit_status is None:  # whatever it had printed by then, more may have been due
+        message = f"The launch was stopped after {timeout_s:.0f} s."
+        return Failure("timeout", message, "Resume the run with a longer --timeout. If it hangs, read its log.")
     try:
         measurement = setup.kit.program.read(output, job)
         return structs.replace(measurement, runtime_version=measurement.runtime_version or setup.kit.version)
     except Failed as error:
-        if finished.exit_status is None:
-            message = f"The launch was stopped after {timeout_s:.0f} s."
-            return Failure("timeout", message, "Resume the run with a longer --timeout. If it hangs, read its log.")
         return Failure(error.cause, error.message, _fitting_cure(error, job))
 
 

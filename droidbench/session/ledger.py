@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from droidbench.errors import UsageError
 from droidbench.record.base import Notice
+from droidbench.record.launch import Launch
 from droidbench.record.run import Case, Header
 from droidbench.record.store import RunFolder
 
@@ -33,9 +34,15 @@ class Ledger:
             cases = tuple(change(case) if case.id in ids else case for case in self.header.cases)
             self._write(replace(self.header, cases=cases))
 
-    def warn(self, code: str, message: str) -> None:
-        with self._lock:
-            self._write(replace(self.header, notices=(*dict.fromkeys((*self.header.notices, Notice(code, message))),)))
+    def warn(self, ids: set[str], code: str, message: str) -> None:
+        notice = Notice(code, message)
+        self.amend(ids, lambda case: replace(case, notices=tuple(dict.fromkeys((*case.notices, notice)))))
+
+    def append(self, launch: Launch, needs_format: int = 1) -> None:
+        if launch.failure or needs_format > self.header.format:
+            with self._lock:
+                self._write(self.header.needing_format(needs_format).fit_for([launch]))
+        self.folder.append(launch)
 
 
 @contextlib.contextmanager

@@ -1,10 +1,10 @@
-"""Have a phone to oneself: its lock, its opt-in settings, and the wait for it to come back."""
+"""Have a phone to oneself: its lock, its screen and clocks, and the wait for it to come back."""
 
 import contextlib
 import time
 from collections.abc import Callable, Iterator
 
-from droidbench.devices import steadying
+from droidbench.devices import screen, steadying
 from droidbench.devices.base import Device, Disconnected, Tampered
 from droidbench.devices.holding import Busy, Hold
 from droidbench.devices.probing import probe
@@ -41,24 +41,24 @@ def occupied(
         return
     hold = _hold(device, wait_s, task)
     try:
+        screen.keep(device, on=not plan.screen_off)
         if plan.fixed_performance:
             steadying.fix_performance(device)
         if plan.lock_clocks:
             steadying.lock_clocks(device, target.probe.sensors)
-        if plan.fixed_performance or plan.lock_clocks:
-            hold.remember()
+        hold.remember()
         yield hold.check
     except BaseException as error:
         if isinstance(error, Disconnected) and not isinstance(error, Tampered):
             hold.drop()
         else:
-            _release(hold, device, plan, warn)
+            _release(hold, device, warn)
         raise
-    _release(hold, device, plan, warn)
+    _release(hold, device, warn)
 
 
-def _release(hold: Hold, device: Device, plan: Plan, warn: Callable[[str, str], None]) -> None:
-    if not hold.release() and (plan.fixed_performance or plan.lock_clocks):
+def _release(hold: Hold, device: Device, warn: Callable[[str, str], None]) -> None:
+    if not hold.release():
         message = f"The settings of {device.id} may not have been put back. Run `droidbench clean`, or restart it."
         warn("not_restored", message)
 

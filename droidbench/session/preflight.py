@@ -2,7 +2,7 @@
 
 import functools
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,12 @@ from droidbench.errors import Failed
 from droidbench.record.device import DeviceFacts
 
 _ABIS = {"EM_AARCH64": "arm64-v8a", "EM_ARM": "armeabi-v7a", "EM_X86_64": "x86_64", "EM_386": "x86"}
+_OLDEST_API = 26  # Android 8, the first with sha256sum
+_NEEDED_TOOLS = {
+    "flock": "to keep other users off it",
+    "sha256sum": "to check the files that it pushes",
+    "stat": "to see which files are there",
+}
 _CURES = {
     "libc++_shared.so": "It is in the NDK, under toolchains/llvm/prebuilt/*/sysroot/usr/lib.",
     "libomp.so": "It is in the NDK, under toolchains/llvm/prebuilt; or link with -static-openmp.",
@@ -28,6 +34,7 @@ class Elf:
     loader: str | None
     soname: str | None
     needed: tuple[str, ...]
+    alignment: int  # the largest page that it can be loaded into
 
 
 def read_elf(path: Path) -> Elf | None:
@@ -53,6 +60,7 @@ def _read_elf(path: Path, size: int, _changed: int) -> Elf | None:
                 loader=next((each.get_interp_name() for each in segments if isinstance(each, InterpSegment)), None),
                 soname=next((tag["soname"] for tag in tags if "soname" in tag), None),
                 needed=tuple(tag["needed"] for tag in tags if "needed" in tag),
+                alignment=min((each["p_align"] for each in segments if each["p_type"] == "PT_LOAD"), default=0),
             )
         except Exception:  # pyelftools fails in many ways on a damaged file
             raise Failed("wrong_abi", f"{path} is damaged or cut short.", "Copy or build it again.") from None
@@ -72,6 +80,27 @@ def interpreter(binary: Path, is_phone: bool) -> tuple[str, ...]:
     words = line[2:].decode(errors="replace").split() if line.startswith(b"#!") else []
     is_shell = not words or any(word.rpartition("/")[2] in ("sh", "bash", "mksh", "dash") for word in words[:2])
     return ("sh",) if not words or (is_phone and is_shell) else tuple(words)
+
+
+def check_phone(device: Device, facts: DeviceFacts) -> None:
+    """Refuse a phone whose shell lacks what every run needs."""
+    if facts.api_level and facts.api_level < _OLDEST_API:
+        raise Failed("missing_tool", f"{facts.id} runs Android {facts.android}.", "Use Android 8 or later.")
+    for tool in (tool for tool in facts.missing_tools if tool in _NEEDED_TOOLS and device.is_phone):
+        message = f"The shell of {facts.id} has no {tool}, which droidbench needs {_NEEDED_TOOLS[tool]}."
+        raise Failed("missing_tool", message, "Use a phone with Android's full set of shell tools.")
+
+
+def check_pages(facts: DeviceFacts, paths: Iterable[Path]) -> None:
+    """Android 15's linker refuses such a file in words that blame something else."""
+    for path in paths:
+        if (elf := read_elf(path)) and 0 < elf.alignment < (facts.page_size or 0):
+            raise Failed(
+                "wrong_abi",
+                f"{path.name} is built for {elf.alignment // 1024} KB pages, and {facts.id} has "
+                f"{(facts.page_size or 0) // 1024} KB pages.",
+                "Link it with -z max-page-size=16384. For Paddle Lite, `droidbench toolchain build paddle-lite` does.",
+            )
 
 
 def check_executable(

@@ -69,7 +69,8 @@ def get_ready(record: Record, given: Mapping[str, object], reporter: Reporter) -
             if work.error or work.case.skipped:
                 raise UsageError(f"{old.id} can no longer run. {work.error or work.case.skipped}", _NEW_RUN)
             _check_unchanged(old, work.case)
-            work.case = replace(old, failure=None)
+            notices = tuple(notice for notice in old.notices if notice.code not in _OUTDATED)
+            work.case = replace(old, failure=None, notices=notices)
     new_cases = {work.case.id: work.case for work in works}
     probed = {target.device.id: target.facts for target in found}
     header = replace(

@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from droidbench.analysis.proof import faults
 from droidbench.errors import Cause
 from droidbench.record.launch import Launch, Purpose
 from droidbench.record.run import Header, Record
+from droidbench.record.screen import Screens
 
 MAX_REDOS = 2
 # Another app can take the memory or the cores for a moment. A crash is the program's own, and is never retried.
@@ -41,6 +42,8 @@ class Schedule:
         self._done: dict[Step, Launch] = {}
         self._begun: set[tuple[int, int]] = set()  # blocks, with their attempts
         self._throttled: set[tuple[int, int]] = set()
+        self._timed = defaultdict[tuple[str, int], list[Launch]](list)  # every attempt, by case and block
+        self.screens = Screens()
         self._ended: set[str] = set()
         self._has_worked: set[str] = set()
         self._forgiven = Counter[str]()
@@ -67,6 +70,9 @@ class Schedule:
         if not launch.attempt and launch.block < self.blocks and launch.purpose in self._purposes[launch.case]:
             self._certain[launch.case] -= 1
         self._begun.add((launch.block, launch.attempt))
+        self.screens.add(launch)
+        if launch.purpose == "timed":
+            self._timed[launch.case, launch.block].append(launch)
         if launch.throttled and launch.purpose == "timed":
             self._throttled.add((launch.block, launch.attempt))
         if launch.failure or faults(self._configurations[launch.case], [launch]):
@@ -134,16 +140,33 @@ class Schedule:
         """The launches still to do. `add` each one's result before asking for the next."""
         yield from self._until_done(self._cold())
         # A sustained run is meant to throttle, and a phone that stayed hot through its redos will go on so.
-        redos = 0 if self._plan.quick or self._plan.duration_s else MAX_REDOS
+        redos = allowed = 0 if self._plan.quick or self._plan.duration_s else MAX_REDOS
         block = 0
         while self._needs_block(block):
             for attempt in range(redos + 1):
                 yield from self._until_done(self._block(block, attempt))
                 if (block, attempt) not in self._throttled:
+                    redos = allowed  # it can be cooled again
                     break
             else:
                 redos = 0
             block += 1
+            if allowed and self.screens.changed:
+                yield from self._made_alike(block)
+
+    def lacks_alike(self, block: int) -> bool:
+        """Whether a case has no launch in this block with the screen in the run's usual state."""
+        attempts = (self._timed.get((case, block)) for case in self._purposes if case not in self._ended)
+        return any(each and all(map(self.screens.is_apart, each)) for each in attempts)
+
+    def _made_alike(self, blocks: int) -> Iterator[Step]:
+        """Redo such blocks. If that makes the other state the usual one, the rest are redone in their turn."""
+        usual = None
+        while usual != self.screens.usual:
+            usual = self.screens.usual
+            for block, attempt in itertools.product(range(blocks), range(1, MAX_REDOS + 1)):
+                if (block, attempt) in self._begun or self.lacks_alike(block):
+                    yield from self._until_done(self._block(block, attempt))
 
     def left(self) -> Iterator[Step]:
         """The launches that are certain to come: no redo, no block for --target-ci, and none past the next look."""

@@ -1,34 +1,50 @@
 """Run a tiny model through every runtime and backend of a device, and check its output against NumPy's."""
 
-import platform
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from droidbench.analysis.outputs import check_outputs
 from droidbench.analysis.proof import faults
+from droidbench.analysis.summary import summarise
 from droidbench.errors import DroidbenchError, Unavailable
 from droidbench.models.reading import read_model
 from droidbench.plan.making import make_plan
 from droidbench.progress import Reporter
 from droidbench.provision import generated
 from droidbench.record import store
-from droidbench.record.device import DeviceFacts
-from droidbench.record.run import FORMAT, Case, Record
+from droidbench.record.launch import Launch
+from droidbench.record.run import Case, Record
 from droidbench.session import sweep
 from droidbench.session.doctor import Check
-from droidbench.version import __version__
+from droidbench.session.targets import Target
 
 _MODELS = {"Paddle Lite": "tiny.paddle", "LiteRT": "tiny.tflite", "ONNX Runtime": "tiny.onnx"}
 _LOG_CHARS = 20_000
 
 
-def self_test(device_id: str, addresses: Sequence[str], reporter: Reporter) -> Iterator[tuple[Check, dict[str, Any]]]:
+def test_all(
+    found: Sequence[Target], addresses: Sequence[str], reporter: Reporter
+) -> tuple[list[Check], dict[str, list[object]]]:
+    """The checks, and their evidence for the bundle."""
+    checks, evidence = list[Check](), {"self_test": list[object](), "sweeps": list[object]()}
+    for device_id in (target.device.id for target in found if not target.failure):
+        tested = list(_each_runtime(device_id, addresses, reporter))
+        checks += [check for check, _ in tested]
+        evidence["self_test"] += [each for _, each in tested if each]
+        working = {check.name for check, _ in tested if check.status == "ok"}
+        if runtime := next((name for name in _MODELS if f"{name} on cpu" in working), None):
+            evidence["sweeps"].append(_short_sweep(device_id, runtime, addresses, reporter))
+    return checks, evidence
+
+
+def _each_runtime(
+    device_id: str, addresses: Sequence[str], reporter: Reporter
+) -> Iterator[tuple[Check, dict[str, Any]]]:
     """A check for each runtime and backend, with its evidence."""
     for runtime, name in _MODELS.items():
         with tempfile.TemporaryDirectory() as temporary:
@@ -85,31 +101,24 @@ def _judge(name: str, case: Case, record: Record, run: Path, expected: Any) -> C
     return Check(name, "ok", "the output matches NumPy's", None, case.device_id)
 
 
-def write_report(
-    path: Path, checks: Sequence[Check], devices: Sequence[DeviceFacts], evidence: Sequence[dict[str, Any]]
-) -> None:
-    """A file for a bug report. Serial numbers and the home folder's name are nobody else's business."""
-    document = {
-        "format": FORMAT,
-        "droidbench": __version__,
-        "host": platform.platform(),
-        "python": platform.python_version(),
-    }
-    private = {str(Path.home()): "~"} if len(str(Path.home())) > 1 else {}
-    for number, facts in enumerate(devices, 1):
-        names = (facts.id, facts.serial, facts.hardware_serial) if facts.serial else ()
-        private |= {name: f"phone{number}" for name in names if name}
-    pattern = re.compile(
-        "|".join(rf"(?<!\w){re.escape(name)}(?!\w)" for name in sorted(private, key=len)[::-1]) or "(?!)"
-    )
+def _short_sweep(device_id: str, runtime: str, addresses: Sequence[str], reporter: Reporter) -> dict[str, Any]:
+    """The first command in small. Its cores, clocks and warnings show a phone's habits."""
+    settings = {"device": device_id, "adb_server": addresses or None, "backend": "cpu,opencl", "threads": "1,2,4"}
+    with tempfile.TemporaryDirectory() as temporary:
+        plan = make_plan("run", [generated.model(_MODELS[runtime])], {**settings, "launches": 3, "cooldown": 10})
+        try:
+            record = store.read(sweep.start(plan, (), Path(temporary, "run"), reporter))
+        except DroidbenchError as error:
+            return {"device_id": device_id, "error": str(error)}
+    results = [
+        {"id": each.id, "status": each.status, "latency_ms": each.timing.latency_ms, "effective": each.effective}
+        | {"warnings": each.warnings, "failure": each.failure}
+        for each in summarise(record).results
+    ]
+    return {"device_id": device_id, "results": results, "launches": list(map(_brief, record.launches))}
 
-    def masked(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: masked(each) for key, each in value.items()}
-        if isinstance(value, list | tuple):
-            return list(map(masked, value))
-        return pattern.sub(lambda found: private[found[0]], value) if isinstance(value, str) else value
 
-    content = masked(msgspec.to_builtins({**document, "checks": checks, "devices": devices, "self_test": evidence}))
-    with path.open("xb") as file:
-        file.write(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+def _brief(launch: Launch) -> Launch:
+    """Half a second of so small a model is thousands of warm-up rounds."""
+    each = launch.measurement
+    return replace(launch, measurement=each and replace(each, warmup_ms=each.warmup_ms[:10]))

@@ -3,12 +3,11 @@
 import hashlib
 import math
 import posixpath
-import shutil
 from dataclasses import dataclass, replace
 
-from droidbench.devices.base import Bundle
+from droidbench.devices.base import Bundle, mask
 from droidbench.plan import limits
-from droidbench.plan.cores import choose_cores
+from droidbench.plan.cores import choose_cores, little_cores, usable_clusters
 from droidbench.plan.possible import is_arm
 from droidbench.programs.base import Invocation, Job, JobInput
 from droidbench.record.launch import Purpose
@@ -20,6 +19,8 @@ from droidbench.session.targets import Target
 
 # Enough for a slow phone: a model of 10 MB gets 5 s a round. Tuning OpenCL kernels can take minutes.
 _START_S, _OPENCL_START_S, _ROUND_S, _ROUND_S_PER_MB = 120, 600, 3, 0.2
+
+_WARMUP_S = 0.5  # a phone's clocks and parked cores answer a load in time, not in rounds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +44,8 @@ class Setup:
         # A binding holds a GPU driver's threads and a stock program's helpers too, so those get all the mode's cores.
         has_others = asked.backend == "opencl" or not kit.program.binds_cores
         count = None if has_others and asked.power_mode not in ("rand-high", "rand-low") else asked.threads
-        cores = choose_cores(target.facts.clusters, asked.power_mode, count, block)
-        if not (kit.program.binds_cores or device.is_phone or shutil.which("taskset")):  # macOS has none
-            cores = ()
+        clusters = usable_clusters(target.facts, asked.abi)
+        cores, little = choose_cores(clusters, asked.power_mode, count, block), little_cores(clusters)
         identity = hashlib.sha256(repr((asked, [bundle.key for bundle in self.bundles])).encode()).hexdigest()[:20]
         job = Job(
             configuration=asked,
@@ -58,23 +58,28 @@ class Setup:
             inputs=tuple(replace(tensor, file=place.on(device) if place else None) for tensor, place in self.inputs),
             arm=is_arm(asked.abi),
             warmup=asked.warmup or 0,
+            warmup_s=_WARMUP_S if device.is_phone and plan.warmup is None and purpose == "timed" else 0,
             repeats=plan.repeats,
             cores=cores,
+            little_cores=little,
+            is_big_little=len(clusters) == len(target.facts.clusters) == 2 and bool(little),
             kernel_cache=f"{device.root}/kernels/{identity}" if asked.backend == "opencl" else None,
             profile=purpose == "profile",
             duration_s=plan.duration_s,
             rate_hz=plan.rate_hz,
         )
+        if not device.is_phone and kit.program.needs_taskset(job) and "taskset" in target.facts.missing_tools:  # macOS
+            job = replace(job, cores=())
         return once(job) if purpose == "cold" else job
 
     def command(self, job: Job, invocation: Invocation, plan: Plan) -> list[str]:
         """The words that the device runs."""
-        argv = [*(self.kit.interpreter if invocation.argv[0] == job.binary else ()), *invocation.argv]
+        interpreter = self.kit.interpreter if invocation.argv[0] == job.binary else ()
+        argv = [*invocation.wrapper, *interpreter, *invocation.argv]
         env = {"ORT_DISABLE_TELEMETRY": "1", **self.kit.env, **invocation.env, **plan.env}
         if folders := [*dict.fromkeys(map(posixpath.dirname, job.libraries))]:
             env["LD_LIBRARY_PATH"] = ":".join([*folders, *filter(None, [env.get("LD_LIBRARY_PATH")])])
-        binds = job.cores and not self.kit.program.binds_cores
-        taskset = ["taskset", f"{sum(1 << core for core in job.cores):x}"] if binds else []
+        taskset = ["taskset", mask(job.cores)] if self.kit.program.needs_taskset(job) else []
         return [*taskset, "env", *(f"{key}={value}" for key, value in env.items()), *argv]
 
     def timeout_s(self, job: Job, plan: Plan) -> float:
@@ -89,7 +94,7 @@ class Setup:
 
 def once(job: Job) -> Job:
     """The job cut down to one inference."""
-    return replace(job, warmup=0, repeats=1, duration_s=None, rate_hz=None, profile=False)
+    return replace(job, warmup=0, warmup_s=0, repeats=1, duration_s=None, rate_hz=None, profile=False)
 
 
 def uses_kernel_cache(job: Job, invocation: Invocation) -> bool:

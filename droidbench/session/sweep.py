@@ -71,8 +71,12 @@ def get_ready(plan: Plan, command: Sequence[str], reporter: Reporter) -> Ready:
     plan, program, subjects = read_plan(plan, reporter)
     toolbox = Toolbox(plan, program, reporter)
     devices, left_out = targets.select(plan.devices, plan.adb_servers, reporter)
-    if (plan.fixed_performance or plan.lock_clocks) and not all(device.is_phone for device in devices):
-        raise UsageError("--fixed-performance and --lock-clocks are for phones.", "Leave them out with -d local.")
+    if (plan.fixed_performance or plan.lock_clocks or plan.screen_off) and not all(
+        device.is_phone for device in devices
+    ):
+        raise UsageError(
+            "--fixed-performance, --lock-clocks and --screen-off are for phones.", "Leave them out with -d local."
+        )
     for sentence in left_out:
         reporter.say(f"warning: {sentence}")
     found = targets.survey(devices)

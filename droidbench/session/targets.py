@@ -1,5 +1,6 @@
 """Find the devices that are attached, choose among them, and probe them."""
 
+import contextlib
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -122,9 +123,28 @@ def _any(name: str, attached: Attached) -> list[AdbDevice]:
             map(_unusable, attached.states, attached.states.values()), UsageError("No phone is attached.", _NO_PHONE)
         )
     if len(usable) > 1 and name != ALL:
+        usable = _one_listing_each(usable)
+    if len(usable) > 1 and name != ALL:
         listed = ", ".join(device.id for device in usable)
         raise UsageError(f"{len(usable)} phones are attached: {listed}.", "Choose with -d SERIAL, or use -d all.")
     return usable
+
+
+def _one_listing_each(listed: list[AdbDevice]) -> list[AdbDevice]:
+    """adb connects to a paired phone by itself, so one on a cable may be listed twice. The cable is preferred."""
+
+    def identity(device: AdbDevice) -> object:
+        # Cheap phones share one serial number, but not the id that the kernel draws as it starts.
+        with contextlib.suppress(DroidbenchError):
+            if len(words := device.run("getprop ro.serialno; cat /proc/sys/kernel/random/boot_id").stdout.split()) == 2:
+                return tuple(words)
+        return device
+
+    cables_first = sorted(listed, key=lambda device: is_address(device.serial) or "._tcp" in device.serial)
+    first: dict[object, AdbDevice] = {}
+    for device, phone in zip(cables_first, in_parallel(identity, cables_first), strict=True):
+        first.setdefault(phone, device)
+    return list(first.values())
 
 
 def _named(name: str, attached: Attached, addresses: Sequence[str], reporter: Reporter) -> list[AdbDevice]:

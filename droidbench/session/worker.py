@@ -14,22 +14,21 @@ from droidbench.errors import Failed
 from droidbench.progress import Reporter, Task
 from droidbench.provision.hashes import artifact
 from droidbench.quantities import duration_text
-from droidbench.record.device import Conditions
 from droidbench.record.launch import Launch
 from droidbench.record.run import Artifact, Case
 from droidbench.session.cases import Work, as_failure
 from droidbench.session.checking import Checker
-from droidbench.session.heat import Heat
 from droidbench.session.launcher import Launcher
 from droidbench.session.ledger import Ledger
 from droidbench.session.occupying import await_return, occupied
 from droidbench.session.schedule import Schedule, Step
 from droidbench.session.staging import NB, converted_on_a_phone
+from droidbench.session.watch import Watch
 from droidbench.text import count_of
 
 # How often the way to a phone may be lost with no launch finished in between.
 MAX_RETRIES = 3
-_FRESH_S = 3
+_NOT_ITS_OWN = ("no_space", "cores_refused")  # failures that say nothing of the configuration
 
 
 class _OutOfTime(Exception):
@@ -50,7 +49,7 @@ class Worker:
         self._checker = Checker(self._launcher, self._plan, ledger.folder, self._time_left_s)
         self._checked = {launch.case for launch in done if launch.check}
         self._axes = telling_axes([work.case.configuration for work in works])
-        self._heat: Heat | None = None
+        self._watch = Watch(self._target, self._plan, [launch for launch in done if launch.case in self._works])
         self._finished = self._retries = 0
 
     def run(self) -> None:
@@ -67,14 +66,14 @@ class Worker:
                     self._ledger.amend(self.schedule.unfinished(), lambda case: structs.replace(case, skipped=reason))
                 else:
                     self._fail(self.schedule.unfinished(), error)
-        if self._heat and self._heat.gave_up:
-            self._ledger.warn("not_cooled", f"Some launches on {self.device.id} began warm ({self._heat.gave_up}).")
+        if why := self._watch.began_warm:
+            self._ledger.warn(set(self._works), "not_cooled", f"Some launches on {self.device.id} began warm ({why}).")
         if (goal := self._plan.target_ci) and (width := self.schedule.width() or 0) > goal:
             self._warn("target_ci", f"On {self.device.id} the widest interval is still {width:.1%}, not {goal:.1%}.")
 
     def _warn(self, code: str, message: str) -> None:
         self._reporter.say(f"warning: {message}")
-        self._ledger.warn(code, message)
+        self._ledger.warn(set(self._works), code, message)
 
     def _time_left_s(self) -> float:
         if (left_s := self._deadline - time.monotonic()) <= 0:
@@ -84,16 +83,12 @@ class Worker:
     def _persist(self, task: Task) -> None:
         """A lost connection may pass, so it is retried. The launch that it cut short was never recorded."""
         wait_s = self._plan.wait_lock_s
-        # A computer's peak is often a turbo clock that is turned off.
-        peaks = [cluster.max_khz for cluster in self._target.facts.clusters if self.device.is_phone]
         while not self.schedule.is_complete():
             try:
                 with occupied(self._target, self._plan, min(wait_s, self._time_left_s()), task, self._warn) as check:
-                    self._heat = self._heat or Heat(
-                        self._plan, self._first_conditions(), self.schedule.count_left(), peaks
-                    )
+                    self._watch.begin(self.schedule.count_left())
                     self._stage(task)
-                    self._launch_all(task, self._heat, check)
+                    self._launch_all(task, check)
                 return
             except Disconnected as lost:
                 self._retries += 1
@@ -101,7 +96,8 @@ class Worker:
                     raise
                 self._reporter.say(f"{lost.message} Waiting up to {duration_text(self._plan.reconnect_s)} for it.")
                 await_return(self._target, min(self._plan.reconnect_s, self._time_left_s()), task, lost)
-                self._ledger.warn("reconnected", f"{lost.message} The run went on once {self.device.id} was back.")
+                message = f"{lost.message} The run went on once {self.device.id} was back."
+                self._ledger.warn(set(self._works), "reconnected", message)
                 self._launcher.forget_files()
                 wait_s = max(wait_s, SILENCE_S + 5)  # the phone may not know yet that our own lock is dead
 
@@ -113,7 +109,7 @@ class Worker:
         if error.log:
             log = self._ledger.folder.write_log(f"{min(cases)}-setup", error.log)
             failure = structs.replace(failure, hint=f"{failure.hint} The log is {log}.")
-        if error.cause in ("disconnected", "no_space"):
+        if error.cause in ("disconnected", *_NOT_ITS_OWN):
             failure = structs.replace(failure, hint=f"{failure.hint} Then: {self._ledger.resume_command}")
         self._ledger.amend(cases, lambda case: structs.replace(case, failure=failure))
         for case in cases:
@@ -146,16 +142,17 @@ class Worker:
 
         self._ledger.amend(set(converted), with_converted)
 
-    def _launch_all(self, task: Task, heat: Heat, check_lock: Callable[[], None]) -> None:
+    def _launch_all(self, task: Task, check_lock: Callable[[], None]) -> None:
         block, began = None, time.monotonic()
         for count, step in enumerate(self.schedule.steps(), 1):
             if block != (step.block, step.attempt):
                 block = (step.block, step.attempt)
                 task.update(total=self._finished + self.schedule.count_left(step))
                 if step.attempt:
-                    self._reporter.say(f"{self.device.id} throttled: redoing block {step.block + 1} once it is cool.")
-                    heat.try_again()
-            self._launch(step, task, heat, check_lock)
+                    why = "its screen changed" if self.schedule.lacks_alike(step.block) else "it throttled"
+                    self._reporter.say(f"{self.device.id}: redoing block {step.block + 1}, since {why}.")
+                    self._watch.try_again()
+            self._launch(step, task, check_lock)
             self._finished, self._retries = self._finished + 1, 0
             task.advance()
             is_time_to_estimate = count == self._finished == min(3, len(self._works))  # once, and not after a retry
@@ -163,26 +160,19 @@ class Worker:
                 estimate = duration_text(max(1, left * (time.monotonic() - began) / count))
                 self._reporter.say(f"{self.device.id}: about {estimate} for the other {count_of(left, 'launch')}.")
 
-    def _first_conditions(self) -> Conditions:
-        """Taken once the clocks are locked, which lowers their caps, and before pushing warms the phone."""
-        changed = self._plan.lock_clocks or self._plan.fixed_performance
-        is_fresh = not changed and time.monotonic() - self._target.probe.taken < _FRESH_S
-        return self._target.probe.conditions if is_fresh else self._read_conditions()
-
-    def _read_conditions(self) -> Conditions:
-        return self._target.probe.sensors.read(self.device)
-
-    def _launch(self, step: Step, task: Task, heat: Heat, check_lock: Callable[[], None]) -> None:
+    def _launch(self, step: Step, task: Task, check_lock: Callable[[], None]) -> None:
         work = self._works[step.case]
         setup, status = work.setups[step.purpose], f"{work.subject.info.name}: "
         checks = step.purpose == "timed" and step.case not in self._checked and "outputs" in setup.kit.program.features
         if checks:
             task.update(status=status + "reference output")
             self._checker.get_references(work)
-        waited_s = heat.cool(self._read_conditions, self.device.pause, task, self._time_left_s())
+        job = replace(setup.job(self._target, self._plan, step.purpose, step.block), save_outputs=checks)
+        waited_s = self._watch.cool(self._launcher.clusters_of(job), task, self._time_left_s())
+        if self._watch.mend_screen():
+            self._launcher.forget_readings()
         task.update(status=status + settings(work.case.configuration, self._axes))
         check_lock()
-        job = replace(setup.job(self._target, self._plan, step.purpose, step.block), save_outputs=checks)
         outcome = self._launcher.launch(setup, job, step, at_most_s=self._time_left_s())
         launch = outcome.launch
         if failure := launch.failure:
@@ -190,20 +180,19 @@ class Worker:
             check_lock()
             if failure.cause == "timeout":
                 self._time_left_s()  # raises if it was --max-time that cut the launch short
-            if failure.cause == "no_space":
+            if failure.cause in _NOT_ITS_OWN:
                 self._fail({step.case}, Failed(failure.cause, failure.message, failure.hint, outcome.log))
                 return
             self._reporter.say(f"{step.case} failed: {failure.message}")
         name = f"{step.case}-{step.purpose}{step.block + 1}" + f"-redo{step.attempt}" * bool(step.attempt)
         name += f"-retry{self.schedule.failures[step]}" * (step in self.schedule.failures)
         launch = structs.replace(
-            launch,
+            self._watch.judged(launch),
             log=self._ledger.folder.write_log(name, outcome.log),
             waited_s=round(waited_s, 3),
-            throttled=heat.observe([launch.before, *launch.during, launch.after]),
             check=self._checker.check(work, launch.measurement) if checks and launch.measurement else None,
         )
-        self._ledger.folder.append(launch)
         self.schedule.add(launch)
+        self._ledger.append(launch, needs_format=2 if self.schedule.screens.changed else 1)
         if launch.check:
             self._checked.add(step.case)

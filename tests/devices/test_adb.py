@@ -13,6 +13,7 @@ from droidbench.devices.base import Bundle, Disconnected, File
 from droidbench.devices.conditions import Sensors
 from droidbench.devices.holding import Busy, Hold
 from droidbench.devices.local import LocalDevice
+from droidbench.devices.probing import probe
 from droidbench.errors import Failed
 from droidbench.progress import Reporter
 from droidbench.session.layout import single
@@ -52,8 +53,23 @@ def test_the_deadline_is_kept_on_the_device_and_keeps_the_output(device):
 
 
 def test_a_long_launch_is_sampled(rack):
-    done = launch(phone(rack), "sleep 1", sample_every_s=0.2)
-    assert done.during and all(sample.battery.level == 81 for sample in (done.before, *done.during, done.after))
+    sensors, counts = probe(phone(rack)).sensors, "echo >>/fake/asked"
+    (rack.files() / "fake/before.thermalservice").write_text(counts)
+    until_asked_again = ["sh", "-c", 'until [ "$(wc -l </fake/asked)" -ge 2 ]; do sleep 0.05; done']
+    done = launching.launch(phone(rack), sensors, until_asked_again, timeout_s=60, sample_every_s=0.05, on_battery=True)
+    assert all(sample.battery.level == 81 for sample in (done.before, *done.during, done.after))
+    assert [(each.temperature_c, each.thermal_status) for each in done.during[:4]] == [(38.4, None)] * 3 + [(38.4, 0)]
+
+
+def test_a_program_is_the_first_to_go_when_memory_runs_out(device):
+    assert launch(device, "cat /proc/self/oom_score_adj").stdout == "1000\n"
+
+
+@pytest.mark.parametrize(("rest", "status"), [("", 0), ("sleep 600", None)])
+def test_a_daemon_that_keeps_the_output_open_is_ended_and_is_no_frozen_phone(rack, rest, status):
+    daemon = "setsid sh -c 'touch ready; exec sleep 600' & until [ -e ready ]; do sleep 0.01; done"
+    done = launch(phone(rack), f"{daemon}; echo done; {rest}", timeout_s=2 if rest else 60)
+    assert (done.stdout, done.stderr, done.exit_status, rack.processes()) == ("done\n", "", status, [])
 
 
 def test_endless_output_is_cut_off(rack, monkeypatch):

@@ -8,6 +8,7 @@ from droidbench.devices import dumps
 from droidbench.devices.adb_server import parse_devices
 from droidbench.devices.conditions import busy_share
 from droidbench.devices.probing import parse_probe
+from droidbench.plan import cores
 from droidbench.report.device_text import describe
 
 CPU = "/sys/devices/system/cpu"
@@ -69,6 +70,59 @@ def test_current_is_read_in_either_unit_and_sign():
     assert dumps.milliamps(-412_000) == dumps.milliamps(412) == 412
 
 
+def test_a_small_current_on_a_cable_is_unknown_until_its_unit_is():
+    assert dumps.battery("USB powered: true", 1093).current_ma is None
+    assert dumps.battery("USB powered: true", 1093, microamps=True).current_ma == 1.093
+    assert dumps.battery("  Battery current : -493\n  USB powered: false").current_ma == 493
+
+
+@pytest.mark.parametrize(
+    ("line", "is_on"),
+    [
+        ("mWakefulness=Awake", True),
+        ("mWakefulness=Dreaming", True),
+        ("mWakefulness=Asleep", False),
+        ("mWakefulnessChanging=false\n  getWakefulnessLocked()=Dozing", False),
+        ("", None),
+    ],
+)
+def test_the_screen_s_state_in_each_spelling(line, is_on):
+    assert dumps.screen_on(line) is is_on
+
+
+def hal(*sensors, ready="true"):
+    rows = "\n".join(f"Temperature{{mValue={c}, mType={kind}, mName={name}, mStatus=0}}" for name, kind, c in sensors)
+    thermal = f"Thermal Status: 0\nHAL Ready: {ready}\nCurrent temperatures from HAL:\n{rows}"
+    facts = parse_probe("p", f"@@thermal\n{thermal}\n@@battery\n  temperature: 445\n").facts
+    return facts.thermal_status, facts.temperature_c
+
+
+def test_a_thermal_service_that_measures_nothing_is_not_believed():
+    assert hal(ready="false") == hal(("test temperature sensor", 3, 30.8)) == (None, 44.5)
+
+
+def test_the_hottest_sensor_on_the_chip_counts_whatever_its_type_or_namesakes():
+    assert hal(("cpu-1", -1, 71), ("skin", 3, 30)) == hal(("CPU", 0, 71), ("CPU", 0, 41)) == (0, 71)
+
+
+def test_a_vendor_s_name_may_hold_a_comma():
+    line = "GLES: Acme Co., Ltd., ANGLE ((Acme X9) on Vulkan 1.3), OpenGL ES 3.2 ANGLE"
+    assert dumps.gpu(line) == "ANGLE ((Acme X9) on Vulkan 1.3)"
+
+
+def test_cores_that_cannot_be_used_or_whose_speed_is_unknown_are_not_chosen():
+    def chosen(files, abi="arm64-v8a", text=PROBE):
+        facts = parse_probe("p", text.replace("@@files", f"@@files\n{files}")).facts
+        codes = [notice.code for notice in cores.doubts(facts, abi, "high")]
+        return cores.choose_cores(cores.usable_clusters(facts, abi), "high", None, 0), codes
+
+    assert chosen("") == chosen(f"{CPU}/aarch32_el0=0,2-3") == ((1, 0), [])
+    assert chosen(f"{CPU}/aarch32_el0=0,2-3", "armeabi-v7a") == ((0,), [])
+    assert chosen("/proc/self/cpuset=/shell\n/dev/cpuset/shell/cpus=1-3") == ((1,), [])
+    assert chosen(f"{CPU}/present=0-5\n{CPU}/online=0-3") == ((1, 0), ["cores_unknown"])
+    assert chosen("", "armeabi-v7a", f"@@translator\n/system/bin/tango_translator\n{PROBE}")[1] == ["translated"]
+
+
 def test_states_of_several_words_stay_whole():
     listed = "A\tdevice\nB\tunauthorized\nC\tno permissions (missing udev rules?); see [http://x]\n"
     assert parse_devices(listed) == {"A": "device", "B": "unauthorized", "C": "no permissions"}
@@ -114,7 +168,7 @@ def test_published_gpu_and_thermal_service(shared_logs):
         assert dumps.gpu(text) == expect["renderer"]
     for text, expect in published(shared_logs, "thermalservice"):
         assert dumps.thermal_status(text) == expect["thermal_status"]
-        current = {name: degrees for name, (_, degrees) in dumps.thermal_sensors(text).items()}
+        current = {sensor.name: sensor.celsius for sensor in dumps.thermal_sensors(text)}
         assert {name: current[name] for name in expect["current_c"]} == expect["current_c"]
 
 

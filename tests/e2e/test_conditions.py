@@ -1,8 +1,14 @@
 """Heat and clocks, which a script changes on the test phone as a load would on a real one."""
 
+import subprocess
+import sys
+
 import pytest
 
-from droidbench.session import heat
+from droidbench.progress import Reporter, Task
+from droidbench.record.plan import Plan
+from droidbench.session import heat, targets
+from droidbench.session.occupying import occupied
 from tests.sweeps import codes, measure, results, scripted
 
 POLICY = "/sys/devices/system/cpu/cpufreq/policy1"
@@ -16,7 +22,7 @@ def set_status(status):
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     monkeypatch.setattr(heat, "POLL_S", 0.02)
-    monkeypatch.setattr(heat, "PLATEAU_S", 0.3)
+    monkeypatch.setattr(heat, "PLATEAU_SHARE", 0.005)
 
 
 def test_conditions_are_recorded_around_each_launch(rack, tmp_path):
@@ -30,7 +36,7 @@ def test_a_phone_that_stays_warm_is_waited_for_once(make_rack, tmp_path):
     make_rack(root=True)
     run = measure(tmp_path, **scripted(tmp_path, f"echo 50000 >{ZONE}"), launches=3)
     assert [launch.waited_s > 0 for launch in run.record.launches] == [False, True, False]
-    assert "stopped falling" in run.record.header.notices[0].message
+    assert "stopped falling" in run.record.header.cases[0].notices[0].message
 
 
 def test_a_throttled_block_is_redone_kept_and_blamed(rack, tmp_path):
@@ -45,18 +51,19 @@ def test_a_throttled_block_is_redone_kept_and_blamed(rack, tmp_path):
 
 def test_if_the_heat_stays_the_run_goes_on_and_warns(make_rack, tmp_path):
     make_rack(root=True)
-    run = measure(tmp_path, **scripted(tmp_path, f"echo 1400000 >{POLICY}/scaling_max_freq"), launches=3)
+    from_the_second = f"[ ! -e /fake/begun ] || echo 1400000 >{POLICY}/scaling_max_freq; touch /fake/begun"
+    run = measure(tmp_path, **scripted(tmp_path, from_the_second), launches=3)
     (result,) = results(run)
     assert (result["status"], result["launches"], len(run.record.launches)) == ("ok", 3, 5)
     assert "throttled" in codes(result)
 
 
-def test_a_cap_that_is_there_from_the_start_is_noticed_and_blamed_on_no_configuration(rack, tmp_path):
+def test_a_cap_that_is_there_from_the_start_is_reported_and_is_not_throttling(rack, tmp_path):
     (rack.files() / POLICY[1:] / "scaling_max_freq").chmod(0o644)
     (rack.files() / POLICY[1:] / "scaling_max_freq").write_text("1200000\n")
     (result,) = results(measure(tmp_path, **scripted(tmp_path), quick=True))
-    (message,) = (each["message"] for each in result["warnings"] if each["code"] == "throttled")
-    assert "1200 MHz, and its peak is 2800" in message and "heated" not in message
+    (message,) = (each["message"] for each in result["warnings"] if each["code"] == "clock_cap")
+    assert "1200 MHz; the peak is 2800" in message and "throttled" not in codes(result)
 
 
 def test_a_low_battery_and_an_emulator_are_warned_of(rack, tmp_path):
@@ -85,3 +92,38 @@ def test_a_setting_that_the_phone_refuses_is_not_ignored(rack, tmp_path):
     for setting, said in (("lock_clocks", "needs root"), ("fixed_performance", "no fixed-performance mode")):
         run = measure(tmp_path, **scripted(tmp_path), **{setting: True})
         assert said in results(run)[0]["failure"]["message"] and not run.record.launches
+
+
+def test_a_passing_cap_is_not_written_back_as_the_phone_s_own_setting(make_rack, tmp_path):
+    cap = make_rack(root=True).files() / POLICY[1:] / "scaling_max_freq"
+    cap.write_text("1700000\n")
+    measure(tmp_path, **scripted(tmp_path), launches=1, lock_clocks=True)
+    assert cap.read_text() == "2800000\n"
+
+
+def test_settings_that_a_restart_left_are_put_back_as_they_first_were(rack, tmp_path):
+    timeout = rack.files() / "fake/settings/screen_off_timeout"
+    with occupied(targets.survey(targets.select((), (), Reporter())[0])[0], Plan(), 0, Task(), lambda *_: None):
+        rack.power_off()
+    rack.boot()
+    assert timeout.read_text() != "30000\n"
+    measure(tmp_path, **scripted(tmp_path), launches=1)
+    assert timeout.read_text() == "30000\n"
+
+
+def test_other_processes_show_even_beside_launches_too_short_to_tell(rack, tmp_path):
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            run = measure(tmp_path, **scripted(tmp_path), launches=2)
+        finally:
+            spinner.kill()
+    assert any(launch.after.cpu_busy for launch in run.record.launches)
+
+
+def test_one_phone_s_warnings_stay_with_its_results(make_rack, tmp_path):
+    rack = make_rack(phones=2, root=True)
+    (rack.files(1) / "fake/warms").touch()
+    run = measure(
+        tmp_path, **scripted(tmp_path, f"[ ! -e /fake/warms ] || echo 50000 >{ZONE}"), launches=2, device="all"
+    )
+    assert ["not_cooled" in codes(result) for result in results(run)] == [False, True]

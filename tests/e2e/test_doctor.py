@@ -1,11 +1,13 @@
 import json
+import os
 from pathlib import Path
 
 from droidbench.progress import Reporter
-from droidbench.provision import downloads
+from droidbench.provision import downloads, generated
 from droidbench.session import doctor
 from tests import real_models
-from tests.support import document, need
+from tests.support import document, droidbench, need
+from tests.sweeps import measure, results
 
 
 def by_name(printed):
@@ -36,16 +38,35 @@ def test_the_self_test_checks_every_runtime_here_and_opencl_names_its_device(tmp
     assert [checks[f"{name} on cpu"]["status"] for name in ("Paddle Lite", "LiteRT", "ONNX Runtime")] == ["ok"] * 3
 
 
-def test_the_self_test_of_a_phone_writes_a_file_without_its_serial(make_rack, tmp_path):
+def test_a_phone_s_bundle_holds_nothing_personal_and_gives_the_test_phone_its_character(make_rack, tmp_path):
     downloads.fetch("litert-wheel-arm64-v8a", Reporter())
-    rack = make_rack(abi="arm64-v8a")
-    checks = by_name(document("doctor", "--self-test", "--out", tmp_path / "bug.json"))
+    rack = make_rack(abi="arm64-v8a", character="snapdragon-8-gen-3")
+    for name, line in (("props", "[persist.sys.owner]: [SECRET]"), ("dumpsys.battery", "  battery serial: SECRET")):
+        with (rack.files() / "fake" / name).open("a") as file:
+            print(line, file=file)
+    checks = by_name(document("doctor", "--self-test", "--bundle", bundle := tmp_path / "bug.json"))
     assert [checks[name]["status"] for name in ("LiteRT on cpu", "LiteRT on opencl", "OpenCL")] == [
         "ok",
         "warning",
         "warning",
     ]
     assert "not tested" in checks["ONNX Runtime"]["message"]  # its download is out of reach
-    text = (tmp_path / "bug.json").read_text("utf-8")
-    assert rack.serials[0] not in text and "TESTPHONE000" not in text
-    assert json.loads(text)["devices"][0]["soc"] == "TP100" and json.loads(text)["self_test"][0]["logs"]
+    text = bundle.read_text("utf-8")
+    private = (*rack.serials, *rack.servers, "TESTPHONE000", "SECRET", os.environ["DROIDBENCH_CACHE"], str(Path.cwd()))
+    assert not [word for word in private if word in text] and len(text) < 200_000
+    written = json.loads(text)
+    assert written["devices"][0]["soc"] == "SM8650" and written["self_test"][0]["logs"]
+    assert [each["effective"]["threads"] for each in written["sweeps"][0]["results"]] == [1, 2, 4, None]
+
+    (original,) = document("devices")["devices"]
+    make_rack(abi="arm64-v8a", character=bundle)
+    (copy,) = document("devices")["devices"]
+    assert {key for key in original if original[key] != copy[key]} == {"server"}
+    (result,) = results(measure(tmp_path, model=generated.model("tiny.tflite"), threads=4, warmup=1, quick=True))
+    assert result["effective"]["cores"] == [2, 3, 4, 7]
+
+
+def test_the_file_can_be_named_by_either_flag_and_is_never_overwritten(tmp_path):
+    (taken := tmp_path / "bug.json").touch()
+    for flag in ("--bundle", "--out"):
+        assert "name a new file" in droidbench("doctor", "--self-test", flag, taken, status=2).stderr

@@ -61,6 +61,12 @@ def test_of_two_phones_one_must_be_chosen(make_rack, monkeypatch):
     assert [device.id for device in targets.select((), (), Reporter())[0]] == [rack.serials[1]]
 
 
+def test_one_phone_that_is_listed_twice_needs_no_choosing(make_rack):
+    rack = make_rack(servers=2)
+    rack.plug(0, server=1)
+    assert len(targets.select((), rack.servers, Reporter())[0]) == 1
+
+
 def test_phones_run_at_once_and_one_s_failure_leaves_the_rest_alone(make_rack, tmp_path):
     rack = make_rack(phones=3, servers=2)
     (rack.files(1) / "tmp/broken").touch()
@@ -151,6 +157,14 @@ def test_a_hung_program_times_out_and_keeps_its_log(rack, tmp_path):
     assert [(r["launches"], (r["failure"] or {}).get("cause")) for r in results(run)] == [(2, None), (0, "timeout")]
     assert "loading" in (run.folder / next(each.log for each in run.record.launches if each.failure)).read_text()
     assert rack.processes() == []
+
+
+def test_a_launch_that_was_stopped_is_never_whole(rack, tmp_path):
+    settings = {**scripted(tmp_path, 'echo "round: 0, lat: 1.5"; sleep 600'), "command": "{binary}", "repeats": 1}
+    (result,) = results(measure(tmp_path, **settings, launches=1, timeout=1))
+    assert (result["status"], result["failure"]["cause"], result["latency_ms"]) == ("failed", "timeout", None)
+    run = measure(tmp_path, **settings, launches=1, max_time=3)
+    assert not run.record.launches and results(run)[0]["status"] == "failed"
 
 
 def test_a_dry_run_lists_the_very_commands_and_touches_nothing(rack, tmp_path):

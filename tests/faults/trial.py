@@ -24,6 +24,7 @@ main()
 # It needs room on the phone, has a child of its own, and counts the launches that reach their end.
 PROGRAM = "head -c 20000 /dev/zero >work || exit; sleep 0.05 & wait; echo >>/fake/ended"
 SETTINGS = ["sys/devices/system/cpu/cpufreq/policy1/scaling_max_freq", "fake/fixed_performance_mode"]
+SETTINGS += ["fake/settings/screen_off_timeout", "fake/settings/stay_on_while_plugged_in"]
 
 
 def _send(number):

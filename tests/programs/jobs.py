@@ -38,6 +38,7 @@ def job(folder, model="model", binary="program", fields=None, **axes):
 def launch(invocation, scratch, fault=""):
     need(shutil.which("sh"), "a POSIX shell")
     env = {**os.environ, "SCRIPTED_FAULT": fault}
-    done = subprocess.run(invocation.argv, cwd=scratch, env=env, capture_output=True, encoding="utf-8", timeout=60)
+    argv = (*invocation.wrapper, *invocation.argv)
+    done = subprocess.run(argv, cwd=scratch, env=env, capture_output=True, encoding="utf-8", timeout=60)
     files = {file.name: file.read_bytes() for pattern in invocation.collect for file in scratch.glob(pattern)}
     return Output(stdout=done.stdout, stderr=done.stderr, exit_status=done.returncode, files=files)

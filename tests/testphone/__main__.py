@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from tests.testphone.cache import ARM64, X86_64
+from tests.testphone.characters import CHARACTERS
 from tests.testphone.rack import Rack
 
 parser = argparse.ArgumentParser(prog="python -m tests.testphone", description=__doc__)
@@ -14,6 +15,7 @@ parser.add_argument("--abi", choices=(X86_64, ARM64), default=X86_64)
 parser.add_argument("--root", action="store_true", help="the shell is uid 0 and may write to /sys")
 parser.add_argument("--data-size", help="capacity of /data/local/tmp, such as 64m")
 parser.add_argument("--servers", type=int, default=1)
+parser.add_argument("--character", default="plain", help=f"a bundle's file, or one of {', '.join(CHARACTERS)}")
 parser.add_argument("command", nargs="+")
 options = vars(parser.parse_args())
 command = options.pop("command")

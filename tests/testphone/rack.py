@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from tests.testphone.cache import SUITE, X86_64, Failure, find_adb
+from tests.testphone.characters import CHARACTERS
 from tests.testphone.rig import FIRST_PHONE_PORT
 
 
@@ -22,7 +23,7 @@ def supported():
 class Rack:
     """Phone i is on server i mod `servers`. Each server has a private port on this machine's loopback."""
 
-    def __init__(self, phones=1, abi=X86_64, root=False, data_size=None, servers=1):
+    def __init__(self, phones=1, abi=X86_64, root=False, data_size=None, servers=1, character="plain"):
         self._sockets = [socket.create_server(("127.0.0.1", 0), backlog=512) for _ in range(servers)]
         self.ports = [listener.getsockname()[1] for listener in self._sockets]
         self.servers = [f"127.0.0.1:{port}" for port in self.ports]
@@ -30,6 +31,7 @@ class Rack:
         self.env = {"ADB_SERVER_SOCKET": f"tcp:{self.servers[0]}", "ADBUTILS_ADB_PATH": find_adb()}
         fds = [listener.fileno() for listener in self._sockets]
         args = {"phones": phones, "abi": abi, "root": root, "data_size": data_size, "sockets": fds}
+        args["character"] = character if character in CHARACTERS else str(Path(character).resolve())
         self._rig = subprocess.Popen(
             [sys.executable, "-m", "tests.testphone.rig", json.dumps(args)],
             cwd=Path(__file__).resolve().parents[2],

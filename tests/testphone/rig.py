@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import fcntl
+import functools
 import json
 import os
 import signal
@@ -16,7 +17,9 @@ from types import SimpleNamespace
 
 from tests.testphone import cache
 from tests.testphone.cache import ARM64, CACHE, Failure
-from tests.testphone.state import CORES, write_fake, write_sys
+from tests.testphone.characters import character
+from tests.testphone.cores import Cores
+from tests.testphone.state import REAL_CORES, write_fake, write_path, write_sys
 
 FIRST_PHONE_PORT = 16001
 STATE = CACHE / "state"  # the same path for every rig, but each sees only its own mount
@@ -72,10 +75,10 @@ def start_daemon(command, folder, env, pass_fds=()):
         )
 
 
-def start_phone(folder, index, args, packages, root):
+def start_phone(folder, index, args, packages, root, path):
     uid = "0" if args.root else "2000"
     env = {
-        "PATH": "/system/bin",
+        "PATH": path,
         "TMPDIR": "/data/local/tmp",
         "ANDROID_ROOT": "/system",
         "ANDROID_DATA": "/data",
@@ -89,9 +92,6 @@ def start_phone(folder, index, args, packages, root):
         [
             "prlimit",
             "--core=0",
-            "taskset",
-            "--cpu-list",
-            f"0-{len(CORES) - 1}",
             packages / "usr/bin/bwrap",
             "--unshare-user",
             "--uid",
@@ -164,13 +164,15 @@ class Rig:
 
     def __init__(self, args, packages, root):
         self.args, self.packages, self.root = args, packages, root
-        self.servers, self.phones = {}, {}
+        self.servers, self.phones, self.paths, self.character = {}, {}, {}, character(args.character)
         for server in range(len(args.sockets)):
             self.start_server(server)
+        os.sched_setaffinity(0, range(REAL_CORES))
         for phone in range(args.phones):
             folder = STATE / str(phone)
-            write_fake(folder / "fake", phone, args.abi)
-            write_sys(folder / "sys", args.root)
+            write_fake(folder / "fake", phone, args.abi, self.character)
+            write_sys(folder / "sys", args.root, self.character)
+            self.paths[phone] = write_path(folder / "fake", root, self.character.missing)
             mount("tmpfs", folder / "tmp", "mode=771" + (f",size={args.data_size}" if args.data_size else ""))
             self.boot(phone)
 
@@ -187,7 +189,10 @@ class Rig:
 
     def boot(self, phone):
         folder = STATE / str(phone)
-        self.phones[phone] = start_phone(folder, phone, self.args, self.packages, self.root)
+        start = functools.partial(start_phone, folder, phone, self.args, self.packages, self.root, self.paths[phone])
+        self.phones[phone] = (
+            start() if self.character.cores == REAL_CORES else Cores(self.character, folder).start(start)
+        )
         wait_until_listening(FIRST_PHONE_PORT + phone, self.phones[phone], folder / "log")
 
     def signal(self, phone, number):

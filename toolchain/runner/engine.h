@@ -21,7 +21,13 @@ typedef struct {
 } Effect;
 
 extern const char engine_name[];
-extern const bool engine_binds_cores; /* it applies the power mode itself, so the core must not */
+extern const bool engine_binds_cores; /* it can apply a power mode itself */
+
+/* Paddle Lite picks its kernels for the core that it takes itself to be on: a big one, unless the mode is low. So it
+ * binds itself to little cores. Its own rule would leave one big core on many chips, so it is bound to those. */
+static inline bool engine_binds_itself(const Settings *settings) {
+    return engine_binds_cores && (!settings->core_count || settings->power_mode == LOW);
+}
 
 /* Load the runtime. The core calls this once, before any model is opened, and reads the version that it returns
  * (or NULL) only after: Paddle Lite tells its version through an open model. */

@@ -2,6 +2,7 @@
 #include "lines.h"
 #include "process.h"
 #include "rounds.h"
+#include "support.h"
 
 static const char *agreed(const char *left, const char *right) {
     return left && right && strcmp(left, right) == 0 ? left : NULL;
@@ -73,7 +74,8 @@ int main(int argc, char **argv) {
     int64_t origin_ns = now_ns();
     lines_take_stdout();
     parse_settings(argc, argv, &settings);
-    if (!engine_binds_cores) bind_to_cores(settings.cores, settings.core_count);
+    bool binds = settings.core_count && !engine_binds_itself(&settings);
+    if (binds) bind_to_cores(&settings);
 
     const char *version = engine_start(&settings);
     line_begin("start");
@@ -90,7 +92,12 @@ int main(int argc, char **argv) {
     line_end();
 
     list_threads(&threads);
+    int64_t warmup = run_warmup(workload, &settings, origin_ns);
+    if (binds) bind_to_cores(&settings); /* a core may have been parked while the model loaded */
     Tally tally = run_rounds(workload, &settings, origin_ns);
+    /* Between paced rounds a phone parks its cores as it would for an app. */
+    if (binds && settings.rate_hz <= 0 && !is_bound(&settings))
+        fail("cores_refused", "The device took the power mode's cores away during the rounds.");
     find_workers(&threads, &workers);
     double peak_mb = peak_rss_mb();
 
@@ -101,7 +108,7 @@ int main(int argc, char **argv) {
 
     /* The result is whole before the runtime is taken down, which some GPU drivers do not survive. */
     line_begin("end");
-    line_integer("warmup", settings.warmup);
+    line_integer("warmup", warmup);
     line_integer("repeats", tally.repeats);
     line_number("peak_rss_mb", peak_mb);
     if (settings.rate_hz > 0) {

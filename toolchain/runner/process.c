@@ -1,11 +1,15 @@
 #include "process.h"
 
+#include "support.h"
+
 #ifdef __APPLE__
 #include <libproc.h>
 #include <sys/resource.h>
 
 /* macOS neither binds threads nor lists them by number, so a thread is known by its position. */
-void bind_to_cores(const int *cores, size_t count) { (void)cores, (void)count; }
+void bind_to_cores(const Settings *settings) { (void)settings; }
+
+bool is_bound(const Settings *settings) { return settings != NULL; }
 
 void list_threads(Threads *threads) {
     struct proc_taskinfo info = {0};
@@ -42,16 +46,34 @@ int threads_started_since(const Threads *before) {
 
 #ifndef __APPLE__
 /* A pool's threads work about as much as the main one. Drivers' and loggers' threads work far less. */
-enum { WORKER_SHARE_DIVISOR = 10, WORD_BITS = 8 * sizeof(unsigned long) };
+enum { WORKER_SHARE_DIVISOR = 10, WORD_BITS = 8 * sizeof(unsigned long), WAKING_NS = 1000000000 };
 
 typedef struct {
     unsigned long words[MAX_CORES / WORD_BITS];
 } Mask;
 
-void bind_to_cores(const int *cores, size_t count) {
+static Mask mask_of(const Settings *settings) {
     Mask mask = {0};
-    for (size_t i = 0; i < count; i++) mask.words[cores[i] / WORD_BITS] |= 1UL << cores[i] % WORD_BITS;
-    if (count) sched_setaffinity(0, sizeof mask, (const cpu_set_t *)&mask);
+    for (size_t i = 0; i < settings->core_count; i++)
+        mask.words[settings->cores[i] / WORD_BITS] |= 1UL << settings->cores[i] % WORD_BITS;
+    return mask;
+}
+
+bool is_bound(const Settings *settings) {
+    Mask wanted = mask_of(settings), got = {0};
+    return sched_getaffinity(0, sizeof got, (cpu_set_t *)&got) != 0 || memcmp(&wanted, &got, sizeof got) == 0;
+}
+
+void bind_to_cores(const Settings *settings) {
+    static Threads threads;
+    Mask mask = mask_of(settings);
+    /* A parked core is refused, or left out without a word, until a load wakes it. This loop is that load. */
+    for (int64_t end_ns = now_ns() + WAKING_NS; !is_bound(settings);) {
+        if (now_ns() > end_ns) fail("cores_refused", "The device refused the power mode's cores, even under load.");
+        list_threads(&threads);
+        for (size_t i = 0; i < threads.count; i++) sched_setaffinity(threads.ids[i], sizeof mask, (cpu_set_t *)&mask);
+        if (sched_setaffinity(0, sizeof mask, (cpu_set_t *)&mask) != 0 && errno != EINVAL) return; /* a sandbox */
+    }
 }
 
 static int64_t cpu_time_ns(int thread) {

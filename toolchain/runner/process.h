@@ -18,8 +18,9 @@ typedef struct {
     size_t core_count;        /* 0: unknown */
 } Workers;
 
-/* Threads that start later inherit this. A refusal is no error: the report says which cores there really were. */
-void bind_to_cores(const int *cores, size_t count);
+/* Bind every thread to the settings' cores, or fail. Threads that start later inherit this. */
+void bind_to_cores(const Settings *settings);
+bool is_bound(const Settings *settings);
 
 void list_threads(Threads *threads);
 

@@ -4,6 +4,7 @@
 
 /* Times are printed when this many have gathered, so an ordinary launch prints nothing until its last round. */
 enum { BATCH_ROUNDS = 1 << 14 };
+enum { MOST_ADDED_WARMUP = 100000 }; /* each is recorded; half a second of a model that takes 5 us */
 
 static struct {
     int64_t latency_ns[BATCH_ROUNDS];
@@ -92,10 +93,19 @@ static Tally run_paced(Loop *loop) {
     return (Tally){.repeats = repeats, .deadlines = deadlines, .missed = deadlines - met};
 }
 
-Tally run_rounds(Workload *workload, const Settings *settings, int64_t origin_ns) {
+int64_t run_warmup(Workload *workload, const Settings *settings, int64_t origin_ns) {
     memset(&batch, 0, sizeof batch); /* so that no page of it is first touched between rounds */
     Loop loop = {.workload = workload, .settings = settings, .origin_ns = origin_ns, .clock_ns = now_ns()};
-    for (int64_t i = 0; i < settings->warmup; i++) one_round(&loop, false);
+    int64_t count = 0, end_ns = loop.clock_ns + (int64_t)(settings->warmup_s * 1e9);
+    for (; count < settings->warmup || (loop.clock_ns < end_ns && count < MOST_ADDED_WARMUP); count++)
+        one_round(&loop, false);
+    /* Or a full batch could be printed among the measured rounds. */
+    if (batch.count > BATCH_ROUNDS / 2) print_batch(settings);
+    return count;
+}
+
+Tally run_rounds(Workload *workload, const Settings *settings, int64_t origin_ns) {
+    Loop loop = {.workload = workload, .settings = settings, .origin_ns = origin_ns, .clock_ns = now_ns()};
     for (size_t i = 0; i < workload->stage_count; i++) workload->stages[i].total_ns = 0;
     Tally tally = settings->rate_hz > 0 ? run_paced(&loop) : run_back_to_back(&loop);
     print_batch(settings);

@@ -10,7 +10,10 @@ typedef struct {
     int64_t missed;    /* those that were finished late, or never begun */
 } Tally;
 
-/* Run all rounds and print their times. Start times count from `origin_ns`. */
+/* Returns how many rounds it took. */
+int64_t run_warmup(Workload *workload, const Settings *settings, int64_t origin_ns);
+
+/* Run the measured rounds, and print all times. Start times count from `origin_ns`. */
 Tally run_rounds(Workload *workload, const Settings *settings, int64_t origin_ns);
 
 #endif

@@ -118,6 +118,8 @@ void parse_settings(int argc, char **argv, Settings *settings) {
         else if (IS("--option")) add_option(&words, settings);
         else fail("usage", "'%s' is not an argument of the runner. %s", flag, USAGE);
     }
+    const char *warmup_s = getenv("DROIDBENCH_WARMUP_S");
+    if (warmup_s) settings->warmup_s = real_number("DROIDBENCH_WARMUP_S", warmup_s, 0, 60);
     if (!settings->model == !settings->pipeline) fail("usage", "%s", USAGE);
 }
 

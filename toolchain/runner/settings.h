@@ -6,7 +6,7 @@
 
 enum { MAX_INPUTS = 1024, MAX_OPTIONS = 64, MAX_CORES = 1024 };
 enum { MAX_ROUNDS = 5000000 }; /* their lines stay well within what the host takes from one launch */
-enum { NO_BIND = 3 };
+enum { LOW = 1, NO_BIND = 3 };
 
 typedef struct {
     const char *key;
@@ -24,6 +24,7 @@ typedef struct {
     int cores[MAX_CORES];
     size_t core_count;
     int64_t warmup;
+    double warmup_s; /* warm-up also lasts this long */
     int64_t repeats;
     double duration_s; /* 0: run `repeats` rounds */
     double rate_hz;    /* 0: run them back to back */

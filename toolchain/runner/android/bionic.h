@@ -25,7 +25,7 @@ struct dirent {
 
 typedef struct cpu_set_t cpu_set_t;
 
-enum { CLOCK_MONOTONIC = 1, RTLD_NOW = 2, RTLD_LOCAL = 0, SEEK_SET = 0, SEEK_END = 2, EINTR = 4, ENOSPC = 28 };
+enum { CLOCK_MONOTONIC = 1, RTLD_NOW = 2, RTLD_LOCAL = 0, SEEK_SET = 0, SEEK_END = 2, EINTR = 4, EINVAL = 22, ENOSPC = 28 };
 
 /* libc.so */
 _Noreturn void __libc_init(void *stack, void (*unused)(void), int (*main)(int, char **), const void *constructors);

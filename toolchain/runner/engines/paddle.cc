@@ -81,7 +81,7 @@ void create_predictor(Model &model) {
     config.set_model_from_file(model.path);
     // In this order: the mode cuts the threads down to its cores.
     config.set_threads(settings->threads);
-    config.set_power_mode(static_cast<lite::PowerMode>(settings->power_mode));
+    config.set_power_mode(static_cast<lite::PowerMode>(engine_binds_itself(settings) ? settings->power_mode : NO_BIND));
 #if defined(__x86_64__) && !defined(__ANDROID__)
     config.set_x86_math_num_threads(settings->threads);
 #endif
@@ -199,13 +199,12 @@ const Tensor *engine_download(Model *model, size_t *count) {
 }
 
 void engine_effect(Model *model, Effect *effect) {
-    if (settings->opencl) effect->precision = gpu_fp16 ? "fp16" : "fp32";
     paddle_kernels_effect(model->path.c_str(), settings->opencl, effect);
     effect->hides_copies = settings->opencl;
     effect->count_busy = !engine_binds_cores;
     if (!engine_binds_cores) return;
     effect->threads = model->threads;
-    effect->power_mode = power_mode_name(model->power_mode);
+    if (engine_binds_itself(settings)) effect->power_mode = power_mode_name(model->power_mode);
 }
 
 // A profiling build prints its own tables, to stderr.
