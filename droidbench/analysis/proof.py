@@ -62,6 +62,8 @@ def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
     if ran and asked.backend:
         message = f"{asked.backend} was asked for, but it all ran on {ran}. The launch's log may say why."
         found.append(Notice("backend_fallback", message))
+    elif told := first_known(it for each in every for it in each.notices if it.code == "backend_fallback"):
+        found.append(told)  # the program's own command line asked for the backend
     timed = measurements(launch for launch in launches if launch.purpose == "timed")
     if any(each.profiled and (each.rounds_ms or each.aggregate) for each in timed):
         message = "A profiler ran inside the timed rounds, which slows them. Time a build that has no profiling."

@@ -101,7 +101,7 @@ def _refusal(error: protocol.Error, output: Output) -> Failed:
         return Failed(found.cause, message, found.hint, text)
     if error.message.startswith(_NO_FP16):  # the library loads, so the usual cure would mislead
         return Failed(cause, _NO_FP16, "Use --precision fp32.", text)
-    return Failed(cause, error.message, hint(cause), text)
+    return Failed(cause, error.message, hint(cause, error.message), text)
 
 
 def _processes(lines: Iterable[str]) -> list[Process]:

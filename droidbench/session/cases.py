@@ -63,14 +63,12 @@ def prepare(
         works += _without_repeats(list(_listed(plan, program, subjects, target, toolbox.abi(target), prefix)), program)
     limits.check(len(works) * plan.launches, limits.LAUNCHES, "launches", "Sweep fewer values, or lower --launches.")
     live = [work for work in works if not work.case.skipped]
-    # One build of a runtime serves all backends, or the comparison would be between builds too.
-    on_gpu = {work.case.configuration.runtime for work in live if work.case.configuration.backend == "opencl"}
     for work in live:
         try:
             if work.target.failure:
                 raise work.target.failure
             preflight.check_phone(work.target.device, work.target.facts)
-            _equip(work, plan, toolbox, work.case.configuration.runtime in on_gpu, reporter)
+            _equip(work, plan, toolbox, reporter)
         except Unsupported as error:
             work.setups, work.case = {}, replace(work.case, skipped=str(error))
         except (Failed, Unavailable) as error:
@@ -154,8 +152,10 @@ def _why_skipped(plan: Plan, program: Program, subject: Subject, asked: Configur
     return None
 
 
-def _equip(work: Work, plan: Plan, toolbox: Toolbox, opencl: bool, reporter: Reporter) -> None:
+def _equip(work: Work, plan: Plan, toolbox: Toolbox, reporter: Reporter) -> None:
     subject, target, asked = work.subject, work.target, work.case.configuration
+    # A case gets the build that it would get alone, so that adding another can neither break it nor change its time.
+    opencl = asked.backend == "opencl"
 
     def setup(configuration: Configuration, profile: bool = False) -> Setup:
         kit = toolbox.kit(target, asked.runtime, opencl=opencl, profile=profile, baseline=asked.baseline)

@@ -29,7 +29,7 @@ def _is_plain(setup: Setup, reference: Setup) -> bool:
 
 
 def _key(setup: Setup) -> str:
-    return repr(setup.configuration)
+    return repr((setup.configuration, setup.kit.version))
 
 
 def _unchecked(reason: str) -> OutputCheck:

@@ -1,6 +1,6 @@
 """The program that runs a model on a device: which one, its executable, and its libraries."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -70,7 +70,10 @@ class _Once(Reporter):
 class Toolbox:
     """Makes kits. Each tool is fetched or built once, and so is each question asked and each failure met."""
 
-    def __init__(self, plan: Plan, program: Program, reporter: Reporter, *, without_runner: bool = False) -> None:
+    def __init__(
+        self, plan: Plan, program: Program, reporter: Reporter, *, without_runner: Container[str | None] = ()
+    ) -> None:
+        """`without_runner` are the backends on which benchmark_bin stood in when a resumed run began."""
         self._plan, self._program, self._reporter, self._without_runner = plan, program, _Once(reporter), without_runner
         self._made: dict[Hashable, Any] = {}
         if plan.binary and not Path(plan.binary).is_file():
@@ -143,7 +146,7 @@ class Toolbox:
     ) -> tuple[Program, Tool, tuple[Notice, ...]]:
         can_fall_back = runtime == PADDLE_LITE and abi != "host" and not self._plan.program and not libs
         try:
-            if can_fall_back and self._without_runner:
+            if can_fall_back and ("opencl" if opencl else "cpu") in self._without_runner:
                 raise Unavailable("The run began without one.")
             tool = runners.runner_for(runtime, abi, self._reporter, opencl=opencl, profile=profile, libs=libs)
         except Unavailable as error:

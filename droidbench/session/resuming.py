@@ -54,7 +54,9 @@ def get_ready(record: Record, given: Mapping[str, object], reporter: Reporter) -
         return Ready(header, [], record.launches)
 
     plan, program, subjects = sweep.read_plan(plan, reporter)
-    without_runner = any(notice.code == "no_runner" for case in header.cases for notice in case.notices)
+    without_runner = {
+        case.configuration.backend for case in header.cases for n in case.notices if n.code == "no_runner"
+    }
     toolbox = Toolbox(plan, program, reporter, without_runner=without_runner)
     found = _find_again(wanted, plan, given.get("device") is not None, reporter)
     device_ids = [facts.id for facts in header.devices]

@@ -155,7 +155,8 @@ def test_a_command_s_lost_gpu_or_idle_delegate_is_not_passed_over(rack):
         return document("run", "output.txt", "--command", "cat {model}", "--quick", status=status)["results"][0]
 
     assert result_of(samples.GPU_LOST, 1)["failure"]["cause"] == "delegate_failed"
-    idle = result_of(samples.took_nothing("NNAPI", "Use NNAPI: [1]"), 0)
+    idle = result_of(samples.took_nothing("NNAPI", "Use NNAPI: [1]"), 1)
+    assert idle["status"] == "invalid"
     assert (idle["effective"]["backend"], warnings(idle)) == ("cpu", ["backend_fallback"])
 
 
