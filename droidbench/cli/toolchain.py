@@ -130,7 +130,7 @@ def paddle_lite(
         str, typer.Option("--abi", "--arch", metavar="ABI", help="arm64-v8a (armv8) or armeabi-v7a (armv7).")
     ] = "arm64-v8a",
     stl: Annotated[Literal["c++_static", "c++_shared"], typer.Option(help="The C++ library.")] = "c++_static",
-    api_level: Annotated[int, typer.Option(help="Android's API level.")] = 27,
+    api_level: Annotated[int, typer.Option(help="Android's API level.")] = 26,
     opencl: Annotated[bool, typer.Option(help="OpenCL kernels.")] = True,
     fp16: Annotated[bool, typer.Option("--fp16", help="fp16 kernels for ARMv8.2 CPUs.")] = False,
     profile: Annotated[bool, typer.Option("--profile", help="For `droidbench profile`; never used to time.")] = False,

@@ -21,7 +21,6 @@ from droidbench.programs.log import (
     Log,
     check_count,
     number_in,
-    scaled,
 )
 from droidbench.programs.notation import times_ms, unit_in
 from droidbench.record.base import Notice
@@ -29,22 +28,22 @@ from droidbench.record.launch import Measurement
 from droidbench.record.plan import Configuration
 
 MAX_ROUNDS = 2_000_000
-# C's printf may follow the locale, and never groups thousands: a comma between digits is a decimal comma.
-TIME = rf"(?:[0-9]{{1,15}}+,[0-9]{{1,30}}+(?![0-9.,])|{NUMBER})"
-UNIT = rf"(?:{'|'.join(MS_PER_UNIT)})\b"
+_TIME = rf"(?:[0-9]{{1,15}}+,[0-9]{{1,30}}+(?![0-9.,])|{NUMBER})"
 OTHER_UNIT = r"\b(cycles?|ticks?|clocks|min(ute)?s?|hours?|ps|\w?[^\0-~]s|祍)\b|[?\ufffd]s\b"  # or a misread micro sign
-_NUMBER = rf"[0-9]{{1,3}}(?:[,' \u202f][0-9]{{3}}){{1,4}}(?:\.[0-9]{{1,30}})?(?![0-9.,])|{TIME}"
+_NUMBER = rf"[0-9]{{1,3}}(?:[,' \u202f][0-9]{{3}}){{1,4}}(?:\.[0-9]{{1,30}})?(?![0-9.,])|{_TIME}"
 # The word after a time is its unit, unless it is the name of the next value.
 _WORD = r"(?:\s*+[(\[](?=\S{1,12}[)\]]))?\s*+((?:[^\W\d_]|[?\ufffd]){1,20}+(?!\w|\s*[:=]))?"
-_ROUND = re.compile(rf"\bround\s*+:\s*+({COUNT})\s*+[,;]?\s*+lat(?:ency)?\s*+:\s*+(?:({_NUMBER}){_WORD})?", re.I)
+TIME_AND_WORD = f"({_NUMBER}){_WORD}"
+_ROUND = re.compile(rf"\bround\s*+:\s*+({COUNT})\s*+[,;]?\s*+lat(?:ency)?\s*+:\s*+(?:{TIME_AND_WORD})?", re.I)
 _AFTER = re.compile(_WORD)
 _MANY = re.compile(r"(?<![\w.:])([1-9][0-9]{0,8}) (inference|run|iteration|loop|round)(s?)\b", re.IGNORECASE)
 _MEAN = re.compile(rf"\b(?:avg|average|mean)\W{{1,3}}({NUMBER})", re.IGNORECASE)
 _EXAMPLE = r"Put a group around the time, as in 'took ([0-9.]+) ms'. Name it (?P<us>...) or (?P<s>...) for those units."
 
 
-def time_ms(number: str, unit: str | None) -> float:
-    return scaled(number.replace(",", "."), MS_PER_UNIT[(unit or "ms").lower()])
+def printed_ms(cells: list[tuple[int, str, str]], choices: Choices) -> tuple[list[float], str]:
+    """C's printf may follow the locale, and never groups thousands. aiot_benchmark prints no unit."""
+    return times_ms(cells, choices, comma=all("," in number and not unit for _, number, unit in cells))
 
 
 @dataclass
@@ -100,9 +99,7 @@ def _is_torn(log: Log, found: re.Match[str], run: _Run, previous: tuple[str, str
 
 
 def _finding(run: _Run, asked: Configuration, choices: Choices) -> Finding:
-    # aiot_benchmark prints three decimals and no unit, with the locale's mark.
-    comma = all("," in number and not unit for _, number, unit in run.cells)
-    times, unit = times_ms(run.cells, choices, comma)
+    times, unit = printed_ms(run.cells, choices)
     done, lacking = len(times), None
     whole = run.named_outputs or (asked.repeats is not None and done >= asked.repeats)
     if run.torn or (not whole and (run.named_inputs or asked.repeats)):

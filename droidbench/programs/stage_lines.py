@@ -4,10 +4,10 @@ import re
 import statistics
 
 from droidbench.programs.log import Finding, Log, check_count
-from droidbench.programs.rounds import TIME, UNIT, time_ms
+from droidbench.programs.rounds import TIME_AND_WORD, printed_ms
 from droidbench.record.launch import Measurement, Stage
 
-_LINE = re.compile(rf"\bbatch ([\w.-]{{1,60}}) is\s*+:\s*+(?:({TIME})\s*+({UNIT})?(?![\w.]))?")
+_LINE = re.compile(rf"\bbatch ([\w.-]{{1,60}}) is\s*+:\s*+(?:{TIME_AND_WORD})?")
 _NOT_STAGES = ("size", "num", "number", "count", "index", "id")
 
 
@@ -17,7 +17,7 @@ def read(log: Log) -> list[Finding]:
 
 
 def _finding(log: Log, start: int, stop: int) -> Finding | None:
-    times: dict[str, list[float]] = {}
+    times: dict[str, list[tuple[int, str, str]]] = {}
     lines: list[int] = []
     torn = False
     for number, line in enumerate(log.lines[start:stop], start):
@@ -25,13 +25,14 @@ def _finding(log: Log, start: int, stop: int) -> Finding | None:
             if found[1].lower() in _NOT_STAGES:
                 continue
             if found[2]:
-                times.setdefault(found[1], []).append(time_ms(found[2], found[3]))
+                times.setdefault(found[1], []).append((number, found[2], found[3] or ""))
                 lines[1:] = [number]
                 check_count(times)
             torn = not found[2] and found.end() == len(line)
     if not times:
         return None
-    stages = tuple(Stage(name=name, mean_ms=statistics.fmean(each)) for name, each in times.items())
+    means = {name: statistics.fmean(printed_ms(each, log.choices)[0]) for name, each in times.items()}
+    stages = tuple(Stage(name=name, mean_ms=mean_ms) for name, mean_ms in means.items())
     counts = {f"stages.{name}.count": str(len(each)) for name, each in times.items()}
     return Finding(
         line=lines[0],

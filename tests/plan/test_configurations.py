@@ -157,7 +157,7 @@ ONE_THREE_FOUR = [
         ("rand-low", 1, 5, (1,)),
     ],
 )
-def test_power_modes_choose_cores_as_paddle_lite_does(mode, threads, turn, cores):
+def test_power_modes_choose_cores(mode, threads, turn, cores):
     assert choose_cores(ONE_THREE_FOUR, mode, threads, turn) == cores
 
 

@@ -201,3 +201,10 @@ def test_a_pattern_gives_the_rounds_of_any_log(pattern, text, times):
 def test_a_bad_pattern_is_refused(pattern, message):
     with pytest.raises(UsageError, match=message):
         read("took fast ms", pattern)
+
+
+def test_a_stage_line_is_read_in_its_own_unit_or_refused():
+    _, got = one("batch forward is: 1,234 us\nbatch forward is: 986 us\n")
+    assert got.stages[0].mean_ms == pytest.approx(1.11)
+    with pytest.raises(UsageError, match="unit of the time on line 1"):
+        one("batch forward is: 1234 cycles\n")

@@ -127,7 +127,8 @@ def test_a_trace_that_is_not_whole_gives_no_operators(damaged):
         ("onnx", [6, 7], False),
         ("onnx", [6], True),
         ("onnx", [0, 1, 6, 7], True),
-        ("nb", [4, 5], False),
+        ("nb", [6, 7], False),
+        ("nb", [4, 5], True),
         ("nb", [0, 1, 2], True),
     ],
 )

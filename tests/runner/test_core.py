@@ -10,6 +10,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from droidbench.errors import Failed
 from droidbench.programs.runner import DTYPES
 from droidbench.programs.runner_lines import read_lines
 from droidbench.progress import Reporter
@@ -67,7 +68,9 @@ def test_nans_are_counted_and_infinities_are_not(tmp_path):
 def test_the_cores_reported_are_those_that_took_effect():
     allowed = tuple(sorted(os.sched_getaffinity(0)))
     assert measure("--cores", allowed[-1]).effective.cores == allowed[-1:]
-    assert measure("--cores", 1023).effective.cores == allowed  # the kernel refuses a core that is not there
+    with pytest.raises(Failed) as refusal:
+        measure("--cores", 1023)
+    assert refusal.value.cause == "cores_refused"
     assert measure("--threads", 8).effective.threads == 1
 
 

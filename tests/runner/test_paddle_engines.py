@@ -96,14 +96,14 @@ def test_opencl_gets_its_precision_tuning_and_cache_and_the_predictor_lives_to_w
     )  # fmt: skip
     assert done.stderr.splitlines() == [
         "threads 3",
-        "mode 5",
+        "mode 3",
         "kernels /cache/models.kernels",
         "tune 1 /cache/rapid.tuning 4",
         "precision 1",
         "destroyed",
     ]
     effective = done.measurement.effective
-    assert (effective.backend, effective.precision) == ("opencl", "fp32")
+    assert (effective.backend, effective.precision) == ("opencl", None)
     assert effective.cpu_op_share == pytest.approx(read_model(nb("opencl")).cpu_op_share)
     assert [stage.mean_ms is None for stage in done.measurement.stages] == [True, False, True]
     np.testing.assert_array_equal(done.arrays[0], IMAGE["input"])
