@@ -1,5 +1,5 @@
 /* The least that timing a round can cost: two readings of the runner's clock, argv[1] times over. */
-#include "support.h"
+#include "core/support.h"
 
 int main(int argc, char **argv) {
     int64_t total_ns = 0;

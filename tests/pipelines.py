@@ -19,13 +19,14 @@ from droidbench.shipped import shipped
 from tests.support import need
 
 SOURCES = shipped("toolchain") / "runner"
+_FOLDERS = ("core", "backends", "workloads", "engines/empty")
 
 
 def sanitised_runner():
     """The runner under ASan and UBSan, with the engine whose outputs are its inputs."""
     need(shutil.which("clang"), "clang")
-    files = [*sorted(SOURCES.glob("*.c")), *sorted(SOURCES.glob("pipeline/*.c")), SOURCES / "engines/empty.c"]
-    flags = ["-std=gnu11", "-O1", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-DRUNNER_HAS_PIPELINES"]
+    files = sorted(file for folder in _FOLDERS for file in (SOURCES / folder).rglob("*.c"))
+    flags = ["-std=gnu11", "-O1", "-Wall", "-Wextra", "-Wconversion", "-Werror"]
     flags += ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-gline-tables-only"]
 
     def build(folder):
@@ -34,7 +35,7 @@ def sanitised_runner():
         need("libclang_rt" not in done.stderr, "clang's sanitizer libraries")
         assert done.returncode == 0, done.stderr
 
-    headers = sorted([*SOURCES.glob("*.h"), *SOURCES.glob("pipeline/*.h")])
+    headers = sorted(file for folder in _FOLDERS for file in (SOURCES / folder).rglob("*.h"))
     return cached("runners", "sanitised-pipelines", (flags, list(map(sha256, files + headers))), build) / "runner"
 
 

@@ -1,6 +1,6 @@
 """The runner, with the paddlelite wheel as its engine. This runs in the helper environment, on Python 3.7 and later.
 
-It takes the runner's arguments. --library names the runner's core, built as a library (runner/engines/hosted.c),
+It takes the runner's arguments. --library names the runner's core, built as a library (runner/engines/hosted/),
 which does all timing and printing, and calls back here.
 """
 
@@ -16,7 +16,7 @@ from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_int64, c_size_t, c_voi
 from pathlib import Path
 from typing import Any
 
-# In the order of DType, in runner/tensor.h.
+# In the order of DType, in runner/core/tensor.h.
 DTYPES = ["float32", "float16", "float64", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 DTYPES.append("bool")
 

@@ -1,4 +1,4 @@
-"""A flattened pipeline: numbered tensors, and the instructions that toolchain/runner/pipeline/program.c reads."""
+"""A flattened pipeline: numbered tensors, and the instructions that the runner's pipeline/program.c reads."""
 
 import math
 import re

@@ -23,7 +23,8 @@ HOSTED_LIBRARY = "libdroidbench_runner.so"
 _FLAGS = ("-O2", "-fPIC", "-Wall", "-Wextra")
 # Hidden, so that the hosted library calls its own `main`, and not that of the Python which loads it.
 _LANGUAGES = {".c": ("-std=gnu11", "-fvisibility=hidden"), ".cc": ("-std=c++11",)}
-_PROBE_NEEDS = ("lines.o", "opencl_library.o", "start.o")
+_SHARED = ("core", "backends", "workloads")
+_PROBE_NEEDS = ("lines.o", "opencl.o", "start.o")
 _TIMEOUT_S = 900
 
 
@@ -37,11 +38,10 @@ class Linkage:
 
 
 def build_runner(engine: str, compiler: Compiler, reporter: Reporter, linkage: Linkage | None = None) -> Path:
-    """`engine` is how its files in engines/ begin. The hosted engine gives a library; the others, a program."""
-    sources = [file for file in _sources("engines") if file.stem.partition("_")[0] == engine]
+    """`engine` is a folder of engines/. The hosted engine gives a library; the others, a program."""
     name = HOSTED_LIBRARY if engine == "hosted" else f"runner-{engine}"
     linkage = linkage or Linkage(flags=("-shared",) if engine == "hosted" else ())
-    return _build(name, sources, None, compiler, linkage, reporter)
+    return _build(name, _sources(f"engines/{engine}"), None, compiler, linkage, reporter)
 
 
 def build_probe(compiler: Compiler, reporter: Reporter) -> Path:
@@ -53,18 +53,19 @@ def _root() -> Path:
 
 
 def _sources(*folders: str, suffixes: Sequence[str] = tuple(_LANGUAGES)) -> list[Path]:
-    return [file for folder in folders for file in sorted((_root() / folder).iterdir()) if file.suffix in suffixes]
+    return [file for folder in folders for file in sorted((_root() / folder).rglob("*")) if file.suffix in suffixes]
 
 
 def _build(
     name: str, own: list[Path], needs: Sequence[str] | None, compiler: Compiler, linkage: Linkage, reporter: Reporter
 ) -> Path:
     """The core's objects serve every engine, so they are an entry of their own."""
-    core = _sources(".", "pipeline", *(["android"] if compiler.ld else []))
-    headers = _sources(".", "pipeline", "android", suffixes=[".h"])
+    core = _sources(*_SHARED, *(["android"] if compiler.ld else []))
+    headers = _sources(*_SHARED, "android", suffixes=[".h"])
     core_inputs = (compiler.about, compiler.cc, _hashes([Path(__file__), *core, *headers]))
     outside = [*linkage.libraries, *(sorted(linkage.include.glob("*.h")) if linkage.include else ())]
-    inputs = (core_inputs, compiler, linkage.flags, _hashes([*own, *_sources("engines", suffixes=[".h"]), *outside]))
+    engines = _sources("engines", suffixes=[*_LANGUAGES, ".h"])  # one may include another's file
+    inputs = (core_inputs, compiler, linkage.flags, _hashes([*own, *engines, *outside]))
 
     def make(folder: Path) -> None:
         with reporter.task(f"build {name}"):
@@ -76,7 +77,7 @@ def _build(
             if compiler.ld:
                 _run([*compiler.ld, *compiler.link_flags, "-o", name, *objects, *_stubs(compiler, folder)], folder)
             else:
-                driver = compiler.cxx if own[0].suffix == ".cc" else compiler.cc
+                driver = compiler.cxx if any(file.suffix == ".cc" for file in own) else compiler.cc
                 # By name, or a library without a soname would be sought on the phone under its path here.
                 libraries = [word for file in linkage.libraries for word in ("-L", file.parent, f"-l:{file.name}")]
                 _run([*driver, "-o", name, *objects, *libraries, *linkage.flags, *compiler.link_flags], folder)
@@ -91,7 +92,7 @@ def _hashes(files: Sequence[Path]) -> list[tuple[str, str]]:
 def _compile(sources: Sequence[Path], compiler: Compiler, folder: Path, include: Path | None = None) -> None:
     def one(source: Path) -> None:
         target = folder / source.relative_to(_root()).with_suffix(".o")
-        target.parent.mkdir(exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         driver = compiler.cxx if source.suffix == ".cc" else compiler.cc
         includes = ["-I", _root(), *(["-isystem", include] if include else [])]
         _run([*driver, *_LANGUAGES[source.suffix], *_FLAGS, *includes, "-c", source, "-o", target], folder)

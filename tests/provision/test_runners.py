@@ -118,11 +118,11 @@ def test_a_build_without_the_ndk_is_what_androids_loader_wants(engine, abi, clan
 
 
 def test_a_build_is_made_again_only_when_an_input_changes(own_cache, monkeypatch, tmp_path):
-    for folder in ("pipeline", "android", "engines"):
+    for folder in ("core", "engines/empty"):
         (tmp_path / "runner" / folder).mkdir(parents=True)
-    (header := tmp_path / "runner/answer.h").write_text("#define ANSWER 3\n", encoding="utf-8")
-    source = tmp_path / "runner/engines/empty.c"
-    source.write_text('#include "answer.h"\nint main(void) { return ANSWER; }\n', encoding="utf-8")
+    (header := tmp_path / "runner/core/answer.h").write_text("#define ANSWER 3\n", encoding="utf-8")
+    source = tmp_path / "runner/engines/empty/engine.c"
+    source.write_text('#include "core/answer.h"\nint main(void) { return ANSWER; }\n', encoding="utf-8")
     monkeypatch.setattr(runner_builds, "shipped", lambda _: tmp_path)
 
     def build(compiler=None):

@@ -90,7 +90,7 @@ def test_without_opencl_it_fails_and_does_not_use_the_cpu(after_model, tmp_path)
 
 
 def test_a_driver_that_computes_nothing_is_not_timed(after_model, tmp_path):
-    source = (pipelines.SOURCES / "pipeline/centernet_opencl.c").read_text(encoding="utf-8")
+    source = (pipelines.SOURCES / "workloads/pipeline/centernet_opencl.c").read_text(encoding="utf-8")
     (tmp_path / "idle.c").write_text(
         "int clGetPlatformIDs(int room, void *found, int *count) { *count = 1; return 0; }\n"
         "int clGetDeviceIDs(void *platform, long kind, int room, void *found, int *count) { *count = 1; return 0; }\n"

@@ -117,7 +117,7 @@ def test_random_damage_never_crashes(runner, folder, tmp_path):
 
 
 def test_the_runner_takes_all_that_the_host_allows():
-    header = (pipelines.SOURCES / "pipeline/program.h").read_text(encoding="utf-8")
+    header = (pipelines.SOURCES / "workloads/pipeline/program.h").read_text(encoding="utf-8")
     limits = {name: int(value) for name, value in re.findall(r"(MAX_\w+) = (\d+)", header)}
     host = vars(pipeline_steps) | vars(pipeline_program)
     for name in ("MAX_TENSORS", "MAX_MODELS", "MAX_DECODERS", "MAX_OPERANDS", "MAX_SIDE", "MAX_KEPT"):

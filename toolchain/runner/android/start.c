@@ -1,5 +1,5 @@
 /* The entry point of an Android executable that is built without the NDK's start files. */
-#include "libc.h"
+#include "core/libc.h"
 
 int main(int argc, char **argv);
 

@@ -1,6 +1,6 @@
 /* Load the device's OpenCL library, and name its device in one JSON line. */
-#include "lines.h"
-#include "opencl_library.h"
+#include "backends/opencl.h"
+#include "core/lines.h"
 
 enum { PLATFORM_NAME = 0x0902, DEVICE_NAME = 0x102b, DEVICE_VERSION = 0x102f };
 

@@ -1,9 +1,9 @@
 /* ONNX Runtime, loaded with dlopen. */
-#include "engine.h"
-#include "lines.h"
-#include "onnxruntime_api.h"
-#include "process.h"
-#include "support.h"
+#include "api.h"
+#include "core/engine.h"
+#include "core/lines.h"
+#include "core/process.h"
+#include "core/support.h"
 
 struct Model {
     void *session;

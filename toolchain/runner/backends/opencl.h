@@ -2,7 +2,7 @@
 #ifndef DROIDBENCH_OPENCL_LIBRARY_H
 #define DROIDBENCH_OPENCL_LIBRARY_H
 
-#include "libc.h"
+#include "core/libc.h"
 
 typedef struct {
     const char *path;

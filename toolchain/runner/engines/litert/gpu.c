@@ -1,8 +1,8 @@
 /* LiteRT on OpenCL. Asked for a GPU, it may use WebGPU or the CPU without a word, so each step here wants proof. */
-#include "lines.h"
-#include "litert_api.h"
-#include "opencl_library.h"
-#include "support.h"
+#include "api.h"
+#include "backends/opencl.h"
+#include "core/lines.h"
+#include "core/support.h"
 
 enum { BACKEND_OPENCL = 1, PRECISION_FP16 = 1, PRECISION_FP32 = 2 };
 /* Buffer types come in tens: OpenCL's from 10, WebGPU's from 20, Metal's from 30 and Vulkan's from 40. */

@@ -1,7 +1,7 @@
 /* CenterNet decoding on the device's OpenCL, in a context of its own: the model may run on any backend. */
+#include "backends/opencl.h"
 #include "centernet.h"
 #include "centernet_kernels.h"
-#include "opencl_library.h"
 
 enum { CL_MEM_READ_WRITE = 1, CL_MEM_READ_ONLY = 4, CL_PROGRAM_BUILD_LOG = 0x1183 };
 enum { CL_ALLOCATION_FAILURE = -4, CL_OUT_OF_HOST_MEMORY = -6, CL_INVALID_BUFFER_SIZE = -61 };
@@ -9,7 +9,7 @@ enum { CL_ALLOCATION_FAILURE = -4, CL_OUT_OF_HOST_MEMORY = -6, CL_INVALID_BUFFER
 /* The kernels' buffers, in the order of their arguments. */
 enum { PEAKS = HEAD_COUNT, FOUND, DETECTIONS, COUNTS, BUFFER_COUNT };
 enum { FIND_PEAKS, DESCRIBE, KERNEL_COUNT };
-/* Work is rounded up to a size that drivers can split into full groups. DESCRIBE's items share the peaks out. */
+/* Items are rounded up to a count that drivers can split into full groups. DESCRIBE's items share the peaks out. */
 enum { GROUP = 64, DESCRIBERS = 1024 };
 
 typedef int32_t Transfer(void *queue, void *buffer, uint32_t blocking, size_t offset, size_t size, void *host,
@@ -142,8 +142,8 @@ void gpu_kernel(Gpu *gpu, const Line *decoder) {
                                    : gpu->clSetKernelArg(gpu->kernels[k], i, 4, scalars[i - BUFFER_COUNT]),
                   "for an argument");
         }
-        size_t work[] = {k == FIND_PEAKS ? (cells + GROUP - 1) / GROUP * GROUP : DESCRIBERS, (size_t)d->images};
-        check(gpu->clEnqueueNDRangeKernel(gpu->queue, gpu->kernels[k], 2, NULL, work, NULL, 0, NULL, NULL),
+        size_t items[] = {k == FIND_PEAKS ? (cells + GROUP - 1) / GROUP * GROUP : DESCRIBERS, (size_t)d->images};
+        check(gpu->clEnqueueNDRangeKernel(gpu->queue, gpu->kernels[k], 2, NULL, items, NULL, 0, NULL, NULL),
               "starting a kernel");
     }
     check(gpu->clFinish(gpu->queue), "in a kernel");

@@ -2,7 +2,7 @@
 #ifndef DROIDBENCH_PIPELINE_BEST_H
 #define DROIDBENCH_PIPELINE_BEST_H
 
-#include "libc.h"
+#include "core/libc.h"
 
 typedef struct {
     float score;

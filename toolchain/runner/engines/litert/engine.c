@@ -1,8 +1,8 @@
 /* LiteRT's CompiledModel API, loaded with dlopen. */
-#include "engine.h"
-#include "litert_api.h"
-#include "process.h"
-#include "support.h"
+#include "api.h"
+#include "core/engine.h"
+#include "core/process.h"
+#include "core/support.h"
 
 /* A model's inputs or its outputs. The runtime wants them in its signature's order, and we keep the graph's. */
 typedef struct {

@@ -2,8 +2,8 @@
 #ifndef DROIDBENCH_PIPELINE_STORE_H
 #define DROIDBENCH_PIPELINE_STORE_H
 
+#include "core/workload.h"
 #include "program.h"
-#include "workload.h"
 
 typedef struct {
     void *memory;

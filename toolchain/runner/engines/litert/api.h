@@ -3,7 +3,7 @@
 #ifndef DROIDBENCH_LITERT_API_H
 #define DROIDBENCH_LITERT_API_H
 
-#include "tensor.h"
+#include "core/tensor.h"
 
 enum { ON_CPU = 1, ON_GPU = 2 };
 enum { FOR_READING = 0, FOR_WRITING = 1 };
@@ -109,7 +109,7 @@ extern LiteRt litert;
 void litert_check(int status, const char *cause, const char *name);
 #define CALL(cause, name, ...) litert_check(litert.name(__VA_ARGS__), cause, #name)
 
-/* litert_gpu.c */
+/* gpu.c */
 void gpu_require_opencl(bool fp16);
 void gpu_options(char *toml, size_t size, bool fp16, const char *kernel_cache, uint64_t model_key);
 /* Whether the API shows the model to have been offered to OpenCL. It fails if LiteRT chose another GPU API. */
@@ -120,13 +120,13 @@ double gpu_cpu_op_share(void);
 void gpu_mark_unwritten(void *buffer, const Tensor *output);
 void gpu_check_written(const Tensor *output);
 
-/* litert_file.c */
+/* file.c */
 /* A copy of the file whose free dimensions are saved as these inputs have them, or NULL if they already are. */
 void *file_with_shapes(const char *path, const Tensor *inputs, size_t count, size_t *size);
 /* A hash of the file's content and these shapes. */
 uint64_t file_key(const char *path, const Tensor *inputs, size_t count);
 
-/* litert_profile.c */
+/* profile.c */
 typedef struct Profile Profile;
 Profile *profile_open(void *compiled, void *graph, bool resized, bool opencl);
 void profile_round(Profile *profile, bool measured);

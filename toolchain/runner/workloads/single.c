@@ -1,5 +1,5 @@
 /* One model. A round uploads the inputs, runs and downloads the outputs; its latency is the run alone. */
-#include "workload.h"
+#include "core/workload.h"
 
 enum { UPLOAD, FORWARD, DOWNLOAD, STAGE_COUNT };
 

@@ -1,4 +1,4 @@
-/* One runtime, as the runner sees it. A build links one file of engines/.
+/* One runtime, as the runner sees it. A build links one folder of engines/.
  * Several models may be open at once. No call returns an error: see fail(). */
 #ifndef DROIDBENCH_ENGINE_H
 #define DROIDBENCH_ENGINE_H

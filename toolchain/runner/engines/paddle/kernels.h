@@ -2,7 +2,7 @@
 #ifndef DROIDBENCH_PADDLE_KERNELS_H
 #define DROIDBENCH_PADDLE_KERNELS_H
 
-#include "engine.h"
+#include "core/engine.h"
 
 /* Set the backend, the CPU's precision and the CPU's share from the kernels that the file names.
  * Fails if they are for another CPU, or for a GPU without `has_opencl`: those may be stubs that return at once. */

@@ -5,7 +5,7 @@
 #ifndef DROIDBENCH_PIPELINE_PROGRAM_H
 #define DROIDBENCH_PIPELINE_PROGRAM_H
 
-#include "tensor.h"
+#include "core/tensor.h"
 
 /* The host holds the same limits, or lower ones, and refuses first. */
 enum {

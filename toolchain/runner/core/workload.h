@@ -1,7 +1,4 @@
-/* What the core's loop runs in each round: one model (single.c), or a pipeline (pipeline/).
- *
- * A build compiles every .c file in pipeline/, with this folder on the include path. They include "libc.h" in place
- * of system headers; it says which functions there are, and how to add one. */
+/* What the core's loop runs in each round: one model or a pipeline. A build compiles all of workloads/. */
 #ifndef DROIDBENCH_WORKLOAD_H
 #define DROIDBENCH_WORKLOAD_H
 

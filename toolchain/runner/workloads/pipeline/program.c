@@ -1,7 +1,7 @@
 /* Read pipeline.txt, and refuse whatever the host would not have written. */
 #include "program.h"
 
-#include "support.h"
+#include "core/support.h"
 
 enum { MAX_PROGRAM_BYTES = 32 << 20, MAX_NUMBERS = 1 + 2 * MAX_OPERANDS };
 

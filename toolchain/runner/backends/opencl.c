@@ -1,4 +1,4 @@
-#include "opencl_library.h"
+#include "opencl.h"
 
 enum { DEVICE_TYPE_GPU = 4, DEVICE_EXTENSIONS = 0x1030, MAX_PLATFORMS = 16 };
 #define DEVICE_TYPE_ALL 0xffffffffu

@@ -1,6 +1,6 @@
 /* What the engine must learn from a .tflite's own bytes before LiteRT compiles it for a GPU. */
-#include "litert_api.h"
-#include "support.h"
+#include "api.h"
+#include "core/support.h"
 
 /* Slots in the schema's tables. */
 enum { MODEL_GRAPHS = 2, MODEL_SIGNATURES = 7, SIGNATURE_GRAPH = 4, GRAPH_TENSORS = 0, GRAPH_INPUTS = 1 };

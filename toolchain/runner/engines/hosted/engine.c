@@ -1,8 +1,8 @@
 /* An engine that lives in the process which loads the runner as a library. toolchain/paddle_wheel_runner.py is one:
  * the paddlelite wheel has no headers, so it can be driven from Python alone. */
-#include "engine.h"
-#include "paddle_kernels.h"
-#include "support.h"
+#include "core/engine.h"
+#include "core/support.h"
+#include "engines/paddle/kernels.c" /* a build compiles this folder alone */
 
 /* paddle_wheel_runner.py declares this, and Tensor, too. A function that cannot go on calls hosted_fail. */
 typedef struct {

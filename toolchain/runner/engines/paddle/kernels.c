@@ -1,13 +1,13 @@
-#include "paddle_kernels.h"
+#include "kernels.h"
 
-#include "support.h"
+#include "core/support.h"
 
 enum { GRAPH_SIZE_AT = 18, GRAPH_AT = 26, MAX_GRAPH_BYTES = 1 << 30, MAX_NAME = 200 };
-enum { TARGET_X86 = 2, TARGET_ARM = 4, TARGET_OPENCL = 5, PRECISION_INT8 = 2, PRECISION_FP16 = 5 };
+enum { PLACE_X86 = 2, PLACE_ARM = 4, PLACE_OPENCL = 5, PRECISION_INT8 = 2, PRECISION_FP16 = 5 };
 #if defined(__arm__) || defined(__aarch64__)
-enum { FOREIGN_TARGET = TARGET_X86 };
+enum { FOREIGN_PLACE = PLACE_X86 };
 #else
-enum { FOREIGN_TARGET = TARGET_ARM };
+enum { FOREIGN_PLACE = PLACE_ARM };
 #endif
 
 /* The converter inserts these between kernels; they are no part of the network. */
@@ -30,17 +30,17 @@ static char *read_graph(const char *path, size_t *size) {
     return graph;
 }
 
-/* A kernel's name is operator/alias/target/precision/layout. */
+/* A kernel's name is operator/alias/place/precision/layout. */
 static void count_kernel(const char *name, Counts *counts) {
     char type[MAX_NAME + 1];
-    int target, precision, layout, end = 0;
-    int found = sscanf(name, "%200[^/]/%*[^/]/%2d/%2d/%2d%n", type, &target, &precision, &layout, &end);
+    int place, precision, layout, end = 0;
+    int found = sscanf(name, "%200[^/]/%*[^/]/%2d/%2d/%2d%n", type, &place, &precision, &layout, &end);
     if (found < 4 || name[end]) return;
     for (size_t i = 0; i < COUNT(PLUMBING); i++)
         if (strcmp(type, PLUMBING[i]) == 0) return;
     counts->all++;
-    counts->opencl += target == TARGET_OPENCL;
-    counts->foreign += target == FOREIGN_TARGET;
+    counts->opencl += place == PLACE_OPENCL;
+    counts->foreign += place == FOREIGN_PLACE;
     counts->int8 += precision == PRECISION_INT8;
     counts->fp16 += precision == PRECISION_FP16;
 }

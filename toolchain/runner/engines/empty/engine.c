@@ -1,6 +1,6 @@
 /* An engine that does nothing, for measuring and testing the runner itself. Its outputs are its inputs. */
-#include "engine.h"
-#include "support.h"
+#include "core/engine.h"
+#include "core/support.h"
 
 struct Model {
     size_t count;

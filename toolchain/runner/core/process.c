@@ -96,7 +96,7 @@ void list_threads(Threads *threads) {
     closedir(folder);
 }
 
-static int64_t worked_ns(const Threads *before, int id) {
+static int64_t spent_ns(const Threads *before, int id) {
     size_t i = position(before, id);
     return cpu_time_ns(id) - (i < before->count ? before->cpu_ns[i] : 0);
 }
@@ -110,13 +110,13 @@ static void add_cores_of(int thread, Mask *all) {
 void find_workers(const Threads *before, Workers *workers) {
     static Threads now;
     int main_id = getpid();
-    int64_t enough_ns = worked_ns(before, main_id) / WORKER_SHARE_DIVISOR;
+    int64_t enough_ns = spent_ns(before, main_id) / WORKER_SHARE_DIVISOR;
     list_threads(&now);
     *workers = (Workers){.threads = 1};
     Mask all = {0};
     add_cores_of(0, &all);
     for (size_t i = 0; i < now.count; i++) {
-        if (now.ids[i] == main_id || worked_ns(before, now.ids[i]) <= enough_ns) continue;
+        if (now.ids[i] == main_id || spent_ns(before, now.ids[i]) <= enough_ns) continue;
         workers->threads++;
         add_cores_of(now.ids[i], &all);
     }

@@ -1,7 +1,7 @@
 /* LiteRT's profiler: its events are summed after each measured round, and set against the model's graph. */
-#include "lines.h"
-#include "litert_api.h"
-#include "support.h"
+#include "api.h"
+#include "core/lines.h"
+#include "core/support.h"
 
 enum { GRAPH_NODE = 2, DELEGATE_INNER = 4, DELEGATE_NODE = 8 }; /* the kinds of event that are operators */
 enum { MAX_SHAPES = 16, UNWRITTEN = 0xee };

@@ -3,7 +3,7 @@
 #ifndef DROIDBENCH_ONNXRUNTIME_API_H
 #define DROIDBENCH_ONNXRUNTIME_API_H
 
-#include "libc.h"
+#include "core/libc.h"
 
 enum { ORT_API_VERSION = 14, ORT_LOG_WARNING = 2 };
 enum { ORT_NOT_IMPLEMENTED = 9 };

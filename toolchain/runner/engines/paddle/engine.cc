@@ -5,13 +5,13 @@
 #include <utility>
 #include <vector>
 
-#include "libc.h"
+#include "core/libc.h"
 #include "paddle_api.h"
 
 extern "C" {
-#include "engine.h"
-#include "paddle_kernels.h"
-#include "support.h"
+#include "core/engine.h"
+#include "core/support.h"
+#include "kernels.h"
 }
 
 namespace lite = paddle::lite_api;
