@@ -9,10 +9,11 @@ from pathlib import Path
 from benchmarks.figure import Figure
 from benchmarks.phones import rack_and_folder, seconds
 from droidbench.devices.base import script
-from droidbench.plan.making import make_plan
+from droidbench.plan.plans import make_plan
+from droidbench.prepare import attached
 from droidbench.progress import Reporter
 from droidbench.record import store
-from droidbench.session import sweep, targets
+from droidbench.session import sweep
 
 LAUNCHES, TURNS = 25, 41
 
@@ -22,7 +23,7 @@ def measure() -> Iterator[Figure]:
         (model := folder / "model").touch()
         (program := folder / "program.sh").write_text('echo "round: 0, lat: 1.5"\n', encoding="utf-8")
         settings = {"binary": program, "command": "{binary}", "repeats": 1, "launches": LAUNCHES + 2}
-        sensors = targets.survey(targets.select((), (), Reporter())[0])[0].probe.sensors
+        sensors = attached.survey(attached.select((), (), Reporter())[0])[0].probe.sensors
         ours, theirs = [], []
         for turn in range(TURNS):
             out = sweep.start(make_plan("run", [model], settings), (), folder / str(turn), Reporter())

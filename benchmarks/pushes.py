@@ -10,15 +10,15 @@ from unittest import mock
 from benchmarks.figure import Figure
 from benchmarks.phones import rack_and_folder, seconds
 from droidbench.devices.adb_sync import Sync
+from droidbench.prepare import attached, layout
 from droidbench.progress import Reporter
-from droidbench.session import layout, targets
 
 BYTES, TURNS = 200_000_000, 11
 
 
 def measure() -> Iterator[Figure]:
     with rack_and_folder() as (rack, folder):
-        model, device = folder / "model.bin", targets.select((), (), Reporter())[0][0]
+        model, device = folder / "model.bin", attached.select((), (), Reporter())[0][0]
 
         def push() -> None:
             bundle = layout.single(model).bundle  # hashes it here

@@ -14,8 +14,8 @@ from scipy import stats
 from benchmarks.figure import Figure, show
 from droidbench.programs.runner_lines import read_lines
 from droidbench.progress import Reporter
-from droidbench.provision import generated
-from droidbench.provision.runners import runner_for
+from droidbench.runtimes import samples
+from droidbench.runtimes.runners import runner_for
 
 PAIRS, WARMUP, REPEATS = 24, 5, 30
 # It prints the runner's line for rounds, so that one reader serves both.
@@ -45,7 +45,7 @@ def _median_ms(argv: list[object]) -> float:
 
 
 def measure() -> list[Figure]:
-    tool, model = runner_for("onnxruntime", "host", Reporter()), generated.model("mobilenet_v1.onnx")
+    tool, model = runner_for("onnxruntime", "host", Reporter()), samples.model("mobilenet_v1.onnx")
     core = max(os.sched_getaffinity(0)) if sys.platform == "linux" else ""
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder, "input.bin")

@@ -15,9 +15,9 @@ from msgspec.structs import replace
 
 from benchmarks.figure import Figure, show
 from benchmarks.simulated import Phone, Trouble
-from droidbench.analysis import gate, looks
 from droidbench.analysis.result import Summary
 from droidbench.analysis.summary import summarise
+from droidbench.analysis.verdicts import gate, looks
 from droidbench.record.plan import Plan
 from droidbench.record.run import Record
 

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.plan import values
-from droidbench.plan.making import make_plan
+from droidbench.plan.plans import make_plan
 from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, as_words
 from droidbench.plan.toml_file import suggestion
 from droidbench.progress import Reporter
 from droidbench.record import store
 from droidbench.record.plan import Kind, Plan
 from droidbench.results import Run, load
-from droidbench.session import resuming, sweep
+from droidbench.session import resumption, sweep
 
 AnyPath = str | os.PathLike[str]
 Words = str | Iterable[str]
@@ -97,7 +97,7 @@ def resume(folder: AnyPath, **settings: Unpack[Settings]) -> Run:
     given, reporter = _split(settings)
     if settings.get("plan") or settings.get("out"):
         raise UsageError("--resume keeps the run's own plan and folder.", "Leave out --plan and --out.")
-    resuming.resume(path := store.locate(folder), given, reporter)
+    resumption.resume(path := store.locate(folder), given, reporter)
     return _finished(path, reporter)
 
 
@@ -108,7 +108,7 @@ def start(kind: Kind, models: Iterable[object], settings: Settings) -> Run:
 
 
 def demo(settings: Settings) -> Run:
-    from droidbench.provision import generated
+    from droidbench.runtimes import samples
 
     given, reporter = _split(settings)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -117,7 +117,7 @@ def demo(settings: Settings) -> Run:
         "threads": [count for count in (1, 2, 4) if count <= max(cores, 2)],
         "power_mode": "no-bind",
     }
-    plan = make_plan("run", [generated.model("mobilenet_v1.onnx")], {**axes, "cooldown": 0, **given})
+    plan = make_plan("run", [samples.model("mobilenet_v1.onnx")], {**axes, "cooldown": 0, **given})
     plan = replace(plan, models=(replace(plan.models[0], name="MobileNetV1 (random weights)"),))
     command = ["droidbench", "demo", *as_words(given)]
     return _finished(sweep.start(plan, command, _path(settings, "out"), reporter), reporter)
@@ -127,7 +127,7 @@ def rehearse(kind: Kind, models: Iterable[object], resumed: AnyPath | None, sett
     """Get a run ready, and go no further."""
     given, reporter = _split(settings)
     if resumed is not None:
-        return resuming.get_ready(load(resumed).record, given, reporter)
+        return resumption.get_ready(load(resumed).record, given, reporter)
     return sweep.get_ready(*_planned(kind, models, given, _path(settings, "plan")), reporter)
 
 
@@ -158,13 +158,13 @@ def _split(settings: Settings) -> tuple[dict[str, object], Reporter]:
     }
     if settings.get("quiet"):
         return given, Reporter(yes=bool(settings.get("yes")))
-    from droidbench.report.progress import TerminalReporter
+    from droidbench.report.terminal.progress import TerminalReporter
 
     return given, TerminalReporter(yes=bool(settings.get("yes")))
 
 
 def _finished(folder: Path, reporter: Reporter) -> Run:
-    from droidbench.report.folder import write_summary
+    from droidbench.report.files.folder import write_summary
 
     finished = load(folder)
     with reporter.task("Writing the report"):

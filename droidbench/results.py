@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from droidbench.analysis import gate
 from droidbench.analysis.result import Summary
 from droidbench.analysis.summary import summarise
+from droidbench.analysis.verdicts import gate
 from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.record import store
@@ -104,8 +104,8 @@ class Run:
 
     def report(self, out: str | os.PathLike[str] | None = None) -> Path:
         """Write the page, the plots and the tables into `out` or the run's folder, and return the page's path."""
-        from droidbench.report.folder import PAGE, write_summary
-        from droidbench.report.joined import destination
+        from droidbench.report.files.folder import PAGE, write_summary
+        from droidbench.report.files.joined import destination
 
         folder = destination([self.folder], None if out is None else typed_path(out), as_recorded=True)
         write_summary(self.analysis, folder)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from droidbench.errors import Unavailable
 from droidbench.progress import Reporter
-from droidbench.provision import cache, compilers, paddle_wheel
+from droidbench.provision import cache, compilers
+from droidbench.provision.build import Tool
 from droidbench.provision.runner_builds import Linkage, build_runner
-from droidbench.provision.tool import Tool
+from droidbench.runtimes.paddle import paddlelite
 from tests.support import need
 
 HEADERS = Path(__file__).parent / "runner/paddle"
@@ -22,7 +23,7 @@ print(json.dumps([sysconfig.get_path("platlib"), *sysconfig.get_config_vars("LIB
 
 def wheel_python():
     try:
-        return paddle_wheel.python(Reporter())
+        return paddlelite.python(Reporter())
     except Unavailable as error:
         need(False, f"the paddlelite wheel ({error.message})")
 
@@ -45,4 +46,4 @@ def build():
         flags=("-Wl,--no-as-needed", str(libpython), f"-Wl,-rpath-link,{package / 'libs'}"),
     )
     path = build_runner("paddle", dataclasses.replace(compiler, cxx=(cxx,)), Reporter(), linkage)
-    return Tool(path=path, libs=libs, version=paddle_wheel.DEFAULT_VERSION, converter=paddle_wheel.DEFAULT_VERSION)
+    return Tool(path=path, libs=libs, version=paddlelite.DEFAULT_VERSION, converter=paddlelite.DEFAULT_VERSION)

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from droidbench.models.generate_onnx import OnnxGraph
 from droidbench.progress import Reporter
 from droidbench.provision.cache import cached
 from droidbench.provision.hashes import sha256
-from droidbench.session.pipelines import describe, pack
+from droidbench.runtimes.onnxruntime.sample import OnnxGraph
 from droidbench.shipped import shipped
+from droidbench.workloads.pipeline.pack import describe, pack
 from tests.support import need
 
 SOURCES = shipped("toolchain") / "runner"

@@ -3,11 +3,13 @@
 import zipfile
 
 from droidbench.errors import Unavailable
-from droidbench.models.reading import read_model
 from droidbench.progress import Reporter
-from droidbench.provision import cache, downloads, generated, paddle_wheel
-from droidbench.provision.convert import convert
+from droidbench.provision import cache, downloads
 from droidbench.provision.manifest import Entry
+from droidbench.runtimes import samples
+from droidbench.runtimes.models import read_model
+from droidbench.runtimes.paddle import paddlelite
+from droidbench.runtimes.paddle.conversion import convert
 from tests.support import need
 
 WHEEL = "mediapipe-0.10.14-cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64.whl"
@@ -46,12 +48,12 @@ def face_tflite():
 def paddle_python():
     """The Python of the helper environment, which has the paddlelite wheel."""
     try:
-        return paddle_wheel.python(Reporter())
+        return paddlelite.python(Reporter())
     except Unavailable as error:
         need(False, f"the paddlelite wheel ({error.message})")
 
 
 def tiny_nb(backend="cpu", target="arm"):
     paddle_python()
-    info = read_model(generated.model("tiny.paddle"))
+    info = read_model(samples.model("tiny.paddle"))
     return convert(info, backend=backend, target=target, fp16=False, reporter=Reporter())

@@ -5,11 +5,11 @@ import itertools
 import time
 from pathlib import Path
 
-from droidbench.plan.making import make_plan
+from droidbench.plan.plans import make_plan
 from droidbench.progress import Reporter
-from droidbench.provision.runners import runner_for
 from droidbench.results import load
-from droidbench.session import resuming, sweep
+from droidbench.runtimes.runners import runner_for
+from droidbench.session import resumption, sweep
 
 _numbers = itertools.count()
 # It measures nothing: it prints `repeats` rounds of 12 ms over the threads, after whatever a test adds.
@@ -39,7 +39,7 @@ def measure(folder, *, model, kind="run", reporter=None, plan=None, **settings):
 
 
 def resume(folder, **settings):
-    resuming.resume(Path(folder), settings, Reporter())
+    resumption.resume(Path(folder), settings, Reporter())
     return load(folder)
 
 

@@ -10,8 +10,8 @@ import pytest
 
 import droidbench
 from droidbench.cli.main import COMMANDS
-from droidbench.plan.making import make_plan
-from droidbench.provision import generated
+from droidbench.plan.plans import make_plan
+from droidbench.runtimes import samples
 from tests import support
 
 ROOT = Path(__file__).parents[1]
@@ -23,7 +23,7 @@ def example(page, language):
 
 def test_the_manual_s_python_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(generated.model("tiny.onnx"), "model.onnx")
+    shutil.copy(samples.model("tiny.onnx"), "model.onnx")
     exec(example("api.md", "python"), names := {})
     assert len(names["measured"]) == 2 * 3 * 20 and (tmp_path / "threads.png").exists()
     assert names["again"].to_dict() == names["run"].to_dict()

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from droidbench.errors import UsageError
 from droidbench.record import store
-from droidbench.report.folder import write_derived
+from droidbench.report.files.folder import write_derived
 from droidbench.results import Run, load
 from tests.records import case, everything, record
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from droidbench.analysis import caps
-from droidbench.analysis.conditions import readings
+from droidbench.analysis.checks import caps
+from droidbench.analysis.checks.conditions import readings
 from droidbench.analysis.timing import Floats, measurements, median_of
 from droidbench.record.launch import Launch
 

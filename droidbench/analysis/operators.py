@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from droidbench.analysis.averaging import numbered
+from droidbench.analysis.averages import numbered
 from droidbench.record.launch import Op
 
 # What runtimes call a kernel, and the graph types that it may stand for, likeliest first. Names are as `_key` gives.

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from droidbench.analysis import loads, outliers, proof
-from droidbench.analysis.averaging import mean_ops, mean_stages
-from droidbench.analysis.conditions import KEEP_AWAKE
-from droidbench.analysis.intervals import latency_interval
+from droidbench.analysis import loads
+from droidbench.analysis.averages import mean_ops, mean_stages
+from droidbench.analysis.checks import proof
+from droidbench.analysis.checks.conditions import KEEP_AWAKE
 from droidbench.analysis.result import Result, Status
 from droidbench.analysis.timing import measurements, timing
+from droidbench.analysis.verdicts import outliers
+from droidbench.analysis.verdicts.intervals import latency_interval
 from droidbench.record.base import Failure, Notice
 from droidbench.record.launch import Launch
 from droidbench.record.plan import MIN_LAUNCHES, Plan

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from droidbench.analysis.intervals import Interval, logs
 from droidbench.analysis.loads import Energy, Load
 from droidbench.analysis.timing import Timing
+from droidbench.analysis.verdicts.intervals import Interval, logs
 from droidbench.record.base import Failure, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Effective, Launch, Op, OutputCheck, Stage

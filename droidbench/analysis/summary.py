@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from droidbench.analysis import caps, conditions, grouping, outcome, outliers, output_statistics
+from droidbench.analysis import outcome
+from droidbench.analysis.checks import caps, conditions, output_statistics
 from droidbench.analysis.result import Result, Summary
+from droidbench.analysis.verdicts import outliers, rivals
 from droidbench.record.base import Notice
 from droidbench.record.launch import Launch
 from droidbench.record.run import Header, Record
@@ -28,7 +30,7 @@ def _results(record: Record) -> list[Result]:
         of_case[launch.case].append(launch)
         of_device[places.get(launch.case)].append(launch)
     screens = {case.device_id: Screens() for case in header.cases} | {id_: Screens(it) for id_, it in of_device.items()}
-    results = grouping.named(
+    results = rivals.named(
         [outcome.result_of(header, case, of_case[case.id], screens[case.device_id]) for case in header.cases],
         header.devices,
     )
@@ -87,7 +89,7 @@ def _summary(
     headers: Sequence[Header], results: Sequence[Result], margin: float, compare_models: bool, folder: str | None
 ) -> Summary:
     devices = tuple({device.id: device for header in headers for device in header.devices}.values())
-    rankings = grouping.ranked(_with_runtimes_checked(results), devices, margin, compare_models)
+    rankings = rivals.ranked(_with_runtimes_checked(results), devices, margin, compare_models)
     judged = {result.id: result for ranking in rankings for result in ranking.results}
     in_order = tuple(judged[result.id] for result in results)
     placed = tuple(replace(ranking, folder=folder) for ranking in rankings)
@@ -115,7 +117,7 @@ def join(
         for number, (name, record) in enumerate(records.items(), 1):
             results += [replace(result, id=f"{number}-{result.id}", run=name) for result in _results(record)]
         devices = {device.id: device for header in headers for device in header.devices}
-        results = grouping.named(results, list(devices.values()))
+        results = rivals.named(results, list(devices.values()))
     margin = headers[0].plan.margin if margin is None else margin
     compare_models = compare_models or all(each.plan.compare_models for each in headers)
     return _summary(headers, results, margin, compare_models, folder)

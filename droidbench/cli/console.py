@@ -26,7 +26,7 @@ def say(text: str) -> None:
 
 
 def reporter(yes: bool = False) -> "Reporter":
-    from droidbench.report.progress import TerminalReporter
+    from droidbench.report.terminal.progress import TerminalReporter
 
     return TerminalReporter(yes=yes)
 

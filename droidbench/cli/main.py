@@ -47,7 +47,7 @@ class LazyGroup(typer.core.TyperGroup):
         module, summary = COMMANDS[cmd_name]
         if self.listing:
             return typer.core.TyperCommand(cmd_name, help=summary)
-        command = typer.main.get_command(importlib.import_module(f"droidbench.cli.{module}").app)
+        command = typer.main.get_command(importlib.import_module(f"droidbench.cli.commands.{module}").app)
         command.name = cmd_name
         return command
 

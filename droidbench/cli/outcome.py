@@ -26,10 +26,10 @@ def print_run(run: "Run", as_json: bool) -> None:
     if as_json:
         print_json(run.to_dict())
         return
-    from droidbench.report import terminal
-    from droidbench.report.folder import PAGE
+    from droidbench.report.files.folder import PAGE
+    from droidbench.report.terminal import printout
 
-    terminal.print_summary(terminal.new_console(), run.analysis)
+    printout.print_summary(printout.new_console(), run.analysis)
     say(f"\nReport: {run.folder / PAGE}" if (run.folder / PAGE).exists() else f"\nRun: {run.folder}")
 
 

@@ -14,8 +14,8 @@ from droidbench.errors import UsageError
 from droidbench.importing import sources
 from droidbench.importing.outcomes import Outcome, outcomes
 from droidbench.programs.log import Choices, backend_in, check_count
-from droidbench.programs.notation import unit_in
-from droidbench.programs.rounds import RoundPattern
+from droidbench.programs.logs.notation import unit_in
+from droidbench.programs.logs.rounds import RoundPattern
 from droidbench.progress import Reporter
 from droidbench.record import store
 from droidbench.record.device import DeviceFacts

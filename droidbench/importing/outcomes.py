@@ -10,11 +10,12 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from droidbench.errors import Failed, UsageError
-from droidbench.programs import formats, latency_column, rounds, runner_lines, spoiling
+from droidbench.programs import formats, runner_lines, spoilers
 from droidbench.programs.base import Output
 from droidbench.programs.failures import crashed_afterwards, death, diagnose, spoiled
 from droidbench.programs.log import TOMBSTONE, Choices, Finding, Log, check_count
-from droidbench.programs.rounds import RoundPattern
+from droidbench.programs.logs import latency_column, rounds
+from droidbench.programs.logs.rounds import RoundPattern
 from droidbench.record.base import Failure, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Measurement
@@ -134,7 +135,7 @@ def _errors(log: Log, findings: list[Finding]) -> dict[int, list[int]]:
     """
     errors: dict[int, list[int]] = {}
     ends = list(accumulate((finding.end for finding in findings), max))
-    for line in spoiling.lines_in(log.raw) if findings else ():
+    for line in spoilers.lines_in(log.raw) if findings else ():
         if log.is_prompt(line):
             continue
         index = bisect_left(ends, line)

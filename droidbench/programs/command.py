@@ -3,10 +3,11 @@
 from msgspec.structs import replace
 
 from droidbench.errors import UsageError
-from droidbench.programs import formats, paddle_profile, rounds, runner_lines, stock
+from droidbench.programs import formats, runner_lines, stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import Log
+from droidbench.programs.logs import paddle_profile, rounds
 from droidbench.programs.template import Template
 from droidbench.record.base import POWER_MODES
 from droidbench.record.launch import Measurement

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from droidbench.errors import Cause, Failed
-from droidbench.programs import spoiling
+from droidbench.programs import spoilers
 from droidbench.programs.base import Output
 from droidbench.programs.log import Log, without_bold, without_colour
 from droidbench.record.base import Failure, Notice
@@ -62,7 +62,7 @@ _CRASH = (
     r"traceback \(most recent call last\)|signal \d{1,2} \(sig[a-z]{1,9}\), code|(?m:(^|: )backtrace:\s{0,9}$)|"
     r"(\*\*\* ){15}"
 )
-_SPOILERS = tuple(_Sign(*each) for each in spoiling.SPOILERS)
+_SPOILERS = tuple(_Sign(*each) for each in spoilers.SPOILERS)
 # The first that matches wins, so causes come before their consequences: a crash often follows a failed delegate.
 _SIGNS = (
     _Sign("not_pie", "The program is not position-independent", r"only supports? position.independent exec|only "
@@ -178,7 +178,7 @@ def _failure(sign: _Sign, text: str, at: int) -> Failure:
 
 def spoiled(lines: Sequence[str]) -> Failure | None:
     """The first error in these lines that makes the times beside it worthless, however well formed they are."""
-    for number in spoiling.lines_in(lines):
+    for number in spoilers.lines_in(lines):
         for sign in _SPOILERS:
             if found := re.search(sign.pattern, _lower(lines[number])):
                 return _failure(sign, lines[number], found.start())

@@ -6,24 +6,20 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from droidbench.programs import (
-    benchmark_bin,
-    benchmark_model,
-    benchncnn,
+from droidbench.programs import runner_lines
+from droidbench.programs.log import Finding, Log, check_count
+from droidbench.programs.logs import (
     caffe_time,
     latency_column,
     litert_delegates,
     litert_profile,
-    mnn,
-    onnxruntime_perf_test,
     paddle_legacy,
     paddle_profile,
     paddlex,
     rounds,
-    runner_lines,
     stage_lines,
 )
-from droidbench.programs.log import Finding, Log, check_count
+from droidbench.programs.stock import benchmark_bin, benchmark_model, benchncnn, mnn, onnxruntime_perf_test
 from droidbench.record.base import LITERT, PADDLE_LITE, Notice
 from droidbench.record.launch import Effective, Measurement
 

@@ -24,5 +24,6 @@ def program(name: str) -> Program:
         raise UsageError(
             f"There is no program {name!r}.", f"{near}Choose from {', '.join(NAMES)}, or run any other with --command."
         )
-    made: Program = getattr(importlib.import_module(f"droidbench.programs.{name}"), _CLASSES[name])()
+    home = "runtimes" if name == "runner" else "programs.stock"
+    made: Program = getattr(importlib.import_module(f"droidbench.{home}.{name}"), _CLASSES[name])()
     return made

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from pathlib import PurePath
 
-from droidbench.analysis.gate import UNDECIDED, Comparison, Pair
 from droidbench.analysis.result import Summary
+from droidbench.analysis.verdicts.gate import UNDECIDED, Comparison, Pair
 from droidbench.record.plan import FIRM_LAUNCHES
-from droidbench.report import caveats, provenance, words
-from droidbench.report.table import Cell, Column, Table, Tone, figures, table
+from droidbench.report import caveats, words
+from droidbench.report.tables import provenance
+from droidbench.report.tables.table import Cell, Column, Table, Tone, figures, table
 from droidbench.text import count_of
 
 DRIFT = (

@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
-from droidbench.analysis.gate import against_baseline
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.timing import measurements
+from droidbench.analysis.verdicts.gate import against_baseline
 from droidbench.record.run import FORMAT
 from droidbench.report import comparison, words
 

@@ -11,7 +11,7 @@ from droidbench.analysis import operators
 from droidbench.analysis.labels import options_text, shapes_text
 from droidbench.analysis.result import Result, Summary
 from droidbench.report import document
-from droidbench.report.csv_file import csv_text
+from droidbench.report.files.csv_file import csv_text
 
 Row = dict[str, object]
 KEYS = ("id", "device_id", "model", "backend", "threads", "power_mode", "precision", "batch")

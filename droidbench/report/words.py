@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from droidbench.analysis.intervals import Interval
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Ranking, Result, Summary, Versus
+from droidbench.analysis.verdicts.intervals import Interval
 from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
 from droidbench.report import caveats
 from droidbench.text import count_of

@@ -4,17 +4,17 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from droidbench.programs.benchmark_bin import BenchmarkBin
+from droidbench.prepare import layout
+from droidbench.prepare.cases import Work
+from droidbench.prepare.files import NB, converted_on_a_phone
+from droidbench.prepare.launchable import Setup
+from droidbench.prepare.layout import Place
+from droidbench.programs.stock.benchmark_bin import BenchmarkBin
 from droidbench.provision import cache
 from droidbench.record.base import Frozen
 from droidbench.record.plan import Plan
-from droidbench.session import layout
-from droidbench.session.cases import Work
 from droidbench.session.launcher import conversion_setup
-from droidbench.session.layout import Place
 from droidbench.session.schedule import Schedule
-from droidbench.session.setups import Setup
-from droidbench.session.staging import NB, converted_on_a_phone
 from droidbench.session.sweep import Ready
 
 

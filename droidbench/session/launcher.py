@@ -13,19 +13,19 @@ from msgspec import structs
 from droidbench.devices import launching
 from droidbench.devices.base import Bundle, Tampered
 from droidbench.errors import Failed
+from droidbench.prepare import layout
+from droidbench.prepare.attached import Target
+from droidbench.prepare.files import NB, conversion_key
+from droidbench.prepare.launchable import Setup, once, uses_kernel_cache
 from droidbench.programs.base import Invocation, Job, Output
-from droidbench.programs.benchmark_bin import CONVERTED, BenchmarkBin
 from droidbench.programs.failures import hint, printed
+from droidbench.programs.stock.benchmark_bin import CONVERTED, BenchmarkBin
 from droidbench.progress import Reporter
 from droidbench.provision import cache
 from droidbench.record.base import PADDLE_LITE, Failure
 from droidbench.record.launch import Launch, Measurement
 from droidbench.record.plan import Plan
-from droidbench.session import layout
 from droidbench.session.schedule import Step
-from droidbench.session.setups import Setup, once, uses_kernel_cache
-from droidbench.session.staging import NB, conversion_key
-from droidbench.session.targets import Target
 
 _SAMPLES_A_DURATION = 120
 _BINDING_TRIES = 3

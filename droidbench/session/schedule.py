@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from droidbench.analysis.contenders import contenders
-from droidbench.analysis.intervals import widest_ci
-from droidbench.analysis.looks import looks
-from droidbench.analysis.proof import faults
+from droidbench.analysis.checks.proof import faults
+from droidbench.analysis.verdicts.contenders import contenders
+from droidbench.analysis.verdicts.intervals import widest_ci
+from droidbench.analysis.verdicts.looks import looks
 from droidbench.errors import Cause
 from droidbench.record.launch import Launch, Purpose
 from droidbench.record.run import Header, Record

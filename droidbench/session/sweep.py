@@ -14,6 +14,10 @@ from msgspec.structs import replace
 from droidbench.devices.base import Stopped
 from droidbench.errors import Failed, UsageError
 from droidbench.paths import typed_path
+from droidbench.prepare import attached, cases
+from droidbench.prepare.builds import Toolbox, choose_program
+from droidbench.prepare.cases import Work
+from droidbench.prepare.models import Subject, read_subjects
 from droidbench.programs.base import Program
 from droidbench.progress import Reporter
 from droidbench.record import store
@@ -21,11 +25,7 @@ from droidbench.record.base import Notice
 from droidbench.record.launch import Launch
 from droidbench.record.plan import Plan
 from droidbench.record.run import Header
-from droidbench.session import cases, targets
-from droidbench.session.cases import Work
-from droidbench.session.kits import Toolbox, choose_program
 from droidbench.session.ledger import Ledger, exclusive
-from droidbench.session.subjects import Subject, read_subjects
 from droidbench.session.worker import Worker
 from droidbench.text import count_of
 from droidbench.version import __version__
@@ -70,7 +70,7 @@ def read_plan(plan: Plan, reporter: Reporter) -> tuple[Plan, Program, list[Subje
 def get_ready(plan: Plan, command: Sequence[str], reporter: Reporter) -> Ready:
     plan, program, subjects = read_plan(plan, reporter)
     toolbox = Toolbox(plan, program, reporter)
-    devices, left_out = targets.select(plan.devices, plan.adb_servers, reporter)
+    devices, left_out = attached.select(plan.devices, plan.adb_servers, reporter)
     if (plan.fixed_performance or plan.lock_clocks or plan.screen_off) and not all(
         device.is_phone for device in devices
     ):
@@ -79,7 +79,7 @@ def get_ready(plan: Plan, command: Sequence[str], reporter: Reporter) -> Ready:
         )
     for sentence in left_out:
         reporter.say(f"warning: {sentence}")
-    found = targets.survey(devices)
+    found = attached.survey(devices)
     works = cases.prepare(plan, program, subjects, found, toolbox, [device.id for device in devices], reporter)
     cases.check_something_is_left(works)
     header = Header(

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from droidbench.analysis import caps
+from droidbench.analysis.checks import caps
 from droidbench.record.device import THERMAL_STATUSES, Conditions
 from droidbench.record.launch import Launch
 from droidbench.record.screen import screen_states

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from droidbench.analysis.conditions import BUSY
+from droidbench.analysis.checks.conditions import BUSY
 from droidbench.devices import screen
 from droidbench.devices.conditions import busy_at_rest
+from droidbench.prepare.attached import Target
 from droidbench.progress import Task
 from droidbench.record.device import Conditions
 from droidbench.record.launch import Launch
 from droidbench.record.plan import Plan
 from droidbench.session.heat import Heat
-from droidbench.session.targets import Target
 from droidbench.session.throttling import Throttling
 
 _FRESH_S = 3

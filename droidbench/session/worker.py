@@ -11,18 +11,18 @@ from droidbench.analysis.labels import settings, telling_axes
 from droidbench.devices.base import SILENCE_S, Disconnected
 from droidbench.devices.holding import Busy
 from droidbench.errors import Failed
+from droidbench.prepare.cases import Work, as_failure
+from droidbench.prepare.files import NB, converted_on_a_phone
 from droidbench.progress import Reporter, Task
 from droidbench.provision.hashes import artifact
 from droidbench.quantities import duration_text
 from droidbench.record.launch import Launch
 from droidbench.record.run import Artifact, Case
-from droidbench.session.cases import Work, as_failure
-from droidbench.session.checking import Checker
+from droidbench.session.checker import Checker
 from droidbench.session.launcher import Launcher
 from droidbench.session.ledger import Ledger
-from droidbench.session.occupying import await_return, occupied
+from droidbench.session.occupation import await_return, occupied
 from droidbench.session.schedule import Schedule, Step
-from droidbench.session.staging import NB, converted_on_a_phone
 from droidbench.session.watch import Watch
 from droidbench.text import count_of
 

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from droidbench.analysis.stages import locations
 from droidbench.record.run import Record
-from droidbench.report import stage_tables
+from droidbench.report.tables import stage_tables
 from droidbench.text import printable
 
 

@@ -107,7 +107,7 @@ class Timer:
     def save(self, out: str | os.PathLike[str] | None = None) -> Path:
         """Write an ordinary run, with its tables and report, to `out` or to results/. Return its folder."""
         from droidbench.record import store
-        from droidbench.report.folder import write_derived
+        from droidbench.report.files.folder import write_derived
 
         record = self._record()
         folder = store.save(record, None if out is None else typed_path(out), record.header.cases[0].id)

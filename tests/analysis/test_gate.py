@@ -1,8 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
-from droidbench.analysis import gate
 from droidbench.analysis.summary import summarise
+from droidbench.analysis.verdicts import gate
 from droidbench.record.run import Artifact
 from tests.records import CRASH, PHONE, case, launch, reading, record, steady, sweep
 

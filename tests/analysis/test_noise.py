@@ -5,9 +5,9 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from droidbench.analysis import gate, looks
-from droidbench.analysis.distributions import tukey_quantile
 from droidbench.analysis.summary import summarise
+from droidbench.analysis.verdicts import gate, looks
+from droidbench.analysis.verdicts.distributions import tukey_quantile
 from droidbench.record.plan import Plan
 from droidbench.report import comparison, words
 from tests.records import case, codes, launch, record, steady, sweep

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from droidbench.analysis import operators
 from droidbench.record.launch import Op
-from droidbench.report.profile_tables import against_latency
+from droidbench.report.tables.profile_tables import against_latency
 from tests.records import launch, layers, only, steady
 
 

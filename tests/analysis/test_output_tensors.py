@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from droidbench.analysis.outputs import check_outputs, compare_models
+from droidbench.analysis.checks.outputs import check_outputs, compare_models
 from droidbench.record.model import ModelInfo
 
 RANDOM = np.random.default_rng(0)

@@ -3,9 +3,9 @@ import math
 import pytest
 from msgspec.structs import replace
 
-from droidbench.analysis.distributions import tukey_quantile
-from droidbench.analysis.intervals import widest_ci
 from droidbench.analysis.summary import join, summarise
+from droidbench.analysis.verdicts.distributions import tukey_quantile
+from droidbench.analysis.verdicts.intervals import widest_ci
 from droidbench.record.launch import Aggregate, OutputCheck
 from droidbench.report import words
 from tests.records import CRASH, PHONE, case, codes, launch, only, record, steady, sweep

@@ -3,8 +3,8 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from droidbench.analysis.gate import exit_status
 from droidbench.analysis.summary import summarise
+from droidbench.analysis.verdicts.gate import exit_status
 from droidbench.record.device import Battery
 from droidbench.record.launch import Effective, OutputCheck, OutputTensor
 from droidbench.record.run import Artifact

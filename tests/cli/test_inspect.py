@@ -1,8 +1,8 @@
 """`droidbench inspect`."""
 
-from droidbench.models import describing
-from droidbench.models.generate_onnx import OnnxGraph
-from droidbench.models.reading import read_model
+from droidbench.runtimes import description
+from droidbench.runtimes.models import read_model
+from droidbench.runtimes.onnxruntime.sample import OnnxGraph
 from tests.real_models import face_tflite, tiny_nb
 from tests.support import document, droidbench
 
@@ -15,8 +15,8 @@ def test_the_document_of_a_tflite():
 
 
 def test_a_nb_shows_its_true_backend():
-    assert "backend    cpu (x86)" in describing.lines(read_model(tiny_nb("cpu", "x86")))
-    lines = describing.lines(read_model(tiny_nb("opencl")))
+    assert "backend    cpu (x86)" in description.lines(read_model(tiny_nb("cpu", "x86")))
+    lines = description.lines(read_model(tiny_nb("opencl")))
     assert {"backend    opencl", "precision  chosen when it is run", "  input  float32  ?x3x32x32"} <= set(lines)
 
 

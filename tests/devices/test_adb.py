@@ -15,8 +15,8 @@ from droidbench.devices.holding import Busy, Hold
 from droidbench.devices.local import LocalDevice
 from droidbench.devices.probing import probe
 from droidbench.errors import Failed
+from droidbench.prepare.layout import single
 from droidbench.progress import Reporter
-from droidbench.session.layout import single
 from tests.sweeps import wait_for
 
 

@@ -9,7 +9,7 @@ from droidbench.devices.adb_server import parse_devices
 from droidbench.devices.conditions import busy_share
 from droidbench.devices.probing import parse_probe
 from droidbench.plan import cores
-from droidbench.report.device_text import describe
+from droidbench.report.terminal.device_text import describe
 
 CPU = "/sys/devices/system/cpu"
 PROBE = f"""@@props

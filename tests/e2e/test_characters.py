@@ -6,7 +6,8 @@ import pytest
 
 from droidbench.devices import base
 from droidbench.progress import Reporter
-from droidbench.provision import downloads, generated
+from droidbench.provision import downloads
+from droidbench.runtimes import samples
 from droidbench.session import heat, watch
 from tests.support import document
 from tests.sweeps import codes, host_runner, measure, results, resume, scripted
@@ -30,11 +31,11 @@ def brisk(monkeypatch):
 def litert(tmp_path, **settings):
     """Google's Android library, on an arm64 phone."""
     downloads.fetch("litert-wheel-arm64-v8a", Reporter())
-    return results(measure(tmp_path, model=generated.model("tiny.tflite"), **{"quick": True, "warmup": 1, **settings}))
+    return results(measure(tmp_path, model=samples.model("tiny.tflite"), **{"quick": True, "warmup": 1, **settings}))
 
 
 def onnx(tmp_path, **settings):
-    return measure(tmp_path, model=generated.model("tiny.onnx"), **host_runner("onnxruntime"), **settings)
+    return measure(tmp_path, model=samples.model("tiny.onnx"), **host_runner("onnxruntime"), **settings)
 
 
 def message(result, code):

@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
+from droidbench.prepare import attached
 from droidbench.progress import Reporter, Task
 from droidbench.record.plan import Plan
-from droidbench.session import heat, targets
-from droidbench.session.occupying import occupied
+from droidbench.session import heat
+from droidbench.session.occupation import occupied
 from tests.sweeps import codes, measure, results, scripted
 
 POLICY = "/sys/devices/system/cpu/cpufreq/policy1"
@@ -103,7 +104,7 @@ def test_a_passing_cap_is_not_written_back_as_the_phone_s_own_setting(make_rack,
 
 def test_settings_that_a_restart_left_are_put_back_as_they_first_were(rack, tmp_path):
     timeout = rack.files() / "fake/settings/screen_off_timeout"
-    with occupied(targets.survey(targets.select((), (), Reporter())[0])[0], Plan(), 0, Task(), lambda *_: None):
+    with occupied(attached.survey(attached.select((), (), Reporter())[0])[0], Plan(), 0, Task(), lambda *_: None):
         rack.power_off()
     rack.boot()
     assert timeout.read_text() != "30000\n"

@@ -3,8 +3,9 @@ import os
 from pathlib import Path
 
 from droidbench.progress import Reporter
-from droidbench.provision import downloads, generated
-from droidbench.session import doctor
+from droidbench.provision import downloads
+from droidbench.runtimes import samples
+from droidbench.session.doctor import checks as doctor
 from tests import real_models
 from tests.support import document, droidbench, need
 from tests.sweeps import measure, results
@@ -62,7 +63,7 @@ def test_a_phone_s_bundle_holds_nothing_personal_and_gives_the_test_phone_its_ch
     make_rack(abi="arm64-v8a", character=bundle)
     (copy,) = document("devices")["devices"]
     assert {key for key in original if original[key] != copy[key]} == {"server"}
-    (result,) = results(measure(tmp_path, model=generated.model("tiny.tflite"), threads=4, warmup=1, quick=True))
+    (result,) = results(measure(tmp_path, model=samples.model("tiny.tflite"), threads=4, warmup=1, quick=True))
     assert result["effective"]["cores"] == [2, 3, 4, 7]
 
 

@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from droidbench.models.generate_onnx import OnnxGraph
-from droidbench.provision import generated
+from droidbench.runtimes import samples
+from droidbench.runtimes.onnxruntime.sample import OnnxGraph
 from tests.runner import builds
 from tests.sweeps import host_runner, measure, results, resume, scripted
 
@@ -51,7 +51,7 @@ def idle_litert(tmp_path_factory):
 @pytest.mark.parametrize("way", WAYS)
 def test_a_new_library_that_computes_something_else_is_invalid(tmp_path, idle_litert, way):
     libraries = {"lib": idle_litert, "baseline_lib": host_runner("litert")["lib"]}
-    first = measure(tmp_path, model=generated.model("tiny.tflite"), fail_slower="5%", **libraries, **way, **BRIEF)
+    first = measure(tmp_path, model=samples.model("tiny.tflite"), fail_slower="5%", **libraries, **way, **BRIEF)
     for run in (first, interrupted(first)):
         new, old = results(run)
         assert (new["status"], old["status"], run.exit_status) == ("invalid", "ok", 1)
@@ -60,7 +60,7 @@ def test_a_new_library_that_computes_something_else_is_invalid(tmp_path, idle_li
 
 def test_a_new_library_that_agrees_with_the_old_gets_no_warning(tmp_path):
     settings = {"baseline_lib": host_runner("litert")["lib"], "threads": "1,2", "power_mode": "full", "quick": True}
-    run = measure(tmp_path, model=generated.model("tiny.tflite"), **settings, **BRIEF)
+    run = measure(tmp_path, model=samples.model("tiny.tflite"), **settings, **BRIEF)
     assert [(each["status"], said(each)) for each in results(run)] == [("ok", {})] * 4
 
 

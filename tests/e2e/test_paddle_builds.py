@@ -5,8 +5,8 @@ import dataclasses
 import pytest
 
 from droidbench.errors import Failed, Unavailable
-from droidbench.provision import generated, runners
-from droidbench.session import staging
+from droidbench.prepare import files
+from droidbench.runtimes import runners, samples
 from tests import paddle_engine
 from tests.scripted import script
 from tests.sweeps import codes, measure, results, resume
@@ -15,7 +15,7 @@ from tests.sweeps import codes, measure, results, resume
 @pytest.fixture
 def sweep(rack, tmp_path, monkeypatch):
     """The CPU's runner is the real one. `for_opencl` makes the other from it, or raises."""
-    tool, model = paddle_engine.build(), generated.model("tiny.paddle")
+    tool, model = paddle_engine.build(), samples.model("tiny.paddle")
 
     def run(for_opencl, **settings):
         monkeypatch.setattr(runners, "runner_for", lambda *_, opencl, **__: for_opencl(tool) if opencl else tool)
@@ -50,11 +50,11 @@ def test_without_the_opencl_sdk_the_cpu_keeps_its_runner_and_the_builds_are_said
 
 
 def test_a_model_that_the_older_converter_refuses_still_runs_on_the_cpu(sweep, monkeypatch):
-    def convert(info, *, version, real=staging.convert, **settings):
+    def convert(info, *, version, real=files.convert, **settings):
         if version == "2.12":
             raise Failed("unsupported_op", "Paddle Lite 2.12 cannot convert it.")
         return real(info, version=version, **settings)
 
-    monkeypatch.setattr(staging, "convert", convert)
+    monkeypatch.setattr(files, "convert", convert)
     found = by_backend(sweep(lambda tool: dataclasses.replace(tool, version="2.12", converter="2.12")))
     assert (found["cpu"]["status"], found["opencl"]["status"]) == ("ok", "failed")

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from droidbench.errors import Unavailable
-from droidbench.models.generate_paddle import PaddleGraph
 from droidbench.models.network import Conv
-from droidbench.provision import generated, runners
-from droidbench.session import staging
+from droidbench.prepare import files
+from droidbench.runtimes import runners, samples
+from droidbench.runtimes.paddle.sample import PaddleGraph
 from tests import paddle_engine
 from tests.listener import Listener
 from tests.scripted import script
@@ -24,7 +24,7 @@ def mirror(tmp_path, monkeypatch):
     (folder := tmp_path / "mirror").mkdir()
     shutil.copy(script("benchmark_bin"), folder / "benchmark_bin_armv8_clang")
     with tarfile.open(folder / "MobileNetV1.tar.gz", "w:gz") as archive:
-        archive.add(generated.model("tiny.paddle"), "MobileNetV1")
+        archive.add(samples.model("tiny.paddle"), "MobileNetV1")
     monkeypatch.setenv("DROIDBENCH_MIRROR", str(folder))
     monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path / "cache"))
 
@@ -86,12 +86,12 @@ def test_a_host_without_the_wheel_converts_on_the_phone_for_the_runner(rack, tmp
     def no_wheel(*_, **__):
         raise Unavailable("There is no wheel.", "Install Rosetta.")
 
-    tool, model = paddle_engine.build(), generated.model("tiny.paddle")
+    tool, model = paddle_engine.build(), samples.model("tiny.paddle")
     rack.adb("push", tiny_nb("cpu", "x86"), "/data/local/tmp/made.nb")
     (tmp_path / "manifest.toml").write_text(f"benchmark_bin-x86_64 = '{script('benchmark_bin')}'")
     monkeypatch.setenv("DROIDBENCH_MANIFEST", str(tmp_path / "manifest.toml"))
     monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(staging, "convert", no_wheel)
+    monkeypatch.setattr(files, "convert", no_wheel)
     env = {"SCRIPTED_NB": "/data/local/tmp/made.nb"}
     settings = {"binary": tool.path, "lib": tool.libs, "env": env, "quick": True, "reporter": (heard := Listener())}
     (result,) = results(measure(tmp_path, model=model, **settings))

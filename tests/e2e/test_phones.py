@@ -9,9 +9,9 @@ import pytest
 from droidbench.devices.adb_server import AdbServer
 from droidbench.devices.holding import Hold
 from droidbench.errors import UsageError
+from droidbench.prepare import attached
 from droidbench.progress import Reporter
-from droidbench.provision import generated
-from droidbench.session import targets
+from droidbench.runtimes import samples
 from tests.listener import Listener
 from tests.support import document, droidbench, need
 from tests.sweeps import flags, host_runner, measure, results, scripted, wait_for
@@ -34,9 +34,9 @@ def test_devices_shows_the_hardware_and_its_state(rack):
 def test_an_unauthorized_phone_is_listed_with_its_cure_and_left_out_of_all(rack, monkeypatch, tmp_path):
     listed = AdbServer.devices
     monkeypatch.setattr(AdbServer, "devices", lambda server: {**listed(server), "LOCKED": "unauthorized"})
-    assert "accept" in targets.describe_attached((), (), Reporter())[1].hint
+    assert "accept" in attached.describe_attached((), (), Reporter())[1].hint
     with pytest.raises(UsageError, match=r"LOCKED is unauthorized.*accept"):
-        targets.select(["LOCKED"], (), Reporter())
+        attached.select(["LOCKED"], (), Reporter())
     run = measure(tmp_path, **scripted(tmp_path), device="all", launches=1)
     assert [notice.code for notice in run.record.header.notices] == ["left_out"]
 
@@ -56,15 +56,15 @@ def test_an_address_is_connected_to(rack, tmp_path):
 def test_of_two_phones_one_must_be_chosen(make_rack, monkeypatch):
     rack = make_rack(phones=2)
     with pytest.raises(UsageError, match="-d all"):
-        targets.select((), (), Reporter())
+        attached.select((), (), Reporter())
     monkeypatch.setenv("ANDROID_SERIAL", rack.serials[1])
-    assert [device.id for device in targets.select((), (), Reporter())[0]] == [rack.serials[1]]
+    assert [device.id for device in attached.select((), (), Reporter())[0]] == [rack.serials[1]]
 
 
 def test_one_phone_that_is_listed_twice_needs_no_choosing(make_rack):
     rack = make_rack(servers=2)
     rack.plug(0, server=1)
-    assert len(targets.select((), rack.servers, Reporter())[0]) == 1
+    assert len(attached.select((), rack.servers, Reporter())[0]) == 1
 
 
 def test_phones_run_at_once_and_one_s_failure_leaves_the_rest_alone(make_rack, tmp_path):
@@ -88,7 +88,7 @@ def test_equal_serials_on_two_servers_stay_distinct(make_rack, tmp_path, closed_
     one, two = make_rack(), make_rack()
     servers = [*one.servers, *two.servers, f"127.0.0.1:{closed_port}"]
     with pytest.raises(UsageError, match="on 2 adb servers"):
-        targets.select(one.serials, servers, Reporter())
+        attached.select(one.serials, servers, Reporter())
     run = measure(
         tmp_path, **scripted(tmp_path), device="all", adb_server=servers, launches=1, reporter=(heard := Listener())
     )
@@ -105,7 +105,7 @@ def test_a_phone_that_is_attached_twice_runs_once(make_rack, tmp_path):
 
 
 def test_a_phone_in_use_is_refused_or_waited_for(rack, tmp_path):
-    hold = Hold(targets.select((), (), Reporter())[0][0])
+    hold = Hold(attached.select((), (), Reporter())[0][0])
     (refused,) = results(measure(tmp_path, **scripted(tmp_path), launches=1))
     assert "is in use by" in refused["failure"]["message"] and "--wait-lock" in refused["failure"]["hint"]
     assert "in use" in droidbench("clean", "--phones", status=1).stderr
@@ -117,7 +117,7 @@ def test_a_phone_in_use_is_refused_or_waited_for(rack, tmp_path):
 def test_any_file_name_works_and_never_runs(rack, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     runner = host_runner("onnxruntime")
-    shutil.copy(generated.model("tiny.onnx"), name)
+    shutil.copy(samples.model("tiny.onnx"), name)
     shutil.copy(runner["binary"], f"{name}.exe")
     for where in ("all", "local"):
         (result,) = results(

@@ -14,8 +14,8 @@ import pytest
 from PIL import Image
 
 from droidbench.progress import Reporter
-from droidbench.provision import generated
-from droidbench.provision.runners import runner_for
+from droidbench.runtimes import samples
+from droidbench.runtimes.runners import runner_for
 from tests import paddle_engine, pipelines
 from tests.support import document, droidbench
 
@@ -48,7 +48,7 @@ def run_tiny(folder, model, *words):
     assert [stage["name"] for stage in result["stages"][:3]] == [path.stem, "准备 $(reboot)", "read"]
 
     batch = np.stack([image[2:34, 1:33, ::-1] for image in images]).transpose(0, 3, 1, 2) / 127.5 - 1
-    scores = generated.expected("tiny.onnx", batch.astype(np.float32)).reshape(len(images), -1)
+    scores = samples.expected("tiny.onnx", batch.astype(np.float32)).reshape(len(images), -1)
     classes, best = (np.load(file) for file in sorted(Path("run/outputs", result["id"]).iterdir()))
     np.testing.assert_array_equal(classes, np.argsort(-scores)[:, :4])
     np.testing.assert_allclose(best, np.sort(scores)[:, :-5:-1], rtol=1e-4)

@@ -12,7 +12,8 @@ import pytest
 
 from droidbench.errors import UsageError
 from droidbench.progress import Reporter
-from droidbench.provision import downloads, generated
+from droidbench.provision import downloads
+from droidbench.runtimes import samples
 from tests import paddle_engine, real_models
 from tests.support import document
 from tests.sweeps import codes, host_runner, measure, results
@@ -30,7 +31,7 @@ def output(run, result, number=0):
 
 
 def test_one_command_sweeps_an_onnx_model_on_a_phone_and_leaves_its_report(rack, tmp_path):
-    model, runner = generated.model("mnist.onnx"), host_runner("onnxruntime")
+    model, runner = samples.model("mnist.onnx"), host_runner("onnxruntime")
     data = saved_input(tmp_path, (1, 1, 28, 28))
     printed = document(
         *("run", model, "--binary", runner["binary"], "--lib", runner["lib"][0], "--input", "x.npy", "--save-outputs"),
@@ -55,14 +56,14 @@ def test_one_command_sweeps_an_onnx_model_on_a_phone_and_leaves_its_report(rack,
 
 
 def test_the_paddle_engine_runs_a_raw_model_on_a_phone_and_the_wheel_runs_it_here(rack, tmp_path):
-    tool, model = paddle_engine.build(), generated.model("tiny.paddle")
+    tool, model = paddle_engine.build(), samples.model("tiny.paddle")
     here = measure(tmp_path, model=model, device="local", quick=True, save_outputs=True)
     data = saved_input(tmp_path, results(here)[0]["input_shapes"][0])
     for where in ({"binary": tool.path, "lib": tool.libs}, {"device": "local"}):
         run = measure(tmp_path, model=model, input=tmp_path / "x.npy", save_outputs=True, launches=2, **where, **SHORT)
         (result,) = results(run)
         assert (result["status"], result["runtime"], result["launches"]) == ("ok", "paddle-lite", 2)
-        np.testing.assert_allclose(output(run, result), generated.expected("tiny.paddle", data), rtol=1e-4, atol=1e-5)
+        np.testing.assert_allclose(output(run, result), samples.expected("tiny.paddle", data), rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize(("backend", "said"), [("cpu", "converted for arm"), ("opencl", "converted for cpu")])
@@ -93,7 +94,7 @@ def test_a_tflite_model_needs_no_flag_on_an_arm64_phone_and_gives_the_host_s_out
 
 def test_opencl_on_a_phone_without_it_fails_and_is_not_timed_on_the_cpu(rack, tmp_path):
     run = measure(
-        tmp_path, model=generated.model("tiny.tflite"), backend="cpu,opencl", launches=2, **host_runner("litert")
+        tmp_path, model=samples.model("tiny.tflite"), backend="cpu,opencl", launches=2, **host_runner("litert")
     )
     cpu, gpu = results(run)
     assert (cpu["status"], gpu["status"], gpu["latency_ms"]) == ("ok", "failed", None)
@@ -101,7 +102,7 @@ def test_opencl_on_a_phone_without_it_fails_and_is_not_timed_on_the_cpu(rack, tm
 
 
 def test_threads_beyond_the_power_mode_s_cores_are_clamped_with_a_warning(rack, tmp_path):
-    run = measure(tmp_path, model=generated.model("tiny.onnx"), threads=4, launches=1, **host_runner("onnxruntime"))
+    run = measure(tmp_path, model=samples.model("tiny.onnx"), threads=4, launches=1, **host_runner("onnxruntime"))
     (result,) = results(run)
     assert (result["status"], result["threads"], result["effective"]["threads"]) == ("ok", 4, 1)
     assert "threads_clamped" in codes(result)
@@ -114,14 +115,14 @@ def test_a_permuted_output_is_invalid_and_cannot_win(rack, tmp_path):
     swap = 'for f in *; do { tail -c +5 "$f"; head -c 4 "$f"; } >t; mv t "$f"; done'
     wrapper.write_text(f'#!/bin/sh\n/data/local/tmp/real "$@"\ncase "$*" in *"--threads 2"*) {swap} ;; esac\n')
     settings = {"binary": wrapper, "lib": runner["lib"], "threads": "1,2", "power_mode": "full", "launches": 3, **SHORT}
-    run = measure(tmp_path, model=generated.model("mnist.onnx"), **settings)
+    run = measure(tmp_path, model=samples.model("mnist.onnx"), **settings)
     one, two = results(run)
     assert (one["status"], two["status"], two["launches"], run.exit_status) == ("ok", "invalid", 1, 1)
     assert "wrong_output" in codes(two) and not (two["versus_best"] or {}).get("verdict")
 
 
 def test_a_profile_has_launches_of_its_own(rack, tmp_path):
-    run = measure(tmp_path, kind="profile", model=generated.model("mnist.onnx"), **host_runner("onnxruntime"), **SHORT)
+    run = measure(tmp_path, kind="profile", model=samples.model("mnist.onnx"), **host_runner("onnxruntime"), **SHORT)
     (result,) = results(run)
     convolutions = [op for op in result["ops"] if "Conv" in op["type"]]
     assert [op["calls"] for op in convolutions] == [1, 1] and convolutions[0]["input_shapes"][0] == [1, 1, 28, 28]
@@ -129,9 +130,9 @@ def test_a_profile_has_launches_of_its_own(rack, tmp_path):
 
 
 def test_batches_are_swept_and_models_ranked_across_runtimes(tmp_path):
-    run = measure(tmp_path, model=generated.model("tiny.onnx"), device="local", batch="1,4", launches=1, **SHORT)
+    run = measure(tmp_path, model=samples.model("tiny.onnx"), device="local", batch="1,4", launches=1, **SHORT)
     assert [(r["batch"], r["input_shapes"][0][0]) for r in results(run)] == [(1, 1), (4, 4)]
-    models = [generated.model(name) for name in ("tiny.onnx", "tiny.tflite")]
+    models = [samples.model(name) for name in ("tiny.onnx", "tiny.tflite")]
     both = results(measure(tmp_path, model=models, device="local", compare_models=True, launches=3, **SHORT))
     assert [r["model"] for r in both] == ["tiny.onnx", "tiny.tflite"]
     assert [r["runtime_version"] for r in both] == [version("onnxruntime"), version("ai-edge-litert")]
@@ -139,7 +140,7 @@ def test_batches_are_swept_and_models_ranked_across_runtimes(tmp_path):
 
 
 def test_a_slower_model_fails_the_gate_against_its_interleaved_baseline(tmp_path):
-    new, old = generated.model("mobilenet_v1.onnx"), generated.model("mnist.onnx")
+    new, old = samples.model("mobilenet_v1.onnx"), samples.model("mnist.onnx")
     run = measure(tmp_path, model=new, baseline=old, fail_slower="5%", device="local", launches=4, **SHORT)
     assert run.exit_status == 3
     assert [launch.block for launch in run.record.launches] == [0, 0, 1, 1, 2, 2, 3, 3]
@@ -148,7 +149,7 @@ def test_a_slower_model_fails_the_gate_against_its_interleaved_baseline(tmp_path
 def test_a_baseline_library_is_the_one_that_the_old_side_loads(rack, tmp_path):
     runner = host_runner("onnxruntime")
     (old := tmp_path / "libonnxruntime.so").write_bytes(runner["lib"][0].read_bytes() + b"\0")
-    run = measure(tmp_path, model=generated.model("tiny.onnx"), baseline_lib=old, launches=1, **runner, **SHORT)
+    run = measure(tmp_path, model=samples.model("tiny.onnx"), baseline_lib=old, launches=1, **runner, **SHORT)
     libraries = [[each.name for each in case.artifacts if each.role == "library"] for case in run.record.header.cases]
     assert libraries == [[runner["lib"][0].name], [old.name]]
     assert [result["status"] for result in results(run)] == ["ok", "ok"]
@@ -156,7 +157,7 @@ def test_a_baseline_library_is_the_one_that_the_old_side_loads(rack, tmp_path):
 
 
 def test_a_renamed_runtime_is_recognised_and_a_baseline_that_nothing_loads_is_refused(tmp_path):
-    settings = {"model": generated.model("tiny.onnx"), "device": "local", "quick": True}
+    settings = {"model": samples.model("tiny.onnx"), "device": "local", "quick": True}
     (old := tmp_path / "old.so").write_bytes(host_runner("onnxruntime")["lib"][0].read_bytes() + b"\0")
     baseline = measure(tmp_path, baseline_lib=old, **settings).record.header.cases[1]
     assert [each.size for each in baseline.artifacts if each.role == "library"] == [old.stat().st_size]
@@ -166,7 +167,7 @@ def test_a_renamed_runtime_is_recognised_and_a_baseline_that_nothing_loads_is_re
 
 
 def test_a_paced_sustained_run_is_sampled(rack, tmp_path):
-    run = measure(tmp_path, model=generated.model("tiny.onnx"), duration="2.5s", rate=20, **host_runner("onnxruntime"))
+    run = measure(tmp_path, model=samples.model("tiny.onnx"), duration="2.5s", rate=20, **host_runner("onnxruntime"))
     (launch,) = run.record.launches
     assert launch.measurement.deadlines == 50 and len(launch.measurement.starts_s) == len(launch.measurement.rounds_ms)
     assert launch.during and launch.during[0].temperature_c == 38.4
@@ -184,12 +185,12 @@ def test_a_paced_sustained_run_is_sampled(rack, tmp_path):
 def test_an_input_that_does_not_fit_is_refused(tmp_path, array, said):
     np.save(tmp_path / "x.npy", array)
     with pytest.raises(UsageError, match=said):
-        measure(tmp_path, model=generated.model("mnist.onnx"), device="local", input=tmp_path / "x.npy")
+        measure(tmp_path, model=samples.model("mnist.onnx"), device="local", input=tmp_path / "x.npy")
 
 
 @pytest.mark.parametrize("batch", ["1-3000", "65536"])
 def test_inputs_that_would_fill_the_disk_are_refused_before_one_is_made(tmp_path, monkeypatch, batch):
-    model = generated.model("mobilenet_v1.onnx")
+    model = samples.model("mobilenet_v1.onnx")
     monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path))
     with pytest.raises(UsageError, match="the limit is"):
         measure(tmp_path, model=model, device="local", batch=batch)
@@ -206,7 +207,7 @@ def test_an_input_that_cannot_be_fed_is_named(tmp_path, kind):
 
 
 def test_a_gpu_s_driver_is_not_squeezed_onto_one_core(tmp_path):
-    words = ("run", generated.model("tiny.tflite"), "-d", "local", "--backend", "cpu,opencl", "--power-mode", "full")
+    words = ("run", samples.model("tiny.tflite"), "-d", "local", "--backend", "cpu,opencl", "--power-mode", "full")
     listed = document(*words, "--quick", "--dry-run")["launches"]
     cores = {each["result_id"].split("-")[1]: each["command"].partition("--cores ")[2].split()[0] for each in listed}
     assert [len(cores[backend].split(",")) for backend in ("cpu", "opencl")] == [1, len(os.sched_getaffinity(0))]

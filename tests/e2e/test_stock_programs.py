@@ -7,8 +7,8 @@ import pytest
 
 import droidbench
 from droidbench.errors import UsageError
-from droidbench.models.reading import read_model
-from droidbench.provision import generated
+from droidbench.runtimes import samples as generated
+from droidbench.runtimes.models import read_model
 from tests.programs import samples
 from tests.scripted import script
 from tests.support import document

@@ -16,7 +16,7 @@ BLOCKS, THREADS = 4, (1, 2)
 RACK = {"root": True, "data_size": "8m"}
 # The command itself, but quicker to give a frozen phone up, and without the seconds that plots take.
 COMMAND = """
-import droidbench.devices.base as base, droidbench.report.folder as folder
+import droidbench.devices.base as base, droidbench.report.files.folder as folder
 base.ANSWER_S, folder.pictures = 4, lambda *_: []
 from droidbench.cli.main import main
 main()

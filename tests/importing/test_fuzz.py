@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from droidbench.analysis.summary import summarise
+from droidbench.cli.pasted_flags import translate
 from droidbench.errors import Failed, UsageError
 from droidbench.importing.outcomes import outcomes
 from droidbench.programs import table
-from droidbench.programs.aliases import translate
 from droidbench.programs.base import Output
 from droidbench.programs.command import Command
 from droidbench.record.launch import Launch

@@ -6,7 +6,8 @@ import pytest
 from droidbench.errors import UsageError
 from droidbench.importing import sources
 from droidbench.importing.importer import Labels, import_logs
-from droidbench.programs import log, rounds, row_groups
+from droidbench.programs import log
+from droidbench.programs.logs import rounds, row_groups
 from droidbench.progress import Reporter
 from droidbench.record import store
 from droidbench.results import load

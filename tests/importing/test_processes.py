@@ -5,8 +5,8 @@ import pytest
 from droidbench.errors import UsageError
 from droidbench.importing import outcomes as module
 from droidbench.importing.outcomes import outcomes
-from droidbench.programs import rounds
-from droidbench.programs.rounds import RoundPattern
+from droidbench.programs.logs import rounds
+from droidbench.programs.logs.rounds import RoundPattern
 from tests.programs import samples
 
 BARE = "round: 0, lat: 21.5\nround: 1, lat: 20.5\n"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from droidbench.importing.importer import import_logs
-from droidbench.report.stage_tables import write
+from droidbench.report.tables.stage_tables import write
 from droidbench.results import load
 from tests.support import document, droidbench
 

@@ -12,11 +12,10 @@ from ai_edge_litert.interpreter import Interpreter
 from flatbuffers import Builder
 
 from droidbench.errors import UsageError
-from droidbench.models import describing
-from droidbench.models.generate_onnx import OnnxGraph
-from droidbench.models.reading import read_model
-from droidbench.models.tflite_operators import BUILTIN_OPERATORS
-from droidbench.provision import generated
+from droidbench.runtimes import description, samples
+from droidbench.runtimes.litert.operators import BUILTIN_OPERATORS
+from droidbench.runtimes.models import read_model
+from droidbench.runtimes.onnxruntime.sample import OnnxGraph
 from tests.real_models import tflite_folder
 
 
@@ -76,13 +75,13 @@ def test_an_onnx_models_precision(tmp_path, kind, dtype, precision):
 def test_a_quantised_onnx_model_goes_by_the_width_of_its_weights(tmp_path, kind, attributes, weights, precision):
     graph, dtype = OnnxGraph(), onnx.helper.tensor_dtype_to_np_dtype(getattr(onnx.TensorProto, weights))
     y = graph.node(kind, graph.input("x", (1, 4)), np.ones((4, 4), dtype), **attributes)
-    facts = describing.document(read_model(graph.save(tmp_path / "m.onnx", {y: (1, 4)})))
+    facts = description.document(read_model(graph.save(tmp_path / "m.onnx", {y: (1, 4)})))
     assert (facts["precision"], facts["quantised"]) == (precision, True)
 
 
 def test_external_weights_belong_to_an_onnx_model(tmp_path):
     path, weights = tmp_path / "m.onnx", tmp_path / "m.data"
-    model = onnx.load(generated.model("tiny.onnx"))
+    model = onnx.load(samples.model("tiny.onnx"))
     onnx.save(model, path, save_as_external_data=True, location=weights.name, size_threshold=0)
     assert read_model(path).files == (str(path), str(weights))
     weights.write_bytes(weights.read_bytes()[:-1])
@@ -122,7 +121,7 @@ def test_litert_operators_have_the_schemas_names():
     ],
 )
 def test_a_quantised_tflite_goes_by_its_narrowest_weights_and_a_free_batch_shows(tmp_path, types, by_block, precision):
-    model = schema.ModelT.InitFromPackedBuf(generated.model("tiny.tflite").read_bytes())
+    model = schema.ModelT.InitFromPackedBuf(samples.model("tiny.tflite").read_bytes())
     tensors = model.subgraphs[0].tensors
     tensors[0].shapeSignature = [-1, 32, 32, 3]
     for name, weight in zip(types, (tensor for tensor in tensors if tensor.buffer), strict=False):
@@ -141,25 +140,25 @@ def test_a_quantised_tflite_goes_by_its_narrowest_weights_and_a_free_batch_shows
 
 @pytest.mark.parametrize("name", ["mobilenet_v1.onnx", "mnist.onnx", "tiny.onnx"])
 def test_a_generated_onnx_model_computes_what_numpy_does_and_heeds_its_input(name):
-    model, options = generated.model(name), onnxruntime.SessionOptions()
+    model, options = samples.model(name), onnxruntime.SessionOptions()
     onnx.checker.check_model(model, full_check=True)
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
     first, second = (session.run(None, {"input": random_input(model, seed)})[0] for seed in (0, 1))
-    np.testing.assert_allclose(first, generated.expected(name, random_input(model)), rtol=2e-3, atol=1e-5)
+    np.testing.assert_allclose(first, samples.expected(name, random_input(model)), rtol=2e-3, atol=1e-5)
     assert np.linalg.norm(first - second) > 0.1 * np.linalg.norm(first)
 
 
 def test_the_generated_mobilenet_has_the_real_ones_weights_in_number():
-    graph = onnx.load(generated.model("mobilenet_v1.onnx")).graph
+    graph = onnx.load(samples.model("mobilenet_v1.onnx")).graph
     assert sum(np.prod(tensor.dims) for tensor in graph.initializer) == 4_253_864
 
 
 def test_the_generated_tflite_computes_what_numpy_does():
-    model = generated.model("tiny.tflite")
+    model = samples.model("tiny.tflite")
     interpreter, x = Interpreter(str(model)), random_input(model)
     interpreter.allocate_tensors()
     interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
     interpreter.invoke()
     y = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
-    np.testing.assert_allclose(y, generated.expected("tiny.tflite", x), atol=1e-5)
+    np.testing.assert_allclose(y, samples.expected("tiny.tflite", x), atol=1e-5)

@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from droidbench.errors import UsageError
-from droidbench.models import binary, describing
+from droidbench.models import binary
 from droidbench.models.binary import Binary, Malformed
 from droidbench.models.protobuf import Message, encode
-from droidbench.models.reading import read_model
-from droidbench.provision import generated
+from droidbench.runtimes import description, samples
+from droidbench.runtimes.models import read_model
 from tests.real_models import tiny_nb
 
 MUTANTS = int(os.environ.get("DROIDBENCH_TEST_MUTANTS", "300"))
@@ -28,8 +28,8 @@ EXTREMES = [0, 1, 0x7F, 0x80, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFC, 0xFFFF
 @pytest.fixture(params=FILES)
 def file(request, tmp_path):
     if request.param.startswith("inference"):
-        return Path(shutil.copytree(generated.model("tiny.paddle"), tmp_path / "m")) / request.param
-    return Path(shutil.copy(tiny_nb() if request.param == "model.nb" else generated.model(request.param), tmp_path))
+        return Path(shutil.copytree(samples.model("tiny.paddle"), tmp_path / "m")) / request.param
+    return Path(shutil.copy(tiny_nb() if request.param == "model.nb" else samples.model(request.param), tmp_path))
 
 
 def mutant(whole, dice):
@@ -51,8 +51,8 @@ def test_a_mutant_is_read_and_printed_or_refused(file):
             assert error.hint
             refused += 1
         else:
-            assert msgspec.json.encode(describing.document(info))
-            assert "\n".join(describing.lines(info)).encode()
+            assert msgspec.json.encode(description.document(info))
+            assert "\n".join(description.lines(info)).encode()
     assert 0 < refused < MUTANTS
 
 
@@ -92,7 +92,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
 
 def test_weights_cost_no_memory(tmp_path):
-    whole = generated.model("tiny.onnx").read_bytes()
+    whole = samples.model("tiny.onnx").read_bytes()
     head = whole + b"\x32\x80\x80\x80\x80\x04"  # a text field of 1 GiB
     write_sparse(tmp_path / "m.onnx", head, len(head) + (1 << 30))
     tracemalloc.start()
@@ -129,7 +129,7 @@ def test_a_graph_past_a_limit_is_refused(tmp_path, monkeypatch, graph, limit):
 
 
 def test_tables_that_are_shared_cannot_multiply_the_work(tmp_path, monkeypatch):
-    from droidbench.models.generate_tflite import _Writer
+    from droidbench.runtimes.litert.sample import _Writer
 
     monkeypatch.setattr(binary, "MAX_FIELDS", 50_000)
     writer = _Writer()

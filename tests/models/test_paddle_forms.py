@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 
 from droidbench.errors import UsageError
-from droidbench.models import reading
 from droidbench.models.architectures import mnist, tiny
-from droidbench.models.generate_paddle import PaddleGraph, write_paddle
-from droidbench.models.reading import opaque, read_model
-from droidbench.provision import generated
 from droidbench.record.model import TensorInfo
+from droidbench.runtimes import models, samples
+from droidbench.runtimes.models import opaque, read_model
+from droidbench.runtimes.paddle.sample import PaddleGraph, write_paddle
 from tests.real_models import tiny_nb
 
 INPUT = TensorInfo(name="input", dtype="float32", shape=(-1, 3, 32, 32))
@@ -153,7 +152,7 @@ def test_what_people_have_in_place_of_a_model_is_named(tmp_path, name, data, mes
 
 @pytest.mark.parametrize("format", ["onnx", "tflite", "nb"])
 def test_a_format_is_known_without_its_suffix_and_a_wrong_suffix_is_refused(tmp_path, format):
-    model = tiny_nb() if format == "nb" else generated.model(f"tiny.{format}")
+    model = tiny_nb() if format == "nb" else samples.model(f"tiny.{format}")
     assert read_model(Path(shutil.copy(model, tmp_path / "download"))).format == format
     assert read_model(Path(shutil.copy(model, tmp_path / f"M.{format.upper()}"))).format == format
     for wrong in {"onnx", "tflite", "nb", "pdmodel"} - {format}:
@@ -172,6 +171,6 @@ def test_any_folder_can_go_unread_up_to_a_limit(folder, monkeypatch):
     assert opaque(folder / "inference.pdiparams").format == "opaque"
     with pytest.raises(UsageError, match="no model at"):
         opaque(folder / "absent")
-    monkeypatch.setattr(reading, "MAX_OPAQUE_FILES", 1)
+    monkeypatch.setattr(models, "MAX_OPAQUE_FILES", 1)
     with pytest.raises(UsageError, match="past the limit"):
         opaque(folder)

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from droidbench.errors import UsageError
 from droidbench.plan.configurations import check_features, expand
 from droidbench.plan.cores import choose_cores
-from droidbench.plan.making import make_plan
-from droidbench.plan.possible import why_not
+from droidbench.plan.obstacles import why_not
+from droidbench.plan.plans import make_plan
 from droidbench.plan.shapes import parse_shapes, resolve_shapes
-from droidbench.programs.runner import Runner
 from droidbench.record.device import Cluster, DeviceFacts
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.record.plan import Configuration
+from droidbench.runtimes.runner import Runner
 
 
 def model(*shapes, **fields):

@@ -3,10 +3,10 @@
 import pytest
 
 from droidbench.plan.cores import little_cores
-from droidbench.programs import paddle_cores
+from droidbench.prepare.duplicates import repeats
+from droidbench.programs.stock import paddle_cores
 from droidbench.record.device import Cluster, DeviceFacts
 from droidbench.record.plan import Configuration
-from droidbench.session.clamping import repeats
 from tests.programs.jobs import job
 
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from droidbench import api
-from droidbench.cli.sweeping import sweep
+from droidbench.cli.run_flags import sweep
 from droidbench.errors import UsageError
-from droidbench.plan.making import amend_plan, make_plan
+from droidbench.plan.plans import amend_plan, make_plan
 from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, as_words
 
 PLAN = """

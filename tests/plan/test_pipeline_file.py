@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from droidbench.errors import UsageError
-from droidbench.plan.pipeline_file import MAX_DEPTH, read_description
-from droidbench.plan.pipeline_flatten import flatten
-from droidbench.plan.pipeline_steps import OPERATIONS
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.shipped import shipped
+from droidbench.workloads.pipeline.description import MAX_DEPTH, read_description
+from droidbench.workloads.pipeline.instructions import flatten
+from droidbench.workloads.pipeline.steps import OPERATIONS
 
 
 def model(inputs, outputs):

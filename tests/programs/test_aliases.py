@@ -1,7 +1,7 @@
 import pytest
 
+from droidbench.cli.pasted_flags import translate
 from droidbench.errors import UsageError
-from droidbench.programs.aliases import translate
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,10 @@
 import pytest
 
 from droidbench.errors import UsageError
-from droidbench.programs import formats, paddle_profile
+from droidbench.programs import formats
 from droidbench.programs.log import Log
-from droidbench.programs.rounds import RoundPattern
+from droidbench.programs.logs import paddle_profile
+from droidbench.programs.logs.rounds import RoundPattern
 from droidbench.record.launch import Aggregate
 from tests.programs import samples
 

@@ -5,7 +5,7 @@ import pytest
 from droidbench.errors import UsageError
 from droidbench.programs import formats
 from droidbench.programs.log import Log
-from droidbench.programs.rounds import RoundPattern
+from droidbench.programs.logs.rounds import RoundPattern
 
 TOOK = "took ([0-9.,]+)"
 

@@ -7,10 +7,10 @@ import pytest
 
 from droidbench.errors import Failed, Unsupported, UsageError
 from droidbench.programs.base import Job, JobInput, Output
-from droidbench.programs.onnxruntime_profile import read_ops
-from droidbench.programs.runner import Runner, runtime_library
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.record.plan import Configuration
+from droidbench.runtimes.onnxruntime.trace import read_ops
+from droidbench.runtimes.runner import Runner, runtime_library
 
 RUNTIMES = {"onnx": "onnxruntime", "tflite": "litert", "paddle": "paddle-lite", "nb": "paddle-lite"}
 

@@ -210,7 +210,7 @@ def test_an_input_that_would_be_fed_floats_is_refused(name):
 
 
 def test_output_past_a_limit_fails_its_launch_alone(measure, monkeypatch):
-    monkeypatch.setattr("droidbench.programs.rounds.MAX_ROUNDS", 2)
+    monkeypatch.setattr("droidbench.programs.logs.rounds.MAX_ROUNDS", 2)
     with pytest.raises(Failed, match="more than 2 rounds"):
         measure("aiot_benchmark")
 

@@ -13,7 +13,7 @@ from droidbench import paths
 from droidbench.errors import UsageError
 from droidbench.provision import hashes
 from droidbench.provision.cache import cached, entry, is_damaged, lock
-from droidbench.provision.cleaning import clean_cache
+from droidbench.provision.cleanup import clean_cache
 from tests.provision import layouts
 
 pytestmark = pytest.mark.usefixtures("cache")

@@ -8,8 +8,8 @@ import pytest
 
 from droidbench.errors import Unavailable, UsageError
 from droidbench.models.architectures import tiny
-from droidbench.models.generate_paddle import write_paddle
-from droidbench.provision import catalogue
+from droidbench.runtimes import catalogue
+from droidbench.runtimes.paddle.sample import write_paddle
 from tests.provision import layouts
 from tests.support import document, droidbench
 

@@ -11,10 +11,12 @@ import pytest
 
 from droidbench.errors import Failed, Unavailable
 from droidbench.models.architectures import tiny
-from droidbench.models.generate_paddle import PaddleGraph, write_paddle
-from droidbench.models.reading import read_model
-from droidbench.provision import downloads, generated, manifest, paddle_wheel, pythons
-from droidbench.provision.convert import convert
+from droidbench.provision import downloads, manifest, pythons
+from droidbench.runtimes import samples
+from droidbench.runtimes.models import read_model
+from droidbench.runtimes.paddle import paddlelite
+from droidbench.runtimes.paddle.conversion import convert
+from droidbench.runtimes.paddle.sample import PaddleGraph, write_paddle
 from droidbench.shipped import shipped
 from tests.provision import layouts
 from tests.provision.layouts import Program
@@ -44,11 +46,11 @@ def wheel(helper, cache, monkeypatch):
 
     def python(reporter, version=None):
         asked.append(version)
-        if version not in (None, paddle_wheel.DEFAULT_VERSION):
+        if version not in (None, paddlelite.DEFAULT_VERSION):
             raise Unavailable(f"paddlelite {version} needs Python 3.7.")
         return helper
 
-    monkeypatch.setattr(paddle_wheel, "python", python)
+    monkeypatch.setattr(paddlelite, "python", python)
     return asked
 
 
@@ -70,7 +72,7 @@ def converted(wheel, heard):
     ],
 )
 def test_a_nb_tells_what_it_was_made_for(converted, backend, target, fp16, expected):
-    raw = generated.model("tiny.paddle")
+    raw = samples.model("tiny.paddle")
     info = read_model(converted(raw, backend, target, fp16))
     assert (info.backend, info.target, info.precision, info.cpu_op_share) == expected
     assert info.inputs == read_model(raw).inputs
@@ -101,17 +103,17 @@ def infer(helper, tmp_path):
 
 @pytest.mark.parametrize("name", ["mobilenet_v1.paddle", "tiny.paddle"])
 def test_a_converted_model_computes_what_numpy_does(converted, infer, tmp_path, name):
-    model = generated.model(name)
+    model = samples.model(name)
     if name == "tiny.paddle":  # with a file for each weight, in a folder whose name a shell or the converter might cut
         write_paddle(tiny(), model := tmp_path / "-我的 $(a).nb 'b'", combined=False)
     x = np.random.default_rng(0).uniform(-1, 1, (1, *read_model(model).inputs[0].shape[1:])).astype(np.float32)
     y = infer(converted(model, target="x86"), x)
-    np.testing.assert_allclose(y, generated.expected(name, x), rtol=2e-3, atol=1e-5)
+    np.testing.assert_allclose(y, samples.expected(name, x), rtol=2e-3, atol=1e-5)
 
 
 def test_the_cache_goes_by_contents(converted, wheel, tmp_path):
-    first = converted(generated.model("tiny.paddle"))
-    copy = Path(shutil.copytree(generated.model("tiny.paddle"), tmp_path / "copy"))
+    first = converted(samples.model("tiny.paddle"))
+    copy = Path(shutil.copytree(samples.model("tiny.paddle"), tmp_path / "copy"))
     assert converted(copy) == first
     assert len(wheel) == 1
     weights = copy / "inference.pdiparams"
@@ -142,14 +144,14 @@ def test_without_its_wheel_a_release_converts_with_its_own_program(converted, se
     monkeypatch.setattr(manifest, "host", lambda: ("linux", "x86_64"))
     script = f'#!/bin/sh\n[ $# = 0 ] || exec "{helper}" "{shipped("toolchain")}/paddle_convert.py" "$@"\n'
     server.files["opt_linux_x86"] = script.encode()
-    assert read_model(converted(generated.model("tiny.paddle"), fp16=True, version="2.14rc0")).precision == "fp16"
+    assert read_model(converted(samples.model("tiny.paddle"), fp16=True, version="2.14rc0")).precision == "fp16"
     assert len(server.requests) == 1
     assert "Using converter" not in heard.said
 
 
 def test_without_either_the_default_converts_and_says_so(converted, server, heard, monkeypatch):
     monkeypatch.setattr(manifest, "host", lambda: ("linux", "x86_64"))
-    model = generated.model("tiny.paddle")
+    model = samples.model("tiny.paddle")
     assert converted(model, version="2.12") == converted(model, version="2.12")
     assert heard.said.count("needs Python 3.7.") == heard.said.count("Using converter 2.13rc0") == 2
     assert len(server.requests) == 1
@@ -159,8 +161,8 @@ def test_without_either_the_default_converts_and_says_so(converted, server, hear
 
 def test_a_computer_with_no_wheel_is_sent_to_the_phone(cache, heard, monkeypatch):
     monkeypatch.setattr(manifest, "host", lambda: ("darwin", "arm64"))
-    info = read_model(generated.model("tiny.paddle"))
-    assert paddle_wheel.describe() is None
+    info = read_model(samples.model("tiny.paddle"))
+    assert paddlelite.describe() is None
     with pytest.raises(Unavailable, match=r"^Paddle Lite has no wheel for this computer \(darwin arm64\). Convert"):
         convert(info, backend="cpu", target="arm", fp16=False, reporter=heard, version="2.14rc0")
 
@@ -168,7 +170,7 @@ def test_a_computer_with_no_wheel_is_sent_to_the_phone(cache, heard, monkeypatch
 def test_a_mac_that_cannot_start_the_converter_is_told_of_rosetta(server, heard, monkeypatch):
     monkeypatch.setattr(manifest, "host", lambda: ("darwin", "arm64"))
     server.files["opt_m1"] = b"\xcf\xfa\xed\xfe" + bytes(100)  # Mach-O, which this computer cannot start either
-    info = read_model(generated.model("tiny.paddle"))
+    info = read_model(samples.model("tiny.paddle"))
     with pytest.raises(Unavailable, match=r"Paddle Lite 2\.12 does not start.*softwareupdate --install-rosetta"):
         convert(info, backend="opencl", target="arm", fp16=False, reporter=heard, version="2.12")
 
@@ -177,7 +179,7 @@ def test_as_a_last_resort_another_releases_program_converts(server, helper, hear
     monkeypatch.setattr(manifest, "host", lambda: ("darwin", "arm64"))
     script = f'#!/bin/sh\n[ $# = 0 ] || exec "{helper}" "{shipped("toolchain")}/paddle_convert.py" "$@"\n'
     server.files["opt_m1"] = script.encode()
-    info = read_model(generated.model("tiny.paddle"))
+    info = read_model(samples.model("tiny.paddle"))
     nb = convert(info, backend="cpu", target="arm", fp16=False, reporter=heard, version="2.14rc0", any_release=True)
     assert read_model(nb).target == "arm"
     assert "Using converter 2.12" in heard.said
@@ -195,16 +197,16 @@ def test_a_wheel_that_lacks_a_dll_names_the_redistributable(cache, tmp_path, hea
     monkeypatch.setattr(pythons, "uv", uv)
     monkeypatch.setattr(downloads, "fetch_entry", lambda *_: tmp_path)
     with pytest.raises(Unavailable, match=r"DLL load failed.*Visual C\+\+ redistributable"):
-        paddle_wheel.python(heard)
+        paddlelite.python(heard)
 
 
 def test_a_damaged_environment_is_made_again(cache, heard, monkeypatch):
     files = {"bin/python": Program(b"#!/bin/sh\n"), "lib/lite.so": b"whole"}
-    monkeypatch.setattr(paddle_wheel, "_make", lambda entry, folder, *_: layouts.write(folder, files))
-    library = paddle_wheel.python(heard).parents[1] / "lib/lite.so"
+    monkeypatch.setattr(paddlelite, "_make", lambda entry, folder, *_: layouts.write(folder, files))
+    library = paddlelite.python(heard).parents[1] / "lib/lite.so"
     library.write_bytes(b"")
-    assert not paddle_wheel.is_installed()
-    paddle_wheel.python(heard)
+    assert not paddlelite.is_installed()
+    paddlelite.python(heard)
     assert library.read_bytes() == b"whole"
 
 
@@ -241,6 +243,6 @@ def test_uvs_own_pythons_are_found(no_pythons, tmp_path):
 def test_with_no_python_uv_asks_the_mirror_and_a_failure_gets_a_cure(no_pythons, server, heard, monkeypatch):
     monkeypatch.setattr(manifest, "host", lambda: ("linux", "x86_64"))
     with pytest.raises(Unavailable, match=r"No Python 3\.10 was found, and uv cannot fetch one.*conda create"):
-        paddle_wheel.python(heard)
+        paddlelite.python(heard)
     assert "cpython-3.10" in server.requests[0][0]
-    assert not paddle_wheel.is_installed()
+    assert not paddlelite.is_installed()

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from droidbench.errors import Unavailable, UsageError
-from droidbench.provision import catalogue, manifest
+from droidbench.provision import manifest
 from droidbench.provision.downloads import fetch, fetch_entry, is_fetched
 from droidbench.provision.manifest import Entry
+from droidbench.runtimes import catalogue
 from tests.provision import layouts
 from tests.provision.layouts import Program, tar_gz, under, zipped
 

@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 
 from droidbench.errors import Unavailable
-from droidbench.plan.making import make_plan
-from droidbench.provision import downloads, generated, manifest
-from droidbench.session import sweep, targets
+from droidbench.plan.plans import make_plan
+from droidbench.prepare import attached
+from droidbench.provision import downloads, manifest
+from droidbench.runtimes import samples
+from droidbench.session import sweep
 from tests.provision.layouts import SDK, tar_gz, under
 from tests.scripted import script
 from tests.support import need
@@ -30,7 +32,7 @@ def files(tmp_path_factory):
     build = ["clang", "--target=aarch64-linux-android24", "-fuse-ld=lld", "-nostdlib", "-shared", "-xc", os.devnull]
     subprocess.run([*build, "-o", library], check=True)
     return {
-        MODEL: tar_gz({f"{MODEL}/{file.name}": file.read_bytes() for file in generated.model("tiny.paddle").iterdir()}),
+        MODEL: tar_gz({f"{MODEL}/{file.name}": file.read_bytes() for file in samples.model("tiny.paddle").iterdir()}),
         OPENCL_SDK: tar_gz(under("sdk", SDK | {"cxx/lib/libpaddle_light_api_shared.so": library.read_bytes()})),
         BENCHMARK_BIN: script("benchmark_bin").read_bytes(),
     }
@@ -98,10 +100,10 @@ def test_a_laptop_without_adb_is_told_where_to_get_it(server, heard, monkeypatch
     def absent():
         raise Unavailable("adb is not installed.")
 
-    monkeypatch.setattr(targets, "installed_adb", absent)
+    monkeypatch.setattr(attached, "installed_adb", absent)
     monkeypatch.setattr(manifest, "host", lambda: ("darwin", "arm64"))
     with pytest.raises(Unavailable, match=r"Get https\S+platform-tools"):
-        targets.find_adb(heard)
+        attached.find_adb(heard)
     monkeypatch.setattr(manifest, "host", lambda: ("linux", "arm64"))
     with pytest.raises(Unavailable, match="apt install adb"):
-        targets.find_adb(heard)
+        attached.find_adb(heard)

@@ -5,12 +5,12 @@ import subprocess
 import numpy as np
 import pytest
 
-from droidbench.models import mending
-from droidbench.models.generate_paddle import PaddleGraph
 from droidbench.models.network import BatchNorm, Conv, Dense, GlobalAveragePool, Network
-from droidbench.models.reading import read_model
-from droidbench.provision import generated, paddle_wheel
-from droidbench.provision.convert import convert, mended_graph, needs_of
+from droidbench.runtimes import samples
+from droidbench.runtimes.models import read_model
+from droidbench.runtimes.paddle import mends, paddlelite
+from droidbench.runtimes.paddle.conversion import convert, mended_graph, needs_of
+from droidbench.runtimes.paddle.sample import PaddleGraph
 from tests.provision.test_convert import RUN
 from tests.real_models import paddle_python
 
@@ -89,7 +89,7 @@ def saved(build, folder):
 def test_it_converts_for_every_target_and_computes_what_numpy_does(build, tmp_path, heard, request, monkeypatch):
     python = paddle_python()
     request.getfixturevalue("cache")
-    monkeypatch.setattr(paddle_wheel, "python", lambda *_: python)
+    monkeypatch.setattr(paddlelite, "python", lambda *_: python)
     info, expected = saved(build, tmp_path / "m")
     before = (tmp_path / "m/__model__").read_bytes()
     for backend in ("cpu", "opencl"):
@@ -110,7 +110,7 @@ def test_a_graph_that_lacks_nothing_is_used_as_it_is(cache, tmp_path, heard):
         return graph.operator("relu6", {"X": x}, {"Out": graph.variable(SHAPE)}, threshold=3.0), None
 
     models = [saved(build, tmp_path / build.__name__)[0] for build in (clipped_at_3, silu, scalar)]
-    for info in (*models, read_model(generated.model("tiny.paddle"))):
+    for info in (*models, read_model(samples.model("tiny.paddle"))):
         assert str(mended_graph(info, needs_of("arm", "2.14rc0"), heard)) == info.path
     assert not heard.said
 
@@ -118,7 +118,7 @@ def test_a_graph_that_lacks_nothing_is_used_as_it_is(cache, tmp_path, heard):
 def test_mending_twice_changes_nothing_more(tmp_path):
     needs, graph = needs_of("x86", "2.12"), tmp_path / "m/__model__"
     saved(mobilenet_v2, graph.parent)
-    first = mending.mend(graph, needs)
+    first = mends.mend(graph, needs)
     assert first.operators == ["flatten_contiguous_range", "relu6"]
     graph.write_bytes(first.graph)
-    assert mending.mend(graph, needs).operators == []
+    assert mends.mend(graph, needs).operators == []

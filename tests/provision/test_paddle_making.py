@@ -12,11 +12,11 @@ from types import SimpleNamespace
 import pytest
 
 from droidbench.errors import Unavailable, UsageError
-from droidbench.provision import paddle_builds, paddle_host, paddle_making, paddle_source
-from droidbench.provision.cleaning import clean_cache
-from droidbench.provision.paddle_builds import Recipe, registered
-from droidbench.provision.paddle_making import Order
-from droidbench.provision.stock import stock_tool
+from droidbench.provision.cleanup import clean_cache
+from droidbench.runtimes.paddle.source import checkout, cross_build, host, own_builds
+from droidbench.runtimes.paddle.source.cross_build import Order
+from droidbench.runtimes.paddle.source.own_builds import Recipe, registered
+from droidbench.runtimes.stock import stock_tool
 from tests.provision import layouts
 from tests.provision.layouts import Program
 from tests.support import document, need
@@ -53,7 +53,7 @@ def source(tmp_path):
 @pytest.fixture
 def build(source, heard):
     def run(ndk=None, **recipe):
-        return paddle_making.build(Order(recipe=Recipe(**recipe), source=source, ndk=ndk, jobs=3), heard)[0]
+        return cross_build.build(Order(recipe=Recipe(**recipe), source=source, ndk=ndk, jobs=3), heard)[0]
 
     return run
 
@@ -126,7 +126,7 @@ def test_the_newest_build_that_fits_is_used(build, replace):
     assert registered("sdk", ARM64) == cpu
     assert registered("sdk", ARM64, opencl=True) == both
     assert build(product="sdk") == registered("sdk", ARM64)
-    assert len(paddle_builds.builds()) == 2
+    assert len(own_builds.builds()) == 2
     replace('paddle-lite-arm64-v8a = "my-sdk"')
     assert registered("sdk", ARM64) is None
 
@@ -208,7 +208,7 @@ def test_on_python_3_14_the_build_gets_an_older_one(build, source, programs, mon
     older = '#!/bin/sh\n[ "$1" = -I ] && echo cpython True 3.13 && exit\n'
     older += f'echo >>"{source}/used"\nexec "{sys.executable}" "$@"\n'
     layouts.write(programs, {"python3.13": Program(older.encode())})
-    monkeypatch.setattr(paddle_host, "sys", SimpleNamespace(version_info=(3, 14), platform=sys.platform))
+    monkeypatch.setattr(host, "sys", SimpleNamespace(version_info=(3, 14), platform=sys.platform))
     build()
     assert (source / "used").exists()
 
@@ -248,14 +248,14 @@ def test_a_new_ndk_is_used_only_when_it_is_named(build, ndk, heard):
 @pytest.mark.parametrize("name", ["my code", "$(x)", "a*"])
 def test_a_path_that_the_script_would_split_or_expand_is_refused(source, heard, name):
     with pytest.raises(UsageError, match="Move the checkout"):
-        paddle_making.build(Order(recipe=Recipe(), source=source.rename(source.with_name(name))), heard)
+        cross_build.build(Order(recipe=Recipe(), source=source.rename(source.with_name(name))), heard)
 
 
 def test_the_wrong_folder_is_refused(source, heard):
     with pytest.raises(UsageError, match="not the root"):
-        paddle_making.build(Order(recipe=Recipe(), source=source / "lite"), heard)
+        cross_build.build(Order(recipe=Recipe(), source=source / "lite"), heard)
     with pytest.raises(UsageError, match="built as it stands"):
-        paddle_making.build(Order(recipe=Recipe(), source=source, ref="v2.12"), heard)
+        cross_build.build(Order(recipe=Recipe(), source=source, ref="v2.12"), heard)
 
 
 def test_a_clone_is_agreed_to_comes_through_the_mirror_and_is_kept(source, heard, monkeypatch, tmp_path, cache):
@@ -263,12 +263,12 @@ def test_a_clone_is_agreed_to_comes_through_the_mirror_and_is_kept(source, heard
     source.rename(tmp_path / "Paddle-Lite.git")
     monkeypatch.setenv("DROIDBENCH_MIRROR", str(tmp_path))
     with pytest.raises(Unavailable, match="--yes"):
-        paddle_making.build(Order(recipe=Recipe()), heard)
+        cross_build.build(Order(recipe=Recipe()), heard)
     heard.yes = True
     with pytest.raises(Unavailable, match=r"Cannot clone Paddle Lite v9.*--ref"):
-        paddle_making.build(Order(recipe=Recipe(), ref="v9"), heard)
+        cross_build.build(Order(recipe=Recipe(), ref="v9"), heard)
     for _ in range(2):
-        made, _ = paddle_making.build(Order(recipe=Recipe()), heard)
+        made, _ = cross_build.build(Order(recipe=Recipe()), heard)
     assert len(heard.questions) == 3
     assert made.version.startswith("release/v2.13 ")
     assert stock_tool("benchmark_bin", ARM64, heard).converter == "2.13rc0"
@@ -279,7 +279,7 @@ def test_a_clone_is_agreed_to_comes_through_the_mirror_and_is_kept(source, heard
 def test_a_new_folder_is_cloned_into(source, heard, tmp_path):
     commit(source)
     heard.yes = True
-    paddle_making.build(Order(recipe=Recipe(), source=tmp_path / "new/tree", repository=str(source)), heard)
+    cross_build.build(Order(recipe=Recipe(), source=tmp_path / "new/tree", repository=str(source)), heard)
     assert [folder.name for folder in (tmp_path / "new").iterdir()] == ["tree"]
     assert (tmp_path / "new/tree" / FOLDER).is_dir()
 
@@ -290,7 +290,7 @@ def test_a_new_folder_is_cloned_into(source, heard, tmp_path):
 )
 @pytest.mark.usefixtures("source")
 def test_a_build_is_paired_with_its_releases_converter(version, converter):
-    assert paddle_source.converter(version) == converter
+    assert checkout.converter(version) == converter
 
 
 def test_a_dry_run_prints_the_call_and_changes_nothing(source, ndk):
@@ -325,4 +325,4 @@ def test_an_interrupt_ends_the_compilers_too(source, tmp_path):
         while pipe.read(1) is None:  # the pipe ends when its last writer does
             assert time.monotonic() < deadline
             time.sleep(0.02)
-    assert not paddle_builds.builds()
+    assert not own_builds.builds()

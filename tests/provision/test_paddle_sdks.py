@@ -3,7 +3,8 @@
 import pytest
 
 from droidbench.errors import Unavailable
-from droidbench.provision import downloads, paddle_runner
+from droidbench.provision import downloads
+from droidbench.runtimes.paddle import sdk as paddle_runner
 
 
 @pytest.fixture

@@ -12,11 +12,13 @@ from elftools.elf.elffile import ELFFile
 
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
-from droidbench.provision import cache, compilers, downloads, ndk, paddle_runner, runner_builds, runners
+from droidbench.provision import cache, compilers, downloads, ndk, runner_builds
 from droidbench.provision.runner_builds import LOG, build_runner
-from droidbench.provision.runners import runner_for, runtime_libraries
-from droidbench.provision.stray_symbols import linkable
 from droidbench.record.model import ModelInfo
+from droidbench.runtimes import runners
+from droidbench.runtimes.paddle import sdk
+from droidbench.runtimes.paddle.stray_symbols import linkable
+from droidbench.runtimes.runners import runner_for, runtime_libraries
 from tests.listener import Listener
 from tests.runner import builds
 from tests.runner.launching import launch, noise
@@ -174,7 +176,7 @@ def test_a_library_that_needs_the_ndks_own_gets_them_pushed(stand_in_ndk, flawed
     subprocess.run(["clang", "-shared", "-xc", os.devnull, "-o", stl, f"-Wl,-soname,{stl.name}"], check=True)
     subprocess.run(["clang", "-shared", "-Wl,--no-as-needed", stl, "-o", flawed_sdk], check=True)
     linkages = []
-    monkeypatch.setattr(paddle_runner, "build_runner", lambda *given: linkages.append(given[-1]))
+    monkeypatch.setattr(sdk, "build_runner", lambda *given: linkages.append(given[-1]))
     assert runner_for("paddle-lite", "x86_64", Reporter(), libs=[flawed_sdk]).libs == (stl,)
     assert "-static-libstdc++" not in linkages[0].flags
 

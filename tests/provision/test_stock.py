@@ -3,9 +3,9 @@
 import pytest
 
 from droidbench.errors import Unavailable, UsageError
-from droidbench.provision import paddle_builds
-from droidbench.provision.paddle_builds import Build, Recipe
-from droidbench.provision.stock import stock_tool
+from droidbench.runtimes.paddle.source import own_builds
+from droidbench.runtimes.paddle.source.own_builds import Build, Recipe
+from droidbench.runtimes.stock import stock_tool
 from tests.provision import layouts
 
 ARM64 = "arm64-v8a"
@@ -15,7 +15,7 @@ def test_a_replacement_beats_a_build_which_beats_the_download(server, heard, rep
     server.files["benchmark_bin_armv8_clang"] = b"pinned"
     tool = stock_tool("benchmark_bin", ARM64, heard)
     assert (tool.path.read_bytes(), tool.version, tool.converter) == (b"pinned", "2.14-rc", "2.14rc0")
-    paddle_builds.register(Build(recipe=Recipe()), lambda folder: layouts.write(folder, {"benchmark_bin": b"built"}))
+    own_builds.register(Build(recipe=Recipe()), lambda folder: layouts.write(folder, {"benchmark_bin": b"built"}))
     assert stock_tool("benchmark_bin", ARM64, heard).path.read_bytes() == b"built"
     layouts.write(tmp_path, {"mine": b"replaced"})
     replace('benchmark_bin-arm64-v8a = "mine"')
@@ -24,10 +24,10 @@ def test_a_replacement_beats_a_build_which_beats_the_download(server, heard, rep
 
 def test_a_damaged_build_is_passed_over(cache):
     for name, text in (("build.json", b"{"), ("benchmark_bin", None)):
-        made = paddle_builds.register(Build(recipe=Recipe()), lambda folder: (folder / "benchmark_bin").touch())
+        made = own_builds.register(Build(recipe=Recipe()), lambda folder: (folder / "benchmark_bin").touch())
         file = made.path.with_name(name)
         file.write_bytes(text) if text else file.unlink()
-        assert paddle_builds.builds() == []
+        assert own_builds.builds() == []
 
 
 @pytest.mark.parametrize(

@@ -6,16 +6,18 @@ import pytest
 from msgspec.structs import replace
 from rich.console import Console
 
-from droidbench.analysis import gate
 from droidbench.analysis.summary import summarise
+from droidbench.analysis.verdicts import gate
 from droidbench.record.base import Notice
-from droidbench.report import comparison, document, markdown, page, terminal, words
+from droidbench.report import comparison, document, words
+from droidbench.report.files import markdown, page
+from droidbench.report.terminal import printout
 from tests.records import case, record, steady, sweep
 
 
 def printed(summary, width=500):
     console = Console(file=io.StringIO(), width=width)
-    terminal.print_summary(console, summary)
+    printout.print_summary(console, summary)
     return console.file.getvalue()
 
 

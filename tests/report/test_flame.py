@@ -3,8 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from droidbench.record.launch import Stage
-from droidbench.report import style
-from droidbench.report.plots import flame
+from droidbench.report.plots import flame, style
 
 
 def drawn(*rows):

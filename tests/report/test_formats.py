@@ -16,9 +16,11 @@ from rich.console import Console
 from droidbench.analysis.summary import summarise
 from droidbench.errors import DroidbenchError
 from droidbench.record.launch import Aggregate
-from droidbench.report import markdown, page, terminal, words
+from droidbench.report import words
 from droidbench.report.document import document
-from droidbench.report.folder import write_derived
+from droidbench.report.files import markdown, page
+from droidbench.report.files.folder import write_derived
+from droidbench.report.terminal import printout
 from droidbench.text import printable
 from tests.records import HOSTILE, STAGES, case, everything, launch, record, soak, sweep, two_hundred
 
@@ -160,7 +162,7 @@ def test_the_markdown_report_has_its_tables_and_none_of_a_users_markup(folder):
 
 def printed(run, width=80):
     text = io.StringIO()
-    terminal.print_summary(Console(file=text, width=width), summarise(run))
+    printout.print_summary(Console(file=text, width=width), summarise(run))
     return text.getvalue()
 
 

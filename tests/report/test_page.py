@@ -5,7 +5,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 from PIL import Image
 
-from droidbench.report.folder import write_derived
+from droidbench.report.files.folder import write_derived
 from tests.records import HOSTILE, case, everything, launch, record, sweep, two_hundred
 
 LATENCIES = "[...document.querySelectorAll('.results tbody tr:not([hidden]) td:nth-child(2)')].map(c => c.textContent)"

@@ -9,8 +9,8 @@ from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Aggregate
 from droidbench.record.plan import Configuration
 from droidbench.record.run import Case, Header, Record
-from droidbench.report import page, style
-from droidbench.report.plots import catalogue, saving
+from droidbench.report.files import page
+from droidbench.report.plots import catalogue, picture_files, style
 from droidbench.report.thinning import thinned
 from tests.records import case, everything, launch, reading, record, soak, steady, sweep, two_hundred
 from tests.support import need
@@ -124,7 +124,7 @@ def test_a_rack_s_heat_is_one_plot_and_only_phones_that_throttled_get_their_own(
 
 def test_a_plot_that_cannot_be_saved_is_an_error_whichever_process_drew_it(tmp_path):
     plots = catalogue.plots(rack(hot=[]))[:2]
-    assert all(svg.startswith("<?xml") for svg in saving.save_all(plots, tmp_path / "good"))
+    assert all(svg.startswith("<?xml") for svg in picture_files.save_all(plots, tmp_path / "good"))
     (tmp_path / f"{plots[1].name}.png").mkdir()
     with pytest.raises(OSError):
-        saving.save_all(plots, tmp_path)
+        picture_files.save_all(plots, tmp_path)

@@ -1,7 +1,7 @@
 import csv
 
 from droidbench.record.launch import Stage
-from droidbench.report import stage_tables
+from droidbench.report.tables import stage_tables
 
 
 def rows(path):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from droidbench.progress import Reporter
 from droidbench.provision import cache, compilers
+from droidbench.provision.build import Tool
 from droidbench.provision.hashes import sha256
 from droidbench.provision.runner_builds import Linkage, build_runner
-from droidbench.provision.tool import Tool
 from tests.support import need
 
 PADDLE = Path(__file__).parent / "paddle"

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from droidbench.models.reading import read_model
 from droidbench.programs.base import Job, JobInput, Output
-from droidbench.programs.runner import Runner
 from droidbench.record.launch import Measurement
 from droidbench.record.plan import Configuration
+from droidbench.runtimes.models import read_model
+from droidbench.runtimes.runner import Runner
 
 _AXES = ("threads", "backend", "precision", "options", "power_mode")
 _PHONE = "/data/local/tmp"

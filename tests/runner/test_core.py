@@ -11,11 +11,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from droidbench.errors import Failed
-from droidbench.programs.runner import DTYPES
 from droidbench.programs.runner_lines import read_lines
 from droidbench.progress import Reporter
-from droidbench.provision.runners import opencl_probe
 from droidbench.record.model import ModelInfo
+from droidbench.runtimes.runner import DTYPES
+from droidbench.runtimes.runners import opencl_probe
 from tests.runner import builds
 from tests.runner.launching import launch
 from tests.support import need

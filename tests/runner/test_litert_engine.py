@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from droidbench.errors import Failed
-from droidbench.models.reading import read_model
 from droidbench.progress import Reporter
-from droidbench.provision import generated
-from droidbench.provision.runners import runner_for, runtime_libraries
+from droidbench.runtimes import samples
+from droidbench.runtimes.models import read_model
+from droidbench.runtimes.runners import runner_for, runtime_libraries
 from tests.real_models import face_tflite, tflite_folder
 from tests.runner import builds
 from tests.runner.launching import launch, noise
@@ -138,7 +138,7 @@ def test_each_failure_has_its_cause(runner, tmp_path):
     assert (
         cause(custom, {tensor.name: noise(*tensor.shape) for tensor in read_model(custom).inputs}) == "unsupported_op"
     )
-    assert cause(generated.model("tiny.onnx"), FACE, info=read_model(face_tflite())) == "bad_model"
+    assert cause(samples.model("tiny.onnx"), FACE, info=read_model(face_tflite())) == "bad_model"
     assert cause(face_tflite(), {"input": noise(2, 128, 128, 3)}) == "bad_shape"
     assert cause(face_tflite(), {"input": FACE["input"].astype("uint8")}) == "bad_shape"
     assert cause(face_tflite(), {"other": FACE["input"]}) == "bad_shape"

@@ -8,11 +8,11 @@ import pytest
 from onnx.helper import make_graph, make_node, make_tensor_value_info
 
 from droidbench.errors import Failed
-from droidbench.models.reading import read_model
 from droidbench.progress import Reporter
-from droidbench.provision import generated
-from droidbench.provision.runners import runner_for, runtime_libraries
 from droidbench.record.launch import Effective
+from droidbench.runtimes import samples
+from droidbench.runtimes.models import read_model
+from droidbench.runtimes.runners import runner_for, runtime_libraries
 from tests.runner import builds
 from tests.runner.launching import launch, noise
 from tests.runner.small_models import onnx_model
@@ -31,7 +31,7 @@ def by_python(model, inputs):
 
 
 def test_on_a_phone_it_gives_the_python_apis_output_and_says_what_took_effect(rack, tmp_path):
-    model, tool = generated.model("mnist.onnx"), runner_for("onnxruntime", "host", Reporter())
+    model, tool = samples.model("mnist.onnx"), runner_for("onnxruntime", "host", Reporter())
     done = launch(tool, model, DIGIT, tmp_path, rack=rack, threads=2, cores=(0, 1), warmup=2, repeats=3)
     np.testing.assert_allclose(done.arrays[0], by_python(model, DIGIT)[0], atol=1e-5)
     assert done.measurement.effective == Effective(backend="cpu", threads=2, cores=(0, 1))
@@ -72,7 +72,7 @@ def test_a_branch_and_its_body_are_not_both_counted_however_deep(runner, tmp_pat
 
 
 def test_a_profile_counts_each_layer_once_per_measured_inference(runner, tmp_path):
-    done = launch(runner, generated.model("mnist.onnx"), DIGIT, tmp_path, profile=True, warmup=3, repeats=4)
+    done = launch(runner, samples.model("mnist.onnx"), DIGIT, tmp_path, profile=True, warmup=3, repeats=4)
     convolutions = [op for op in done.measurement.ops if op.type.endswith("Conv")]
     assert [op.calls for op in convolutions] == [1, 1]
     assert convolutions[0].input_shapes[0] == (1, 1, 28, 28)
@@ -83,7 +83,7 @@ def test_a_profile_counts_each_layer_once_per_measured_inference(runner, tmp_pat
 
 def test_options_reach_the_runtime(runner, tmp_path):
     options = {"graph_optimization": "none", "memory_arena": "false", "session.set_denormal_as_zero": "1"}
-    done = launch(runner, generated.model("mnist.onnx"), DIGIT, tmp_path, profile=True, options=options)
+    done = launch(runner, samples.model("mnist.onnx"), DIGIT, tmp_path, profile=True, options=options)
     assert [op.type for op in done.measurement.ops].count("Relu") == 2  # they are fused otherwise
 
 
@@ -94,7 +94,7 @@ def test_each_failure_has_its_cause(runner, tmp_path):
         assert caught.value.hint
         return caught.value.cause
 
-    mnist, one = generated.model("mnist.onnx"), {"x": (FLOATS, [1])}
+    mnist, one = samples.model("mnist.onnx"), {"x": (FLOATS, [1])}
     odd = onnx_model(tmp_path / "odd.onnx", [make_node("Odd", ["x"], ["y"], domain="elsewhere")], one, {"y": one["x"]})
     (torn := tmp_path / "torn.onnx").write_bytes(mnist.read_bytes()[:999])
     assert cause(odd, {"x": noise(1)}) == "unsupported_op"

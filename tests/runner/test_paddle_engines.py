@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from droidbench.errors import Failed
-from droidbench.models.reading import read_model
 from droidbench.progress import Reporter
-from droidbench.provision import generated
-from droidbench.provision.convert import convert
-from droidbench.provision.runners import runner_for
 from droidbench.record.launch import Effective
+from droidbench.runtimes import samples
+from droidbench.runtimes.models import read_model
+from droidbench.runtimes.paddle.conversion import convert
+from droidbench.runtimes.runners import runner_for
 from tests import paddle_engine
 from tests.runner import builds
 from tests.runner.launching import launch, noise
@@ -36,7 +36,7 @@ sys.stdout.buffer.write(predictor.get_output(0).numpy().tobytes())
 
 def nb(backend="cpu", target="x86"):
     paddle_engine.wheel_python()
-    raw = read_model(generated.model("tiny.paddle"))
+    raw = read_model(samples.model("tiny.paddle"))
     return convert(raw, backend=backend, target=target, fp16=False, reporter=Reporter())
 
 

@@ -7,8 +7,8 @@ from PIL import Image
 
 from droidbench.errors import UsageError
 from droidbench.progress import Reporter
-from droidbench.provision import generated
-from droidbench.session.pipelines import describe, pack
+from droidbench.runtimes import samples
+from droidbench.workloads.pipeline.pack import describe, pack
 from tests import pipelines
 from tests.pipelines import noise, packed
 
@@ -91,7 +91,7 @@ def test_what_is_no_description_is_refused():
     with pytest.raises(UsageError, match="centernet, classifier, ocr"):
         describe("clasifier", Reporter())
     with pytest.raises(UsageError, match="droidbench run"):
-        describe(str(generated.model("tiny.onnx")), Reporter())
+        describe(str(samples.model("tiny.onnx")), Reporter())
 
 
 def test_the_pack_is_reused_until_a_file_changes(tmp_path):
@@ -109,7 +109,7 @@ def test_the_pack_is_reused_until_a_file_changes(tmp_path):
 
 
 def test_external_weights_go_with_their_model(tmp_path):
-    network = onnx.load(generated.model("tiny.onnx"))
+    network = onnx.load(samples.model("tiny.onnx"))
     _, _, height, width = (side.dim_value for side in network.graph.input[0].type.tensor_type.shape.dim)
     onnx.save(network, tmp_path / "m.onnx", save_as_external_data=True, location="weights.bin", size_threshold=0)
     steps = f"""{{ op = "read" }}, {{ op = "resize", width = {width}, height = {height} }}, {{ op = "normalize" }},

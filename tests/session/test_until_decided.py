@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from droidbench.errors import UsageError
-from droidbench.plan.making import make_plan
+from droidbench.plan.plans import make_plan
 from droidbench.record.base import Failure
 from droidbench.record.plan import Plan
 from droidbench.record.run import Header

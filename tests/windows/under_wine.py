@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from droidbench.provision import generated
+from droidbench.runtimes import samples
 from tests.provision import layouts
 from tests.sweeps import flags, scripted
 from tests.windows.wine import Laptop, windows_path
@@ -69,7 +69,7 @@ def test_doctor_builds_for_the_phone_with_a_part_of_zig_and_asks_for_no_other_co
 
 
 def test_litert_is_timed_and_reported_with_wildcards_for_models_runs_and_logs(laptop, phone, here):
-    shutil.copy(generated.model("tiny.tflite"), "模型.tflite")
+    shutil.copy(samples.model("tiny.tflite"), "模型.tflite")
     sweep = ["--threads", "1,2", "--power-mode", "full", "--launches", 2, "--cooldown", 0]
     done = laptop.droidbench("run", "*.tflite", *sweep, "--out", r"results\结果")
     assert "模型" in done.stdout

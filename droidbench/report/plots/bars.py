@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from droidbench.analysis.result import Result
 from droidbench.report import words
 from droidbench.report.plots import parts
-from droidbench.report.style import INK, MUTED, PALETTE, new_figure
+from droidbench.report.plots.style import INK, MUTED, PALETTE, new_figure
 
 
 def _bars(

@@ -9,13 +9,13 @@ from itertools import islice, zip_longest
 from matplotlib.figure import Figure
 
 from droidbench.analysis import labels
-from droidbench.analysis.conditions import readings
+from droidbench.analysis.checks.conditions import readings
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.timing import measurements
-from droidbench.report import profile_tables
 from droidbench.report.plots import bars, flame, heat, layers, rounds, scaling
-from droidbench.report.style import PALETTE, styled
+from droidbench.report.plots.style import PALETTE, styled
+from droidbench.report.tables import profile_tables
 from droidbench.text import count_of
 
 _FIGURES = 4  # of a tall kind; twice as many of a short one

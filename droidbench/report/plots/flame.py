@@ -14,7 +14,7 @@ from matplotlib.textpath import text_to_path
 from droidbench.analysis.stages import Span, parents, spans
 from droidbench.record.launch import Stage
 from droidbench.report import words
-from droidbench.report.style import GRID, INK, MUTED, PALETTE, PAPER, WIDTH_IN, new_figure, plain, styled
+from droidbench.report.plots.style import GRID, INK, MUTED, PALETTE, PAPER, WIDTH_IN, new_figure, plain, styled
 
 _MAX_LEVELS = 24  # deeper ones would make the picture taller than a screen
 _ROW_IN, _LABEL_PT = 0.3, 7.5

@@ -13,7 +13,7 @@ from droidbench.record.device import Conditions, DeviceFacts
 from droidbench.record.launch import Launch
 from droidbench.report import words
 from droidbench.report.plots import parts
-from droidbench.report.style import INK, MARKERS, MUTED, PALETTE, new_figure
+from droidbench.report.plots.style import INK, MARKERS, MUTED, PALETTE, new_figure
 from droidbench.report.thinning import thinned
 
 Readings = Sequence[tuple[float, Conditions]]  # by time

@@ -9,7 +9,7 @@ from droidbench.analysis.operators import by_type
 from droidbench.analysis.result import Result
 from droidbench.report import words
 from droidbench.report.plots import parts
-from droidbench.report.style import PALETTE, new_figure
+from droidbench.report.plots.style import PALETTE, new_figure
 
 *_COLOURS, _REST = PALETTE
 

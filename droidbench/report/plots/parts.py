@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from droidbench.analysis.intervals import Interval
 from droidbench.analysis.result import Result
+from droidbench.analysis.verdicts.intervals import Interval
 from droidbench.report import words
-from droidbench.report.style import INK, PALETTE, PAPER, plain
+from droidbench.report.plots.style import INK, PALETTE, PAPER, plain
 
 ROW_IN = 0.26
 ALARM = PALETTE[5]

@@ -13,7 +13,7 @@ from droidbench.analysis.result import Result
 from droidbench.analysis.timing import Floats, measurements
 from droidbench.report import words
 from droidbench.report.plots import parts
-from droidbench.report.style import INK, MUTED, PALETTE, SHADE, new_figure
+from droidbench.report.plots.style import INK, MUTED, PALETTE, SHADE, new_figure
 from droidbench.report.thinning import ceiling, thinned
 
 _POINTS = 1200  # across a strip: more than it has pixels

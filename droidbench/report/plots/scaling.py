@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from droidbench.analysis import labels
 from droidbench.analysis.result import Result
 from droidbench.report.plots import parts
-from droidbench.report.style import MARKERS, MUTED, PALETTE, PAPER, new_figure
+from droidbench.report.plots.style import MARKERS, MUTED, PALETTE, PAPER, new_figure
 
 Series = Mapping[str, Sequence[Result]]
 

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from droidbench.progress import Reporter
-from droidbench.provision.runners import runner_for
-from droidbench.session.pipelines import describe
+from droidbench.runtimes.runners import runner_for
+from droidbench.workloads.pipeline.pack import describe
 from tests import pipelines
 
 

@@ -9,10 +9,11 @@ import shutil
 import numpy as np
 import pytest
 
-from droidbench.plan import pipeline_file, pipeline_program, pipeline_steps
 from droidbench.progress import Reporter
 from droidbench.provision import compilers
 from droidbench.provision.runner_builds import build_runner
+from droidbench.workloads.pipeline import description, steps
+from droidbench.workloads.pipeline import program as pipeline_program
 from tests import pipelines
 
 EVERY_WORD = """
@@ -119,9 +120,9 @@ def test_random_damage_never_crashes(runner, folder, tmp_path):
 def test_the_runner_takes_all_that_the_host_allows():
     header = (pipelines.SOURCES / "workloads/pipeline/program.h").read_text(encoding="utf-8")
     limits = {name: int(value) for name, value in re.findall(r"(MAX_\w+) = (\d+)", header)}
-    host = vars(pipeline_steps) | vars(pipeline_program)
+    host = vars(steps) | vars(pipeline_program)
     for name in ("MAX_TENSORS", "MAX_MODELS", "MAX_DECODERS", "MAX_OPERANDS", "MAX_SIDE", "MAX_KEPT"):
         assert limits[name] == host[name], name
     declarations = host["MAX_TENSORS"] + (host["MAX_MODELS"] + 1) * (host["MAX_OPERANDS"] + 1) + host["MAX_DECODERS"]
     assert limits["MAX_LINES"] > host["MAX_INSTRUCTIONS"] + declarations
-    assert limits["MAX_LEVELS"] >= pipeline_file.MAX_DEPTH + 3  # the whole, a step, and the parts of an OpenCL step
+    assert limits["MAX_LEVELS"] >= description.MAX_DEPTH + 3  # the whole, a step, and the parts of an OpenCL step

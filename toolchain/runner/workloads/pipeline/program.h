@@ -1,4 +1,4 @@
-/* pipeline.txt, which the host flattens a description into (droidbench/plan/pipeline_flatten.py).
+/* pipeline.txt, which the host flattens a description into (droidbench/workloads/pipeline/instructions.py).
  *
  * After its first line, each line is a word, whole numbers after spaces, and up to two texts after tabs. A float is
  * written as its bits. Declarations come first, then the instructions of one round; results precede operands. */

@@ -1,0 +1,189 @@
+"""New results against old ones, and whether any is a regression."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from droidbench.analysis.labels import options_text
+from droidbench.analysis.result import Result, Summary
+from droidbench.analysis.verdicts import looks
+from droidbench.analysis.verdicts.changes import changes
+from droidbench.analysis.verdicts.forecast import more_launches
+from droidbench.analysis.verdicts.intervals import Interval, difference
+from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
+
+Decision = Literal["pass", "regression", "undecided"]
+FAILED, REGRESSION, UNDECIDED = 1, 3, 4  # exit statuses
+
+_FIELDS: dict[str, Callable[[Result], Hashable]] = {
+    "axes": lambda r: (r.configuration.backend, r.configuration.threads, r.configuration.power_mode, r.items),
+    "device": lambda r: r.case.device_id,
+    "phone": lambda r: r.device and r.device.phone_model,
+    "model": lambda r: r.configuration.model,
+    "weights": lambda r: frozenset(each.sha256 for each in r.case.artifacts if each.role == "model"),
+    "shapes": lambda r: r.configuration.input_shapes,
+    "precision": lambda r: r.configuration.precision,
+    "build": lambda r: (r.configuration.runtime, r.configuration.program, r.configuration.abi),
+    "options": lambda r: options_text(r.configuration.options),
+}
+# Matching starts with every field, then gives these up one by one. What was given up is named as a difference.
+_ACROSS_RUNS = ("weights", "options", "build", "device", "phone")
+_ACROSS_MODELS = ("weights", "model", "options", "build", "precision", "shapes")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair:
+    base: Result
+    new: Result
+    ratio: float | None = None  # new over base
+    ci95: Interval | None = None
+    verdict: Literal["faster", "slower", "equivalent", "inconclusive"] = "inconclusive"
+    decision: Decision | None  # None without a gate
+    reason: str | None = None  # why there is no interval
+    more_launches: int | None = None  # to settle an undecided gate within a run, if the estimates hold
+    differences: tuple[str, ...]
+
+    @property
+    def provisional(self) -> bool:
+        """Whether its verdict rests on few launches."""
+        return bool(self.ci95) and min(len(side.timing.launch_ms) for side in (self.base, self.new)) < FIRM_LAUNCHES
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    base: Summary  # of each side's run; one and the same if they are paired
+    new: Summary
+    pairs: tuple[Pair, ...]
+    only_base: tuple[Result, ...]
+    only_new: tuple[Result, ...]
+    paired: bool
+    fail_slower: float | None
+
+    def decided(self, decision: Decision) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.decision == decision]
+
+    @property
+    def broken(self) -> list[Result]:
+        new = (*(pair.new for pair in self.pairs), *self.only_new)
+        return [result for result in new if result.status in ("failed", "invalid")]
+
+    @property
+    def exit_status(self) -> int:
+        if self.decided("regression"):
+            return REGRESSION
+        if self.pairs and self.broken:
+            return FAILED
+        return UNDECIDED if self.decided("undecided") or not self.pairs else 0
+
+
+def _match(base: Sequence[Result], new: Sequence[Result], optional: Sequence[str], share: bool) -> dict[str, Result]:
+    """Each new result's base, where only one fits. With `share`, a base may serve several."""
+    found: dict[str, Result] = {}
+    for dropped in range(len(optional) + 1):
+        fields = [field for name, field in _FIELDS.items() if name not in optional[:dropped]]
+        taken = set() if share else {result.id for result in found.values()}
+        sides: defaultdict[Hashable, tuple[list[Result], list[Result]]] = defaultdict(lambda: ([], []))
+        for side, results, used in ((0, base, taken), (1, new, set(found))):
+            for result in results:
+                if result.id not in used:
+                    sides[tuple(field(result) for field in fields)][side].append(result)
+        for olds, news in sides.values():
+            if len(olds) == 1 and share:
+                found.update({result.id: olds[0] for result in news})
+            elif len(olds) == len(news) and (len(olds) == 1 or not dropped):  # twins, as in logs, go in order
+                found.update({result.id: old for old, result in zip(olds, news, strict=True)})
+    return found
+
+
+def _risk(result: Result, paired: bool) -> float:
+    """A run's --until-decided looked at its own baseline, and never at another run."""
+    plan = result.header.plan
+    return looks.risk(plan if paired else replace(plan, until_decided=False), result.blocks)
+
+
+def _decision(bounds: Interval, limit: float | None) -> Decision | None:
+    if limit is None:
+        return None
+    return "regression" if bounds[0] > 1 + limit else "pass" if bounds[1] <= 1 + limit else "undecided"
+
+
+def _pair(base: Result, new: Result, paired: bool, margin: float, fail_slower: float | None) -> Pair:
+    differences = tuple(changes(base, new))
+    open_: Decision | None = None if fail_slower is None else "undecided"
+    for side, result in (("new", new), ("base", base)):
+        if not result.usable:
+            state = "has no latency" if result.status == "ok" else f"is {result.status}".replace("is failed", "failed")
+            return Pair(
+                base=base, new=new, decision=open_, reason=f"the {side} result {state}", differences=differences
+            )
+    gap = difference(base.compared_logs(), new.compared_logs(), paired=paired)
+    if gap is None:
+        ratio, reason = (new.timing.latency_ms or 0) / (base.timing.latency_ms or 1), f"under {MIN_LAUNCHES} launches"
+        return Pair(base=base, new=new, ratio=ratio, decision=open_, reason=reason, differences=differences)
+    low, high = bounds = gap.bounds(min(_risk(base, paired), _risk(new, paired)))
+    same = 1 / (1 + margin) <= low and high <= 1 + margin
+    decision, more = _decision(bounds, fail_slower), None
+    if paired and decision == "undecided":
+        more = more_launches(
+            gap, new.header.plan, new.blocks, lambda then, risk: _decision(then.bounds(risk), fail_slower) != decision
+        )
+    return Pair(
+        base=base,
+        new=new,
+        ratio=gap.ratio,
+        ci95=bounds,
+        verdict="equivalent" if same else "slower" if low > 1 else "faster" if high < 1 else "inconclusive",
+        decision=decision,
+        more_launches=more,
+        differences=differences,
+    )
+
+
+def _comparison(
+    base: Summary, new: Summary, optional: Sequence[str], paired: bool, margin: float, limit: float | None
+) -> Comparison:
+    olds = [result for result in base.results if result.configuration.baseline == paired]
+    news = [result for result in new.results if not result.configuration.baseline]
+    found = _match(olds, news, optional, share=paired)
+    taken = {result.id for result in found.values()}
+    # What is impossible on both sides has not changed; nor can an old side that never ran be regressed from.
+    matched = [result for result in news if result.id in found and found[result.id].status != "skipped"]
+    compared = {result.id for result in matched}
+    return Comparison(
+        base=base,
+        new=new,
+        pairs=tuple(_pair(found[result.id], result, paired, margin, limit) for result in matched),
+        only_base=tuple(result for result in olds if result.id not in taken and result.status != "skipped"),
+        only_new=tuple(result for result in news if result.id not in compared and result.status != "skipped"),
+        paired=paired,
+        fail_slower=limit,
+    )
+
+
+def compare(
+    base: Summary, new: Summary, *, fail_slower: float | None = None, margin: float = 0.03, compare_models: bool = False
+) -> Comparison:
+    """Compare two runs. Their launches were not interleaved, so no interval sees the drift between them."""
+    optional = (*_ACROSS_MODELS, "device", "phone") if compare_models else _ACROSS_RUNS
+    return _comparison(base, new, optional, False, margin, fail_slower)
+
+
+def against_baseline(summary: Summary) -> Comparison | None:
+    """Compare within a run that interleaved a baseline."""
+    if not any(result.configuration.baseline for result in summary.results) or len(summary.headers) > 1:
+        return None
+    plan = summary.headers[0].plan
+    return _comparison(summary, summary, _ACROSS_MODELS, True, plan.margin, plan.fail_slower)
+
+
+def exit_status(summary: Summary) -> int:
+    """A regression outranks a failure, and a failure a gate that could not decide."""
+    comparison = against_baseline(summary)
+    gated = comparison.exit_status if comparison and comparison.fail_slower is not None else 0
+    statuses = {result.status for result in summary.results}
+    if gated != REGRESSION and (statuses & {"failed", "invalid"} or "ok" not in statuses):
+        return FAILED
+    return gated

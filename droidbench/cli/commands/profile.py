@@ -1,0 +1,16 @@
+"""droidbench profile"""
+
+from droidbench.cli.console import new_app
+from droidbench.cli.run_flags import sweep
+
+_HELP = """Time each operator of a model, in launches apart from the timed ones: 3 of each, unless --launches is given.
+
+With two configurations, it shows which layers made the difference.
+
+\b
+Example:
+  droidbench profile model.onnx --threads 1,4
+"""
+
+app = new_app()
+app.command(help=_HELP)(sweep)

@@ -1,0 +1,63 @@
+"""droidbench report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from droidbench.cli.console import Json, new_app, print_json, say
+from droidbench.cli.outcome import Margin, print_text
+from droidbench.paths import typed_path
+
+app = new_app()
+
+
+@app.command()
+def report(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Runs' folders, or `last`.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            "-o",
+            parser=typed_path,
+            metavar="PATH",
+            help="A folder, or one file: .html, .md or .csv. Default: the run's own folder.",
+        ),
+    ] = None,
+    format_: Annotated[
+        str | None,
+        typer.Option("--format", metavar="NAME", help="Write only html, markdown or csv, to stdout or --out."),
+    ] = None,
+    compare_models: Annotated[bool, typer.Option("--compare-models", help="Rank different models together.")] = False,
+    margin: Margin = None,
+    as_json: Json = False,
+) -> None:
+    """Write the page, plots and tables of one run again, or of several runs together.
+
+    \b
+    Example:
+      droidbench report results/pixel results/redmi --out both
+    """
+    from droidbench.errors import UsageError
+    from droidbench.quantities import parse_percent
+    from droidbench.report import document
+    from droidbench.report.files import folder, joined
+
+    name, paths = joined.format_of(format_, out), joined.locate(runs)
+    if name and as_json and not out:
+        raise UsageError("--format and --json would both print to stdout.", "Add --out FILE, or drop one of them.")
+    fraction = None if margin is None else parse_percent(margin, "--margin")
+    summary = joined.summary_of(paths, margin=fraction, compare_models=compare_models)
+    if name is None:
+        place = joined.destination(paths, out, as_recorded=margin is None and not compare_models)
+        folder.write_summary(summary, place)
+        written = place / folder.PAGE
+    elif out:
+        joined.write_text(written := out, joined.FORMATS[name](summary))
+    else:
+        print_text(joined.FORMATS[name](summary))
+        return
+    if as_json:
+        print_json({**document.document(summary, str(paths[0])), "runs": list(map(str, paths)), "report": str(written)})
+    say(f"Report: {written}")

@@ -1,0 +1,118 @@
+"""The models of a plan: found, read, named, and each with its configurations."""
+
+import dataclasses
+import functools
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from droidbench.errors import UsageError
+from droidbench.paths import typed_path
+from droidbench.plan import limits
+from droidbench.plan.configurations import check_features, expand
+from droidbench.plan.shapes import split_input
+from droidbench.prepare import layout
+from droidbench.programs.base import Program
+from droidbench.progress import Reporter
+from droidbench.provision.hashes import artifact
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration, ModelSpec, Plan
+from droidbench.record.run import Artifact
+from droidbench.runtimes.catalogue import model_path
+from droidbench.runtimes.models import opaque, read_model
+from droidbench.workloads import inputs
+
+_FORMATS = {
+    "paddle": "a raw Paddle model",
+    "nb": "a .nb",
+    "onnx": "ONNX",
+    "tflite": "a .tflite",
+    "pipeline": "a pipeline",
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    spec: ModelSpec  # with absolute paths, so that the run can be resumed from any folder
+    info: ModelInfo
+    data: dict[int, Path]  # the files of --input, by position
+    configurations: tuple[Configuration, ...]
+    baseline: bool = False
+
+    @functools.cached_property
+    def artifacts(self) -> tuple[Artifact, ...]:
+        """Hashed once for all of its cases."""
+        return (*layout.model_artifacts(self.info), *(artifact("input", path) for path in self.data.values()))
+
+    @property
+    def names(self) -> list[str]:
+        """What an exclusion may call it: its name, its file's, or any longer end of its path."""
+        parts = Path(self.spec.path).parts
+        return [self.info.name, *(Path(*parts[start:]).as_posix() for start in range(len(parts)))]
+
+
+def _read(plan: Plan, spec: ModelSpec, program: Program, reporter: Reporter) -> tuple[ModelSpec, ModelInfo]:
+    if plan.kind == "pipeline":
+        from droidbench.workloads.pipeline.pack import describe
+
+        info = describe(spec.path, reporter)
+    else:
+        path = model_path(spec.path, reporter)
+        params = Path(spec.params) if spec.params else None
+        info = opaque(path) if program.formats == {"opaque"} else read_model(path, params)
+    if info.format not in program.formats:
+        takes = " or ".join(text for format, text in _FORMATS.items() if format in program.formats)
+        message = f"{info.name} is {_FORMATS.get(info.format)}, and {program.name} runs {takes or 'its own models'}."
+        raise UsageError(message, "Leave out --program: droidbench's runner takes it.")
+    size = sum(Path(file).stat().st_size for file in info.files)
+    limits.check(size, limits.MODEL_BYTES, f"bytes in {info.name}", "Name the model's own file or folder.")
+    spec = replace(
+        spec,
+        path=str(typed_path(spec.path).absolute()) if typed_path(spec.path).exists() else spec.path,
+        params=spec.params and str(typed_path(spec.params).absolute()),
+    )
+    return spec, replace(info, name=spec.name or info.name)
+
+
+def _longer_names(number: int, info: ModelInfo) -> tuple[str, ...]:
+    path = Path(info.path)
+    folder = path.parent.parent if path.parent.name == info.name else path.parent
+    suffix = "" if info.format == "paddle" else path.suffix
+    return info.name + suffix, f"{folder.name}/{info.name}", f"{info.name} #{number}"
+
+
+def _unique_names(infos: list[ModelInfo]) -> list[str]:
+    """Models of one name go by their file's name, then their folder's too, and at worst by a number."""
+    names = [info.name for info in infos]
+    for longer in zip(*(_longer_names(number, info) for number, info in enumerate(infos, 1)), strict=True):
+        counts = Counter(names)
+        names = [name if counts[name] == 1 else other for name, other in zip(names, longer, strict=True)]
+    return names
+
+
+def read_subjects(plan: Plan, program: Program, reporter: Reporter) -> list[Subject]:
+    """The plan's models and, after them, the old side of a baseline."""
+    read = [_read(plan, spec, program, reporter) for spec in plan.models]
+    if plan.baseline:
+        old_spec, old = _read(
+            plan, replace(plan.models[0], path=plan.baseline, name=None, params=None), program, reporter
+        )
+        read.append((old_spec, replace(old, name=f"{old.name} (baseline)") if old.name == read[0][1].name else old))
+    subjects = []
+    for index, ((spec, info), name) in enumerate(zip(read, _unique_names([info for _, info in read]), strict=True)):
+        info = replace(info, name=name)
+        check_features(plan, spec, program.name, program.features)
+        data = inputs.given_files(spec.inputs, info)
+        named = zip((split_input(typed)[0] for typed in spec.inputs), data.values(), strict=True)
+        spec = replace(spec, inputs=tuple(f"{tensor}={path}" if tensor else str(path) for tensor, path in named))
+        configurations = expand(plan, spec, info, inputs.shapes_of(data), program.features)
+        if "input" in program.features:
+            inputs.check_sizes(info, (each.input_shapes or () for each in configurations))
+        subjects.append(Subject(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))
+    if plan.baseline_libs and not plan.baseline:
+        subjects += [dataclasses.replace(each, baseline=True) for each in subjects]
+    count = sum(len(subject.configurations) for subject in subjects)
+    limits.check(count, limits.CONFIGURATIONS, "configurations", "Sweep fewer values at a time.")
+    return subjects

@@ -1,0 +1,149 @@
+"""report.html: one file that needs no network, and that reads on a phone, in light and in dark."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+
+from droidbench.analysis.result import Result, Summary
+from droidbench.analysis.verdicts.gate import against_baseline
+from droidbench.report import comparison, words
+from droidbench.report.tables import profile_tables, provenance, result_tables
+from droidbench.report.tables.table import Table
+from droidbench.report.thinning import ceiling, thinned
+from droidbench.text import printable
+
+# These keep the page to a few megabytes. The CSV files have everything.
+_MOST_ROWS, _SKETCH_POINTS = 1_000, 100
+_MOST_PROFILES, _PAGE_LAYERS = 24, 3_000
+_SECTIONS = {
+    "compare": ("latency", "threads", "batches", "backends", "power-modes", "phones"),
+    "rounds": ("rounds", "distributions"),
+    "heat": ("sustained", "heat"),
+    "time": ("stages",),
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    kind: str
+    title: str
+    svg: str
+    result_id: str | None
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    pictures: list[Picture]
+    overview: list[Table]
+    tables: list[Table]
+
+
+def _inline(picture: Picture) -> Markup:
+    """Make a plot's SVG part of the page, with the page's own inks. Only tags are touched: text has no < or >."""
+    from droidbench.report.plots import style
+
+    inks = {style.INK: "ink", style.MUTED: "muted", style.GRID: "line", style.SHADE: "shade", style.PAPER: "card"}
+    inks[style.PALETTE[0]] = "blue"
+
+    def restyle(tag: re.Match[str]) -> str:
+        text = re.sub(r'^<g id="[^"]*"', "<g", tag[0])
+        text = re.sub(r"#[0-9a-f]{6}\b", lambda ink: f"var(--{inks[ink[0]]})" if ink[0] in inks else ink[0], text)
+        return re.sub(r"\s+", " ", re.sub(r"(\.\d\d)\d+(?=[ \n\"])", r"\1", text))
+
+    svg = re.sub(
+        r"<style.*?</style>|<metadata>.*?</metadata>", "", picture.svg[picture.svg.index("<svg") :], flags=re.S
+    )
+    svg = re.sub(r' (width|height|xmlns(:xlink)?)="[^"]*"', "", svg, count=4)
+    return Markup(re.sub(r">\s+<", "><", re.sub(r"<[^>]*>", restyle, svg)))
+
+
+def _sketch(launches: Sequence[Sequence[float]]) -> str:
+    """A path through a result's rounds, in a box of 240 by 30. Rounds that are off its scale touch the top."""
+    times = np.concatenate(launches)
+    low, high = times.min(), ceiling(times, times)
+    places, kept = thinned(times, _SKETCH_POINTS)
+    x = 240 * places / max(len(times) - 1, 1)
+    y = np.where(kept > high, 0, 28 - 23 * (np.minimum(kept, high) - low) / max(high - low, 0.1 * high, 1e-9))
+    return "M" + " ".join(f"{across:.0f},{down:.0f}" for across, down in zip(x, y, strict=True))
+
+
+def _profiles(summary: Summary, pictures: Sequence[Picture]) -> tuple[list[Profile], int]:
+    """Those that there is room for, and how many there are."""
+
+    def nested(result: Result) -> bool:
+        return bool(result.stages) and (
+            not profile_tables.is_flat(result) or any(each.source for each in result.stages)
+        )
+
+    drawn = {picture.result_id for picture in pictures if picture.kind in ("layers", "flame")}
+    every = [
+        each for ranking in summary.rankings for each in ranking.results if each.ops or nested(each) or each.id in drawn
+    ]
+    shown, rows = [], 0
+    for result in every[:_MOST_PROFILES]:
+        if rows < _PAGE_LAYERS:
+            own = [each for each in pictures if each.result_id == result.id and each.kind in ("layers", "flame")]
+            overview = [profile_tables.types(result), profile_tables.graph(result), profile_tables.levels(result)]
+            tables = [profile_tables.layers(result), *([profile_tables.stages(result)] if nested(result) else [])]
+            shown.append(Profile(result.name, own, [each for each in overview if each.rows], tables))
+            rows += len(result.ops) + len(result.stages)
+    return shown, len(every)
+
+
+def _asset(name: str) -> str:
+    return (resources.files("droidbench.report.files") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _as_text(value: object) -> object:
+    return printable(value) if type(value) is str else value
+
+
+def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"inline": _inline, "sketch": _sketch}
+    environment.globals["most_rows"] = _MOST_ROWS
+    script, compared = _asset("page.js"), against_baseline(summary)
+    profiles, profile_count = _profiles(summary, pictures)
+    results = [each for each in result_tables.results(summary) if len(each.headings) > 1]
+    if len(summary.results) > _MOST_ROWS:
+        results = [each.head(max(_MOST_ROWS // len(results), 1)) for each in results]
+    contests = sorted(summary.rankings, key=lambda ranking: len(ranking.results) == 1)
+    return environment.get_template("page.html").render(
+        style=Markup(_asset("page.css")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        summary=summary,
+        provenance=provenance,
+        comparison=comparison,
+        compared=compared,
+        verdicts=[(each.title, *words.verdict(each), each.best is not None) for each in contests],
+        doubts=words.doubts(summary),
+        setbacks=words.setbacks(summary),
+        results=results,
+        spread=result_tables.spread(summary),
+        start_up=result_tables.start_up(summary),
+        proof=result_tables.proof(summary),
+        loads=result_tables.loads(summary),
+        flat_stages=profile_tables.flat_stages(summary),
+        profiles=profiles,
+        profile_count=profile_count,
+        differences=[
+            profile_tables.difference(*pair) for pair in list(profile_tables.rivals(summary))[:_MOST_PROFILES]
+        ],
+        pictures={name: [each for each in pictures if each.kind in kinds] for name, kinds in _SECTIONS.items()},
+    )

@@ -1,0 +1,1 @@
+"""The inference libraries: one interface, and a folder for each."""

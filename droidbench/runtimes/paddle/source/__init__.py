@@ -1,0 +1,1 @@
+"""Build Paddle Lite from its source."""

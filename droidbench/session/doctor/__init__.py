@@ -1,0 +1,1 @@
+"""Find what is wrong with this computer or a phone."""

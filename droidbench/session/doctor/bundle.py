@@ -1,0 +1,94 @@
+"""One file for a bug report: what the phones said, the checks and the self-test, with nothing personal in it."""
+
+import contextlib
+import getpass
+import platform
+import re
+import socket
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from droidbench.devices import dumps
+from droidbench.prepare.attached import Target
+from droidbench.provision import cache
+from droidbench.record.run import FORMAT
+from droidbench.session.doctor.checks import Check
+from droidbench.version import __version__
+
+# A phone has a thousand properties, among them its owner's accounts and networks. These say only what it is.
+_PROPERTY = re.compile(
+    r"\[(ro\.(product\.(\w+\.)?(brand|manufacturer|model|device|name|board|cpu\.abi\w*)|soc\.(model|manufacturer)"
+    r"|board\.platform|hardware(\.chipname|\.egl|\.vulkan)?|chipname|mediatek\.platform|(kernel|boot)\.qemu"
+    r"|build\.(fingerprint|type|version\.(release|sdk)))|sys\.boot_completed)\]"
+)
+_IDENTIFIES = re.compile(r"serial|imei|uuid|\bqr|qrdata|\bsn\b|_sn\b|\bmac\b", re.IGNORECASE)
+_MOST_LINES = 200  # of a service's dump: what follows is its history
+_COMMON_NAMES = ("root", "shell", "user", "admin", "runner", "localhost", "local")
+
+
+def _dumps(target: Target) -> dict[str, list[str]]:
+    kept = {}
+    for name, text in dumps.sections(target.probe.text).items():
+        lines = [line for line in text.strip("\n").splitlines() if not _IDENTIFIES.search(line)]
+        lines = list(filter(_PROPERTY.match, lines)) if name == "props" else lines
+        kept[name] = lines if name in ("files", "cpuinfo") else lines[:_MOST_LINES]
+    return kept
+
+
+def _private(targets: Sequence[Target], others: Iterable[str]) -> dict[str, str]:
+    """Each word that names a person, a computer or a phone, and what stands in its place."""
+    words = {socket.gethostname(): "HOST"}
+    with contextlib.suppress(KeyError, OSError):
+        words[getpass.getuser()] = "USER"
+    folders = {Path(tempfile.gettempdir()): "TEMP", Path(sys.prefix): "PYTHON", cache.cache_root(): "CACHE"}
+    for folder, name in (folders | {Path.cwd(): ".", Path.home(): "~"}).items():
+        words |= dict.fromkeys((str(folder), folder.as_posix(), str(folder.resolve())), name)
+    words |= dict.fromkeys(others, "another")
+    for number, facts in enumerate((target.facts for target in targets if target.facts.serial), 1):
+        words |= {str(facts.server): "SERVER", str(facts.server).rpartition(":")[0]: "SERVER"}
+        words |= {name: f"phone{number}" for name in (facts.id, facts.serial, facts.hardware_serial) if name}
+    return {word: name for word, name in words.items() if len(word) > 2 and word not in _COMMON_NAMES}
+
+
+def _masked(value: object, private: Mapping[str, str]) -> object:
+    pattern = re.compile("|".join(rf"(?<!\w){re.escape(word)}(?!\w)" for word in sorted(private, key=len)[::-1]))
+
+    def text(said: str) -> str:
+        said = re.sub(r"in use by \S+ \(process .*?\)\.", "in use by another run.", said)
+        return pattern.sub(lambda found: private[found[0]], said)
+
+    def masked(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: masked(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(masked, value))
+        return text(value) if isinstance(value, str) else value
+
+    return masked(msgspec.to_builtins(value))
+
+
+def write(
+    path: Path,
+    checks: Sequence[Check],
+    targets: Sequence[Target],
+    evidence: Mapping[str, object],
+    others: Iterable[str],
+) -> None:
+    """`others` are the names of the phones and adb servers that were met, and not tested."""
+    content = {
+        "format": FORMAT,
+        "droidbench": __version__,
+        "host": platform.platform(),
+        "python": platform.python_version(),
+        "checks": checks,
+        "devices": [target.facts for target in targets],
+        "dumps": [_dumps(target) for target in targets],
+        **evidence,
+    }
+    encoded = msgspec.json.encode(_masked(content, _private(targets, others)))
+    with path.open("xb") as file:
+        file.write(msgspec.json.format(encoded) + b"\n")

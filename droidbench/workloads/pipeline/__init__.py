@@ -1,0 +1,1 @@
+"""A round of several models and the steps around them."""
