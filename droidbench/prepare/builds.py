@@ -156,11 +156,13 @@ class Toolbox:
                 tool = stock_tool("benchmark_bin", abi, self._reporter, profile=profile)
             except Unavailable as second:
                 raise Unavailable(f"{error.message} {second.message}", f"{error.hint} {second.hint}") from None
-            message = (
-                f"No Paddle Lite runner can be had, so benchmark_bin stands in. {error.message} It gives no single "
-                f"rounds, so there are no percentiles, per-round plots or output checks. To get them: {error.hint}"
+            loss = (
+                "No Paddle Lite runner can be had, so benchmark_bin stands in. It gives no single rounds, so there are "
+                "no percentiles, per-round plots or output checks."
             )
-            self.once(("no_runner", abi), lambda: self._reporter.say(message))
+            for sentence in (loss, why := f"{error.message} To get them: {error.hint}"):
+                self._reporter.say(sentence)
+            message = f"{loss} {why}"
             return table.program("benchmark_bin"), tool, () if profile else (Notice("no_runner", message),)
         return self._program, tool, ()
 

@@ -35,7 +35,8 @@ def test_one_command_sweeps_an_onnx_model_on_a_phone_and_leaves_its_report(rack,
     data = saved_input(tmp_path, (1, 1, 28, 28))
     printed = document(
         *("run", model, "--binary", runner["binary"], "--lib", runner["lib"][0], "--input", "x.npy", "--save-outputs"),
-        *("--backend", "arm,opencl", "--threads", "1,2", "--power-mode", "full", "--launches", 3, "--repeats", 5),
+        *("--backend", "arm,opencl", "--threads", "1,2", "--power-mode", "full", "--launches", 3),
+        *("--warmup", 10, "--repeats", 5),
         cwd=tmp_path,
     )
     one, two, gpu = printed["results"]

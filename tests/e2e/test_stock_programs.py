@@ -59,12 +59,12 @@ def test_a_raw_model_is_converted_once_for_each_backend_and_a_verdict_follows(ra
     # A binary that no earlier run has seen, so that the cache holds nothing that it converted.
     binary = Path("benchmark_bin")
     binary.write_text(f"{script(binary.name).read_text(encoding='utf-8')}# {uuid.uuid4()}\n", encoding="utf-8")
-    settings = {"binary": binary, "backend": "arm,opencl", "threads": [1, 2], "env": CALLS}
+    settings = {"binary": binary, "backend": "arm,opencl", "threads": [1, 2], "power_mode": "full", "env": CALLS}
     one, two, gpu = run("benchmark_bin", **settings, quick=False, launches=3, cooldown=0)
     assert [each["versus_best"]["verdict"] for each in (one, two, gpu)] == ["slower", "slower", "best"]
     assert (gpu["estimator"], gpu["ci95_ms"], gpu["init_ms"]) == ("mean", [2, 2], 5.5)
+    two, _ = run("benchmark_bin", **settings | {"threads": 2, "power_mode": "high"})
     assert (two["effective"]["threads"], warnings(two)) == (None, ["threads_clamped"])  # the phone has one big core
-    run("benchmark_bin", **settings)
     assert sum("--model_file" in call for call in calls(rack)) == 2
 
 

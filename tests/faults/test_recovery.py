@@ -112,8 +112,8 @@ def test_a_program_s_daemon_is_not_left_behind(rack, tmp_path):
 
 def test_max_time_ends_a_launch_without_blaming_it(rack, tmp_path):
     run = measure(tmp_path, **scripted(tmp_path, "[ -e /fake/go ] || sleep 600"), launches=2, max_time=1)
-    assert not run.record.launches and [notice.code for notice in run.record.header.notices] == ["max_time"]
+    assert not run.record.launches and [notice.code for notice in run.record.header.cases[0].notices] == ["max_time"]
     assert rack.processes() == []
     (rack.files() / "fake/go").touch()
     run = resume(run.folder, max_time="1h")
-    assert (results(run)[0]["launches"], run.record.header.notices) == (2, ())
+    assert (results(run)[0]["launches"], run.record.header.cases[0].notices) == (2, ())

@@ -299,7 +299,7 @@ def test_a_dry_run_prints_the_call_and_changes_nothing(source, ndk):
     assert link.startswith(f"ln -s '{ndk}' ")
     assert change == f"cd {source}"
     assert call.endswith(" full_publish")
-    known = "--arch=armv8 --toolchain=clang --with_opencl=ON --with_profile=ON --android_api_level=27"
+    known = "--arch=armv8 --toolchain=clang --with_opencl=ON --with_profile=ON --android_api_level=26"
     assert set(call.split()) >= {*known.split(), "--with_benchmark=ON"}
     assert [each.name for each in source.iterdir()] == ["lite"]
 

@@ -10,7 +10,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from droidbench.errors import Failed
 from droidbench.programs.runner_lines import read_lines
 from droidbench.progress import Reporter
 from droidbench.record.model import ModelInfo
@@ -68,9 +67,7 @@ def test_nans_are_counted_and_infinities_are_not(tmp_path):
 def test_the_cores_reported_are_those_that_took_effect():
     allowed = tuple(sorted(os.sched_getaffinity(0)))
     assert measure("--cores", allowed[-1]).effective.cores == allowed[-1:]
-    with pytest.raises(Failed) as refusal:
-        measure("--cores", 1023)
-    assert refusal.value.cause == "cores_refused"
+    assert json.loads(run("--model", "nothing", "--cores", 1023).stdout)["cause"] == "cores_refused"
     assert measure("--threads", 8).effective.threads == 1
 
 
