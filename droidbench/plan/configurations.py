@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from droidbench.errors import UsageError
 from droidbench.plan import limits
 from droidbench.plan.shapes import batch_of, resolve_shapes
+from droidbench.record.backends import CPU, Backend, backend_named
 from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, ModelSpec, Plan
@@ -42,7 +43,7 @@ def expand(
     plan: Plan, spec: ModelSpec, info: ModelInfo, data: Mapping[int, Shape], features: Collection[str]
 ) -> list[Configuration]:
     """One model's configurations, in the order of the plan's lists. A program's part in them is added later."""
-    backends = plan.backends or (info.backend or ("cpu" if "backend" in features or not plan.command else None),)
+    backends = plan.backends or (info.backend or (CPU.name if "backend" in features or not plan.command else None),)
     threads = plan.threads or (1 if "threads" in features else None,)
     modes = plan.power_modes or ("high" if "power_mode" in features else None,)
     axes = (spec.input_shapes or (None,), plan.batches or (None,), backends, modes, plan.precisions or (None,))
@@ -56,8 +57,8 @@ def expand(
             batch_of(info, shapes) if shapes else 1 if plan.command and "batch" in features else None
         )
         for backend in backends:
-            counts = (plan.opencl_threads or threads[:1]) if backend == "opencl" else threads
-            precisions = plan.precisions or (_usual_precision(info, backend, features),)
+            counts = threads if backend_named(backend).uses_threads else plan.opencl_threads or threads[:1]
+            precisions = plan.precisions or (_usual_precision(info, backend_named(backend), features),)
             common = Configuration(
                 model=info.name, input_shapes=shapes, backend=backend, batch=batch, options=plan.options
             )
@@ -68,10 +69,10 @@ def expand(
     return list({repr(each): each for each in found}.values())
 
 
-def _usual_precision(info: ModelInfo, backend: str | None, features: Collection[str]) -> str | None:
+def _usual_precision(info: ModelInfo, backend: Backend, features: Collection[str]) -> str | None:
     if "precision" not in features:  # the program chooses
-        return None if backend == "opencl" else info.precision
-    return "fp16" if backend == "opencl" else info.precision or "fp32"
+        return None if backend.precision else info.precision
+    return backend.precision or info.precision or "fp32"
 
 
 def _shapes(

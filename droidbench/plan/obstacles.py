@@ -18,11 +18,12 @@ def why_not(configuration: Configuration, info: ModelInfo, facts: DeviceFacts, a
     if info.target and abi and info.target != cpu:
         # The other CPU's kernels are empty stubs, which "run" in microseconds.
         return f"{info.name} was converted for {info.target}, and {facts.id} is {cpu}. Give the raw model."
-    if precision in QUANTISED and (info.precision not in QUANTISED or backend == "opencl"):
+    has_own = configuration.runs_on.precision is not None
+    if precision in QUANTISED and (info.precision not in QUANTISED or has_own):
         return (
             f"{precision} is for a quantised model on the CPU. Leave out --precision, and each model runs at its own."
         )
-    if backend == "opencl" or not precision:
+    if has_own or not precision:
         return None
     if precision != info.precision and (info.precision in QUANTISED or (info.backend and info.precision)):
         return f"{info.name} is fixed at {info.precision}, so it cannot run at {precision}. Leave out --precision."

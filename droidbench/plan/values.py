@@ -11,13 +11,13 @@ from droidbench import quantities
 from droidbench.errors import UsageError
 from droidbench.plan import limits
 from droidbench.plan.toml_file import suggestion
+from droidbench.record.backends import BACKENDS
 from droidbench.record.base import POWER_MODES, PowerMode
 from droidbench.record.model import QUANTISED
 
 T = TypeVar("T")
 Reader = Callable[[object, str], T]  # takes the value, and the setting's name for messages
 
-_BACKENDS = {"cpu": "cpu", "arm": "cpu", "x86": "cpu", "opencl": "opencl"}
 _POWER_MODES = {key: mode for number, mode in enumerate(POWER_MODES) for key in (mode, str(number))}
 
 
@@ -98,9 +98,11 @@ def _choose(part: str, name: str, known: Mapping[str, T]) -> T:
 
 
 def backends(value: object, name: str) -> tuple[str, ...]:
-    if "gpu" in (parts := [part.lower() for part in listed(value, name)]):
-        raise UsageError(f"{name} cannot be 'gpu'.", "Name the GPU's interface: opencl.")
-    return tuple(dict.fromkeys(_choose(part, name, _BACKENDS) for part in parts))
+    known = {word: backend.name for backend in BACKENDS.values() for word in (backend.name, *backend.aliases)}
+    for part in (parts := [part.lower() for part in listed(value, name)]):
+        if part not in known and (meant := [it.name for it in BACKENDS.values() if it.processor == part.upper()]):
+            raise UsageError(f"{name} cannot be {part!r}.", f"Name the {part.upper()}'s interface: {', '.join(meant)}.")
+    return tuple(dict.fromkeys(_choose(part, name, known) for part in parts))
 
 
 def power_modes(value: object, name: str) -> tuple[PowerMode, ...]:

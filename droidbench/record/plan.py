@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from droidbench.record.backends import Backend, backend_named
 from droidbench.record.base import Frozen, PowerMode, Shape
 
 Kind = Literal["run", "profile", "pipeline", "import", "timing"]
@@ -28,7 +29,7 @@ class Plan(Frozen, frozen=True, kw_only=True):
 
     backends: tuple[str, ...] = ()
     threads: tuple[int, ...] = ()
-    opencl_threads: tuple[int, ...] = ()
+    opencl_threads: tuple[int, ...] = ()  # for the backends that are not swept over `threads`
     batches: tuple[int, ...] = ()
     power_modes: tuple[PowerMode, ...] = ()
     precisions: tuple[str, ...] = ()
@@ -83,7 +84,7 @@ class Configuration(Frozen, frozen=True, kw_only=True):
     runtime: str | None = None
     program: str | None = None
     abi: str | None = None
-    backend: str | None = None  # cpu or opencl; in an imported log, whatever it names, in lower case
+    backend: str | None = None  # one of BACKENDS; in an imported log, whatever it names, in lower case
     threads: int | None = None
     power_mode: PowerMode | None = None
     precision: str | None = None
@@ -92,3 +93,7 @@ class Configuration(Frozen, frozen=True, kw_only=True):
     warmup: int | None = None
     repeats: int | None = None
     baseline: bool = False  # the old side of --baseline or --baseline-lib
+
+    @property
+    def runs_on(self) -> Backend:
+        return backend_named(self.backend)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from droidbench.analysis.result import Result
 from droidbench.analysis.timing import measurements
+from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
 
 _DEVIATION = re.compile(r"model\.output_tensor_(\d+)_standard_deviation")
@@ -33,7 +34,7 @@ def disagreements(results: Sequence[Result]) -> dict[str, Notice]:
             peers[result.run, result.case.device_id, asked.model, asked.input_shapes].append(result)
     found = {}
     for same in peers.values():
-        plain = [r for r in same if r.configuration.backend == "cpu" and r.configuration.precision != "fp16"]
+        plain = [r for r in same if r.configuration.backend == CPU.name and r.configuration.precision != "fp16"]
         plain.sort(key=lambda r: not r.configuration.baseline)  # a new library is held to the old one
         reference = next(map(_statistics, plain), {})
         for result in same if reference else ():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from droidbench.analysis.timing import measurements
+from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
 from droidbench.record.launch import Effective, Launch, Measurement, OutputCheck
 from droidbench.record.plan import Configuration
@@ -43,7 +44,7 @@ def output_check(launches: Iterable[Launch]) -> OutputCheck:
 
 def _cure_for_nan(asked: Configuration) -> str:
     cures = ["--precision fp32"] * (asked.precision == "fp16")
-    cures += ["--backend cpu"] * (asked.backend not in (None, "cpu") and not cures)
+    cures += ["--backend cpu"] * (asked.runs_on is not CPU and not cures)
     return f"Try {', or '.join([*cures, 'real data with --input'])}."
 
 
@@ -57,8 +58,8 @@ def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
     if tensor := first_known(tensor for each in every for tensor in each.outputs if tensor.nan_count):
         found.append(Notice("nan_output", f"Output {tensor.name} holds {tensor.nan_count} NaN. {_cure_for_nan(asked)}"))
     ran = first_known(each.effective.backend for each in every if each.effective.backend != asked.backend)
-    if asked.backend not in (None, "cpu") and any((each.effective.cpu_op_share or 0) >= 1 for each in every):
-        ran = "cpu"
+    if asked.runs_on is not CPU and any((each.effective.cpu_op_share or 0) >= 1 for each in every):
+        ran = CPU.name
     if ran and asked.backend:
         message = f"{asked.backend} was asked for, but it all ran on {ran}. The launch's log may say why."
         found.append(Notice("backend_fallback", message))
@@ -84,7 +85,7 @@ def substitutions(asked: Configuration, ran: Effective, check: OutputCheck) -> I
         yield Notice("threads_differ", f"{ran.threads} threads ran{cores}, not the {asked.threads} asked for.")
     if asked.precision and ran.precision and ran.precision != asked.precision:
         yield Notice("precision_differs", f"It computed in {ran.precision}, not {asked.precision}.")
-    if asked.backend != "cpu" and ran.cpu_op_share and ran.cpu_op_share < 1:
+    if asked.backend != CPU.name and ran.cpu_op_share and ran.cpu_op_share < 1:
         yield Notice("partial_fallback", f"{max(ran.cpu_op_share, 0.01):.0%} of the operators ran on the CPU.")
     if check.verdict == "doubtful":
         yield Notice("output_differs", check.message)
@@ -93,7 +94,7 @@ def substitutions(asked: Configuration, ran: Effective, check: OutputCheck) -> I
 
 def unchecked(asked: Configuration, check: OutputCheck) -> Iterator[Notice]:
     """The CPU at the model's own precision is the reference, so only the others call for a warning."""
-    if check.verdict == "unchecked" and (asked.backend not in (None, "cpu") or asked.precision == "fp16"):
+    if check.verdict == "unchecked" and (asked.runs_on is not CPU or asked.precision == "fp16"):
         yield Notice("unchecked", f"The output is unchecked. {check.message}")
 
 

@@ -43,7 +43,7 @@ def ranking(results: Sequence[Result], title: str) -> Figure:
 def side_by_side(groups: Mapping[str, Mapping[str, Result]], title: str) -> Figure:
     """`groups` gives, for each subject, the best result of each value of one axis."""
     values = list(dict.fromkeys(value for group in groups.values() for value in group))
-    values.sort(key=lambda value: (value != "cpu", value != "opencl"))  # so that they have their usual colours
+    values.sort(key=parts.backend_rank)  # so that they have their usual colours
     colours = {value: PALETTE[index % len(PALETTE)] for index, value in enumerate(values)}
     rows, heads, place = [], [], 0.0
     for subject, group in groups.items():

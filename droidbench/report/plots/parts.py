@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from droidbench.analysis.result import Result
 from droidbench.analysis.verdicts.intervals import Interval
+from droidbench.record.backends import BACKENDS, CPU
 from droidbench.report import words
 from droidbench.report.plots.style import INK, PALETTE, PAPER, plain
 
@@ -35,7 +36,7 @@ def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> 
 
 
 def backend_colour(result: Result) -> str:
-    return PALETTE[{None: 0, "cpu": 0, "opencl": 1}.get(result.configuration.backend, 2)]
+    return PALETTE[backend_rank(result.configuration.backend) % len(PALETTE)]
 
 
 def per_item_interval(result: Result) -> Interval:
@@ -69,3 +70,8 @@ def plain_log_ticks(axis: Axis, spread: float) -> None:
     axis.set_major_locator(ticker.LogLocator(subs=steps))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: words.significant(value, 6)))
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def backend_rank(name: str | None) -> int:
+    """Its place in the table of backends, which gives it the same colour in every plot."""
+    return [*BACKENDS, name].index(name or CPU.name)
