@@ -30,8 +30,8 @@ def noise(*shape, seed=0):
     return np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32)
 
 
-def launch(tool, model, inputs, folder, *, rack=None, env=None, **settings):
-    """`inputs` are arrays by name. `settings` are fields of the Job or of its Configuration."""
+def launch(tool, model, inputs, folder, *, rack=None, env=None, words=(), **settings):
+    """`inputs` are arrays by name. `settings` are fields of the Job or its Configuration; `words`, more arguments."""
     folder = Path(tempfile.mkdtemp(dir=rack.files() / "tmp" if rack else folder))
     folder.chmod(0o777)
     there = f"{_PHONE}/{folder.name}" if rack else str(folder)
@@ -59,10 +59,10 @@ def launch(tool, model, inputs, folder, *, rack=None, env=None, **settings):
         **{"warmup": 1, "repeats": 2, "save_outputs": True, "arm": False, **settings},
     )
     invocation = Runner().invocation(job)
-    argv, env = [*tool.interpreter, *invocation.argv], {**tool.env, **(env or {})}
+    argv, env = [*tool.interpreter, *invocation.argv, *words], {**tool.env, **(env or {})}
     if rack:
-        words = ["env", f"LD_LIBRARY_PATH={there}", *(f"{key}={value}" for key, value in env.items()), *argv]
-        done = rack.adb("shell", f"cd {there} && {shlex.join(words)}")
+        command = ["env", f"LD_LIBRARY_PATH={there}", *(f"{key}={value}" for key, value in env.items()), *argv]
+        done = rack.adb("shell", f"cd {there} && {shlex.join(command)}")
     else:
         env = {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(str(lib.parent) for lib in tool.libs), **env}
         done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, errors="replace", timeout=120)

@@ -12,14 +12,12 @@ from hypothesis import strategies as st
 
 from droidbench.programs.runner_lines import read_lines
 from droidbench.progress import Reporter
-from droidbench.record.model import ModelInfo
 from droidbench.runtimes.runner import DTYPES
 from droidbench.runtimes.runners import opencl_probe
 from tests.runner import builds
+from tests.runner.engines import NOTHING
 from tests.runner.launching import launch
 from tests.support import need
-
-NOTHING = ModelInfo(name="nothing", format="opaque", path="nothing")
 
 
 def run(*words, tool=None, env=None, cwd=None):

@@ -1,4 +1,4 @@
-"""Real inference in LiteRT, checked against its Python API."""
+"""What LiteRT's engine does beyond the contract."""
 
 import dataclasses
 import shutil
@@ -13,14 +13,14 @@ from droidbench.errors import Failed
 from droidbench.progress import Reporter
 from droidbench.runtimes import samples
 from droidbench.runtimes.models import read_model
-from droidbench.runtimes.runners import runner_for, runtime_libraries
+from droidbench.runtimes.runners import runner_for
 from tests.real_models import face_tflite, tflite_folder
 from tests.runner import builds
+from tests.runner.engines import ENGINES, FACE, assert_as_python, sanitized
 from tests.runner.launching import launch, noise
 from tests.runner.small_models import looping_tflite, two_way_tflite
 from tests.support import need
 
-FACE = {"input": noise(1, 128, 128, 3)}
 # Put before the real library, this makes a release that has no delegation figures, and logs what it is told to.
 WITHOUT_FIGURES = """
 #include <stdio.h>
@@ -31,30 +31,7 @@ int LiteRtCompiledModelGetDelegationMetrics(void) { return fputs(getenv("SCRIPTE
 
 @pytest.fixture
 def runner():
-    return builds.sanitized("litert", runtime_libraries("litert", "host", Reporter()))
-
-
-def by_python(model, inputs):
-    from ai_edge_litert.interpreter import Interpreter
-
-    interpreter = Interpreter(str(model))
-    interpreter.allocate_tensors()
-    for tensor in interpreter.get_input_details():
-        interpreter.set_tensor(tensor["index"], inputs[tensor["name"]])
-    interpreter.invoke()
-    return [interpreter.get_tensor(tensor["index"]) for tensor in interpreter.get_output_details()]
-
-
-def assert_as_python(done):
-    for got, wanted in zip(done.arrays, by_python(face_tflite(), FACE), strict=True):
-        np.testing.assert_allclose(got, wanted, rtol=1e-3, atol=1e-3)
-
-
-@pytest.mark.parametrize("threads", [1, 3])
-def test_it_gives_the_python_apis_output_with_the_threads_asked_for(threads, tmp_path):
-    done = launch(runner_for("litert", "host", Reporter()), face_tflite(), FACE, tmp_path, threads=threads)
-    assert_as_python(done)
-    assert (done.measurement.effective.backend, done.measurement.effective.threads) == ("cpu", threads)
+    return sanitized("litert")
 
 
 def test_tensors_keep_the_graphs_order_whatever_the_signatures_and_a_free_batch_is_resized(runner, tmp_path):
@@ -62,15 +39,6 @@ def test_tensors_keep_the_graphs_order_whatever_the_signatures_and_a_free_batch_
     less, rank = launch(runner, two_way_tflite(tmp_path / "two.tflite"), inputs, tmp_path).arrays
     np.testing.assert_array_equal(less, inputs["z"] - inputs["a"], strict=True)
     np.testing.assert_array_equal(rank, np.int32(4), strict=True)
-
-
-def test_a_profile_gives_each_kernel_its_layers_name_and_shapes(runner, tmp_path):
-    done = launch(runner, face_tflite(), FACE, tmp_path, profile=True, warmup=2, repeats=3)
-    ops, graph = done.measurement.ops, read_model(face_tflite()).operators
-    assert {op.calls for op in ops} == {1}
-    assert (ops[0].name, ops[0].type, ops[0].input_shapes[0]) == ("conv2d", "Convolution", (1, 128, 128, 3))
-    assert sum("DWConv" in op.kernel for op in ops) == graph["DEPTHWISE_CONV_2D"]
-    assert 0 < sum(op.mean_ms for op in ops) < np.mean(done.measurement.rounds_ms)
 
 
 def test_an_operator_that_xnnpack_leaves_is_profiled_too(runner, tmp_path):
@@ -96,10 +64,8 @@ def test_fp16_on_the_cpu_runs_fp16_kernels(runner, tmp_path):
     assert all("F16" in op.kernel for op in done.measurement.ops if "Convolution" in op.type)
 
 
-@pytest.mark.parametrize("env", [{}, {"DROIDBENCH_OPENCL_LIBRARY": "libabsent.so"}])
-def test_opencl_fails_where_litert_would_fall_back(env, tmp_path):
-    """This computer's LiteRT has no OpenCL accelerator, so an OpenCL device is not enough."""
-    tool = runner_for("litert", "host", Reporter(), opencl=True)
+def test_opencl_fails_without_its_library(tmp_path):
+    tool, env = runner_for("litert", "host", Reporter(), opencl=True), {"DROIDBENCH_OPENCL_LIBRARY": "libabsent.so"}
     with pytest.raises(Failed) as caught:
         launch(tool, face_tflite(), FACE, tmp_path, backend="opencl", precision="fp32", env=env)
     assert caught.value.cause == "no_opencl"
@@ -139,7 +105,6 @@ def test_each_failure_has_its_cause(runner, tmp_path):
         cause(custom, {tensor.name: noise(*tensor.shape) for tensor in read_model(custom).inputs}) == "unsupported_op"
     )
     assert cause(samples.model("tiny.onnx"), FACE, info=read_model(face_tflite())) == "bad_model"
-    assert cause(face_tflite(), {"input": noise(2, 128, 128, 3)}) == "bad_shape"
     assert cause(face_tflite(), {"input": FACE["input"].astype("uint8")}) == "bad_shape"
     assert cause(face_tflite(), {"other": FACE["input"]}) == "bad_shape"
 
@@ -149,6 +114,6 @@ def test_a_build_without_the_ndk_runs_googles_android_library_on_the_arm64_phone
     monkeypatch.setenv("DROIDBENCH_COMPILER", "clang")
     tool, rack = runner_for("litert", "arm64-v8a", Reporter()), make_rack(abi="arm64-v8a")
     done = launch(tool, face_tflite(), FACE, tmp_path, rack=rack, threads=2, warmup=0, repeats=1, profile=True)
-    assert_as_python(done)
+    assert_as_python(ENGINES["litert"], done)
     assert done.measurement.effective.threads == 2
     assert done.measurement.ops[0].name == "conv2d"

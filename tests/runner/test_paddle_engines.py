@@ -1,6 +1,6 @@
-"""Both Paddle Lite engines on the wheel's real library, and the C++ one's OpenCL calls on a scripted library."""
+"""What both Paddle Lite engines do beyond the contract. The C++ one's OpenCL calls go to a scripted library."""
 
-import subprocess
+import re
 import sys
 
 import numpy as np
@@ -9,46 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from droidbench.errors import Failed
-from droidbench.progress import Reporter
-from droidbench.record.launch import Effective
-from droidbench.runtimes import samples
 from droidbench.runtimes.models import read_model
-from droidbench.runtimes.paddle.conversion import convert
-from droidbench.runtimes.runners import runner_for
-from tests import paddle_engine
 from tests.runner import builds
-from tests.runner.launching import launch, noise
+from tests.runner.engines import ENGINES, IMAGE, nb
+from tests.runner.launching import launch
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the engine is linked to the wheel on Linux alone")
-
-IMAGE = {"input": noise(1, 3, 16, 16)}
-BY_PYTHON = """
-import sys, numpy
-from paddlelite import lite
-config = lite.MobileConfig()
-config.set_model_from_file(sys.argv[1])
-predictor = lite.create_paddle_predictor(config)
-predictor.get_input(0).from_numpy(numpy.frombuffer(sys.stdin.buffer.read(), "float32").reshape(1, 3, 16, 16))
-predictor.run()
-sys.stdout.buffer.write(predictor.get_output(0).numpy().tobytes())
-"""
-
-
-def nb(backend="cpu", target="x86"):
-    paddle_engine.wheel_python()
-    raw = read_model(samples.model("tiny.paddle"))
-    return convert(raw, backend=backend, target=target, fp16=False, reporter=Reporter())
-
-
-def by_python():
-    argv = [paddle_engine.wheel_python(), "-I", "-c", BY_PYTHON, nb()]
-    done = subprocess.run(argv, input=IMAGE["input"].tobytes(), capture_output=True, check=True)
-    return np.frombuffer(done.stdout, "float32")
-
-
-def wheel_runner():
-    paddle_engine.wheel_python()
-    return runner_for("paddle-lite", "host", Reporter())
 
 
 @pytest.fixture
@@ -62,31 +28,11 @@ def failure(*words, **options):
     return caught.value
 
 
-def test_the_cpp_engine_on_a_phone_gives_the_python_apis_output(rack, tmp_path):
-    done = launch(paddle_engine.build(), nb(), IMAGE, tmp_path, rack=rack, cores=(0,))
-    np.testing.assert_array_equal(done.arrays[0].ravel(), by_python(), strict=True)
-    assert done.measurement.effective == Effective(backend="cpu", threads=1, cores=(0,), precision="fp32")
-    assert done.measurement.runtime_version == "v2.13-rc"
-
-
-def test_the_wheel_runner_gives_the_python_apis_output_and_paces_itself(tmp_path):
-    done = launch(wheel_runner(), nb(), IMAGE, tmp_path, rate_hz=200, repeats=3)
-    np.testing.assert_array_equal(done.arrays[0].ravel(), by_python(), strict=True)
-    assert len(done.measurement.starts_s) == 3
-    assert None not in [stage.mean_ms for stage in done.measurement.stages]
-
-
-@pytest.mark.parametrize("build", [wheel_runner, paddle_engine.build])
-def test_what_the_library_would_time_as_stubs_or_crash_on_is_refused(build, tmp_path):
-    assert "another CPU" in failure(build(), nb(target="arm"), IMAGE, tmp_path).message
-    assert failure(build(), nb("opencl"), IMAGE, tmp_path).cause == "no_opencl"
-    assert failure(build(), nb("opencl"), IMAGE, tmp_path, backend="opencl").cause == "no_opencl"
-    assert failure(build(), nb(), {}, tmp_path).cause == "bad_shape"
-
-
-def test_the_librarys_own_abort_gets_its_cause(tmp_path):
-    (torn := tmp_path / "torn.nb").write_bytes(nb().read_bytes()[:500])
-    assert failure(wheel_runner(), torn, IMAGE, tmp_path, info=read_model(nb())).cause == "bad_model"
+@pytest.mark.parametrize("name", ["hosted", "paddle"])
+def test_what_the_library_would_time_as_stubs_is_refused(name, tmp_path):
+    build = ENGINES[name].build()
+    assert "another CPU" in failure(build, nb(target="arm"), IMAGE, tmp_path).message
+    assert failure(build, nb("opencl"), IMAGE, tmp_path).cause == "no_opencl"
 
 
 def test_opencl_gets_its_precision_tuning_and_cache_and_the_predictor_lives_to_write_them(scripted, tmp_path):
@@ -112,6 +58,18 @@ def test_opencl_gets_its_precision_tuning_and_cache_and_the_predictor_lives_to_w
 def test_the_file_and_not_the_flag_gives_the_backend(scripted, tmp_path):
     done = launch(scripted, nb(), IMAGE, tmp_path, env={"SCRIPTED_GPU": "fp16"}, backend="opencl", precision="fp16")
     assert (done.measurement.effective.backend, done.measurement.effective.precision) == ("cpu", "fp32")
+
+
+def test_opencl_computes_in_fp16_unless_told_otherwise(scripted, tmp_path):
+    done = launch(scripted, nb("opencl"), IMAGE, tmp_path, env={"SCRIPTED_GPU": "fp16"}, backend="opencl")
+    assert "precision 2" in done.stderr.splitlines()
+
+
+def test_a_kernel_for_a_backend_that_is_not_declared_is_not_called_the_cpus(scripted, tmp_path):
+    data, count = re.subn(rb"(conv2d/def)/2/", rb"\1/9/", nb().read_bytes(), count=1)  # from x86 to an XPU
+    (model := tmp_path / "model.nb").write_bytes(data)
+    effective = launch(scripted, model, IMAGE, tmp_path, info=read_model(nb())).measurement.effective
+    assert (count, effective.backend, effective.precision) == (1, None, None)
 
 
 def test_a_gpu_without_fp16_and_an_exception_are_failures(scripted, tmp_path):

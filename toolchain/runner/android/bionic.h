@@ -1,8 +1,7 @@
 /* What the runner uses of libc, libm and libdl on 64-bit Android, for builds without the NDK.
  * Declare functions only, never variables such as stderr, and only those that Android 6 has.
  * The build makes its stub libraries from this file: each function belongs to the library named above it. */
-#ifndef DROIDBENCH_BIONIC_H
-#define DROIDBENCH_BIONIC_H
+#pragma once
 
 typedef long ssize_t;
 typedef int pid_t;
@@ -113,5 +112,3 @@ float fmaxf(float x, float y);
 double exp(double x);
 double floor(double x);
 double ceil(double x);
-
-#endif

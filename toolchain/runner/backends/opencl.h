@@ -1,6 +1,5 @@
 /* Find and load the device's OpenCL library, wherever its vendor keeps it. */
-#ifndef DROIDBENCH_OPENCL_LIBRARY_H
-#define DROIDBENCH_OPENCL_LIBRARY_H
+#pragma once
 
 #include "core/libc.h"
 
@@ -21,5 +20,3 @@ void *opencl_function(const OpenCL *opencl, const char *name);
 
 /* Whether the device computes in half precision. */
 bool opencl_has_fp16(const OpenCL *opencl);
-
-#endif

@@ -3,8 +3,7 @@
  * A build without the NDK has no system headers, so android/bionic.h declares what may be called. To use another
  * function, add its declaration there.
  * That build has no compiler runtime either: no long double, 128-bit division, _Float16 or thread-local variables. */
-#ifndef DROIDBENCH_LIBC_H
-#define DROIDBENCH_LIBC_H
+#pragma once
 
 #if defined(__linux__) && !defined(_GNU_SOURCE)
 #define _GNU_SOURCE
@@ -33,5 +32,3 @@
 #endif
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-
-#endif

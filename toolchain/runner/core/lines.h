@@ -1,6 +1,5 @@
 /* The JSON lines of docs/protocol.md. They are gathered in a fixed buffer, so writing one never allocates. */
-#ifndef DROIDBENCH_LINES_H
-#define DROIDBENCH_LINES_H
+#pragma once
 
 #include "tensor.h"
 
@@ -15,5 +14,3 @@ void line_flag(const char *key, bool flag);
 void line_integers(const char *key, const int64_t *numbers, size_t count);
 void line_shapes(const char *key, const Tensor *tensors, size_t count);
 void line_end(void);
-
-#endif

@@ -13,7 +13,7 @@ static Effect joint_effect(const Workload *workload) {
     Effect joint = {.cpu_op_share = -1};
     for (size_t i = 0; i < workload->model_count; i++) {
         Effect effect = {.cpu_op_share = -1};
-        engine_effect(workload->models[i], &effect);
+        engine.observe(workload->models[i], &effect);
         if (i == 0) joint = effect;
         joint.backend = agreed(joint.backend, effect.backend);
         joint.precision = agreed(joint.precision, effect.precision);
@@ -74,12 +74,12 @@ int main(int argc, char **argv) {
     int64_t origin_ns = now_ns();
     lines_take_stdout();
     parse_settings(argc, argv, &settings);
-    bool binds = settings.core_count && !engine_binds_itself(&settings);
+    bool binds = settings.core_count && !(engine.binds_itself && engine.binds_itself(&settings));
     if (binds) bind_to_cores(&settings);
 
-    const char *version = engine_start(&settings);
+    const char *version = engine.start(&settings);
     line_begin("start");
-    line_text("runtime", engine_name);
+    line_text("runtime", engine.name);
     line_flag("profiled", settings.profile);
     line_end();
 
@@ -104,7 +104,8 @@ int main(int argc, char **argv) {
     print_effect(workload, &workers);
     print_stages(workload, tally.repeats);
     print_outputs(workload, settings.save_outputs);
-    for (size_t i = 0; settings.profile && i < workload->model_count; i++) engine_profile_end(workload->models[i]);
+    for (size_t i = 0; settings.profile && engine.profile_end && i < workload->model_count; i++)
+        engine.profile_end(workload->models[i]);
 
     /* The result is whole before the runtime is taken down, which some GPU drivers do not survive. */
     line_begin("end");
@@ -117,7 +118,7 @@ int main(int argc, char **argv) {
     }
     line_end();
 
-    workload->close(workload); /* Paddle Lite writes its kernel cache and its profile here */
-    engine_stop();
+    workload->close(workload); /* a runtime may write its kernel cache and its profile here */
+    if (engine.stop) engine.stop();
     return 0;
 }

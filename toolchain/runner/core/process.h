@@ -1,6 +1,5 @@
 /* What the operating system says about this process: its threads, their cores, and its memory. */
-#ifndef DROIDBENCH_PROCESS_H
-#define DROIDBENCH_PROCESS_H
+#pragma once
 
 #include "settings.h"
 
@@ -31,5 +30,3 @@ int threads_started_since(const Threads *before);
 void find_workers(const Threads *before, Workers *workers);
 
 double peak_rss_mb(void); /* negative: unknown */
-
-#endif

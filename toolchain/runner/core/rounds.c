@@ -45,8 +45,8 @@ static inline int64_t one_round(Loop *loop, bool measured) {
     batch.warmup_count += !measured;
     int64_t end_ns = loop->clock_ns;
     if (loop->settings->profile || batch.count == BATCH_ROUNDS) {
-        for (size_t i = 0; loop->settings->profile && i < workload->model_count; i++)
-            engine_profile_round(workload->models[i], measured);
+        for (size_t i = 0; loop->settings->profile && engine.profile_round && i < workload->model_count; i++)
+            engine.profile_round(workload->models[i], measured);
         if (batch.count == BATCH_ROUNDS) print_batch(loop->settings);
         loop->clock_ns = now_ns();
     }

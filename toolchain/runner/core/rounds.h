@@ -1,6 +1,5 @@
 /* The loop: warm-up rounds, then measured ones, back to back or paced. */
-#ifndef DROIDBENCH_ROUNDS_H
-#define DROIDBENCH_ROUNDS_H
+#pragma once
 
 #include "workload.h"
 
@@ -15,5 +14,3 @@ int64_t run_warmup(Workload *workload, const Settings *settings, int64_t origin_
 
 /* Run the measured rounds, and print all times. Start times count from `origin_ns`. */
 Tally run_rounds(Workload *workload, const Settings *settings, int64_t origin_ns);
-
-#endif

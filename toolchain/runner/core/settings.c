@@ -1,12 +1,12 @@
 #include "settings.h"
 
+#include "engine.h"
 #include "support.h"
 
 enum { MAX_THREADS = 1024 };
 #define MAX_DURATION_S (7 * 24 * 3600.0)
 
 static const char USAGE[] = "Give --model FILE or --pipeline FOLDER. docs/protocol.md lists the other arguments.";
-static const char *const BACKENDS[] = {"cpu", "opencl", NULL};
 static const char *const PRECISIONS[] = {"fp32", "fp16", NULL};
 static const char *const POWER_MODES[] = {"high", "low", "full", "no-bind", "rand-high", "rand-low", NULL};
 
@@ -70,6 +70,16 @@ static int choice(Words *words, const char *const *choices) {
     return option_choice(&(Option){words->flag, take(words)}, choices);
 }
 
+static const Backend *declared_backend(const char *name) {
+    char known[256] = "";
+    for (const Backend *backend = engine.backends; backend->name; backend++) {
+        if (strcmp(backend->name, name) == 0) return backend;
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", backend->name);
+    }
+    fail("usage", "The %s engine has no backend '%s'. Choose from: %s.", engine.name, name, known);
+}
+
 static void add_input(Words *words, Settings *settings) {
     if (settings->input_count == MAX_INPUTS) fail("usage", "There are more than %d inputs.", MAX_INPUTS);
     Tensor *input = &settings->inputs[settings->input_count];
@@ -96,14 +106,16 @@ static void set_cores(Words *words, Settings *settings) {
 
 void parse_settings(int argc, char **argv, Settings *settings) {
     *settings = (Settings){.threads = 1, .power_mode = NO_BIND, .warmup = 10, .repeats = 20};
+    settings->backend = &engine.backends[0];
+    int fp16 = -1;
     for (Words words = {argv + 1, argv + argc, NULL}; words.next < words.end;) {
         const char *flag = words.flag = *words.next++;
 #define IS(name) (strcmp(flag, name) == 0)
         if (IS("--model")) settings->model = take(&words);
         else if (IS("--pipeline")) settings->pipeline = take(&words);
         else if (IS("--library")) settings->library = take(&words);
-        else if (IS("--backend")) settings->opencl = choice(&words, BACKENDS);
-        else if (IS("--precision")) settings->precision = PRECISIONS[choice(&words, PRECISIONS)];
+        else if (IS("--backend")) settings->backend = declared_backend(take(&words));
+        else if (IS("--precision")) fp16 = choice(&words, PRECISIONS);
         else if (IS("--threads")) settings->threads = (int)whole_number(flag, take(&words), 1, MAX_THREADS);
         else if (IS("--power-mode")) settings->power_mode = choice(&words, POWER_MODES);
         else if (IS("--cores")) set_cores(&words, settings);
@@ -118,6 +130,7 @@ void parse_settings(int argc, char **argv, Settings *settings) {
         else if (IS("--option")) add_option(&words, settings);
         else fail("usage", "'%s' is not an argument of the runner. %s", flag, USAGE);
     }
+    settings->fp16 = fp16 < 0 ? settings->backend->fp16 : fp16;
     const char *warmup_s = getenv("DROIDBENCH_WARMUP_S");
     if (warmup_s) settings->warmup_s = real_number("DROIDBENCH_WARMUP_S", warmup_s, 0, 60);
     if (!settings->model == !settings->pipeline) fail("usage", "%s", USAGE);

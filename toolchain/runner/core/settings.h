@@ -1,6 +1,5 @@
 /* The command line, which docs/protocol.md describes. */
-#ifndef DROIDBENCH_SETTINGS_H
-#define DROIDBENCH_SETTINGS_H
+#pragma once
 
 #include "tensor.h"
 
@@ -13,12 +12,20 @@ typedef struct {
     const char *value;
 } Option;
 
+/* What a runtime computes on. Each engine declares its own. */
+typedef struct {
+    const char *name;  /* as --backend gives it */
+    const char *title; /* as a message gives it */
+    int number;        /* the runtime's own for it */
+    bool fp16;         /* the default, without --precision */
+} Backend;
+
 typedef struct {
     const char *model;    /* exactly one of these two is set */
     const char *pipeline; /* a folder */
     const char *library;  /* the runtime's, for an engine that loads it; NULL for its usual name */
-    bool opencl;
-    const char *precision; /* "fp32", "fp16", or NULL for the model's */
+    const Backend *backend;
+    bool fp16;
     int threads;
     int power_mode; /* Paddle Lite's number */
     int cores[MAX_CORES];
@@ -46,5 +53,3 @@ const char *option_under(const Option *option, const char *prefix);
 /* The position of the option's value among `choices`, which ends with NULL. Another value is a usage error. */
 int option_choice(const Option *option, const char *const *choices);
 int64_t whole_number(const char *name, const char *text, int64_t lowest, int64_t highest);
-
-#endif

@@ -1,6 +1,5 @@
 /* Failing, memory, files and the clock. Whatever cannot go on ends the process with an "error" line. */
-#ifndef DROIDBENCH_SUPPORT_H
-#define DROIDBENCH_SUPPORT_H
+#pragma once
 
 #include "libc.h"
 
@@ -24,5 +23,3 @@ static inline int64_t now_ns(void) {
 #endif
     return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A dense tensor in the host's memory. */
-#ifndef DROIDBENCH_TENSOR_H
-#define DROIDBENCH_TENSOR_H
+#pragma once
 
 #include "libc.h"
 
@@ -31,5 +30,3 @@ size_t tensor_nan_count(const Tensor *tensor);
 
 /* Copy `from` into tensor->data, which grows if `*capacity` is too small, and so only on the first use. */
 void tensor_keep(Tensor *tensor, size_t *capacity, const void *from);
-
-#endif

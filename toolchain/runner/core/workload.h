@@ -1,6 +1,5 @@
 /* What the core's loop runs in each round: one model or a pipeline. A build compiles all of workloads/. */
-#ifndef DROIDBENCH_WORKLOAD_H
-#define DROIDBENCH_WORKLOAD_H
+#pragma once
 
 #include "engine.h"
 #include "support.h"
@@ -42,5 +41,3 @@ static inline int64_t stage_lap(Stage *stage, int64_t *clock_ns) {
 /* The engine has been started. The time that these take is reported as init. */
 Workload *single_open(const Settings *settings);
 Workload *pipeline_open(const Settings *settings); /* its folder is settings->pipeline */
-
-#endif

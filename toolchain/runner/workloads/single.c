@@ -12,17 +12,17 @@ typedef struct {
 } Single;
 
 static void upload(Single *single) {
-    for (size_t i = 0; i < single->input_count; i++) engine_upload(single->model, i, single->inputs[i]);
+    for (size_t i = 0; i < single->input_count; i++) engine.upload(single->model, i, single->inputs[i]);
 }
 
 static int64_t round_with_copies(Workload *self, int64_t *clock_ns) {
     Single *single = (Single *)self;
     upload(single);
     stage_lap(&single->stages[UPLOAD], clock_ns);
-    engine_run(single->model);
+    engine.run(single->model);
     int64_t latency_ns = stage_lap(&single->stages[FORWARD], clock_ns);
     size_t count;
-    engine_download(single->model, &count);
+    engine.download(single->model, &count);
     stage_lap(&single->stages[DOWNLOAD], clock_ns);
     return latency_ns;
 }
@@ -30,15 +30,15 @@ static int64_t round_with_copies(Workload *self, int64_t *clock_ns) {
 static int64_t round_without_copies(Workload *self, int64_t *clock_ns) {
     Single *single = (Single *)self;
     *clock_ns = now_ns();
-    engine_run(single->model);
+    engine.run(single->model);
     return stage_lap(&single->stages[FORWARD], clock_ns);
 }
 
-static const Tensor *outputs(Workload *self, size_t *count) { return engine_download(((Single *)self)->model, count); }
+static const Tensor *outputs(Workload *self, size_t *count) { return engine.download(((Single *)self)->model, count); }
 
 static void close_single(Workload *self) {
     Single *single = (Single *)self;
-    engine_close(single->model);
+    engine.close(single->model);
     for (size_t i = 0; i < single->input_count; i++) free(single->inputs[i]);
     free(single);
 }
@@ -59,10 +59,10 @@ Workload *single_open(const Settings *settings) {
         single->inputs[i] = read_input(&settings->inputs[i], settings->input_files[i]);
     reading_ns = now_ns() - reading_ns;
 
-    single->model = engine_open(settings->model, settings->inputs, settings->input_count);
+    single->model = engine.open(settings->model, settings->inputs, settings->input_count);
     int64_t opened_ns = now_ns();
     Effect effect = {0};
-    engine_effect(single->model, &effect);
+    engine.observe(single->model, &effect);
     if (effect.hides_copies) upload(single);
     single->stages[UPLOAD] = (Stage){.name = "upload", .level = 1, .unknown = effect.hides_copies};
     single->stages[FORWARD] = (Stage){.name = "forward", .level = 1};

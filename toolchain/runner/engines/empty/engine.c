@@ -7,12 +7,10 @@ struct Model {
     Tensor tensors[];
 };
 
-const char engine_name[] = "empty";
-const bool engine_binds_cores = false;
-
+static const Backend BACKENDS[] = {{.name = "cpu"}, {0}};
 static int64_t busy_ns;
 
-const char *engine_start(const Settings *settings) {
+static const char *start(const Settings *settings) {
     for (size_t i = 0; i < settings->option_count; i++) {
         const Option *option = &settings->options[i];
         if (strcmp(option->key, "busy_us") != 0) fail("usage", "The empty engine has no option '%s'.", option->key);
@@ -21,9 +19,7 @@ const char *engine_start(const Settings *settings) {
     return NULL;
 }
 
-void engine_stop(void) {}
-
-Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
+static Model *open_model(const char *path, const Tensor *inputs, size_t count) {
     (void)path;
     Model *model = allocate(sizeof(Model) + count * sizeof(Tensor));
     model->count = count;
@@ -34,32 +30,33 @@ Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
     return model;
 }
 
-void engine_upload(Model *model, size_t index, const void *data) {
+static void upload(Model *model, size_t index, const void *data) {
     memcpy(model->tensors[index].data, data, tensor_bytes(&model->tensors[index]));
 }
 
-void engine_run(Model *model) {
+static void run(Model *model) {
     (void)model;
     if (!busy_ns) return;
     for (int64_t end_ns = now_ns() + busy_ns; now_ns() < end_ns;) continue;
 }
 
-const Tensor *engine_download(Model *model, size_t *count) {
+static const Tensor *download(Model *model, size_t *count) {
     *count = model->count;
     return model->tensors;
 }
 
-void engine_effect(Model *model, Effect *effect) {
+static void observe(Model *model, Effect *effect) {
     (void)model;
     effect->backend = "cpu";
     effect->count_busy = true;
 }
 
-void engine_profile_round(Model *model, bool measured) { (void)model, (void)measured; }
-
-void engine_profile_end(Model *model) { (void)model; }
-
-void engine_close(Model *model) {
+static void close_model(Model *model) {
     for (size_t i = 0; i < model->count; i++) free(model->tensors[i].data);
     free(model);
 }
+
+const Engine engine = {
+    .name = "empty", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
+    .download = download, .observe = observe, .close = close_model,
+};

@@ -19,8 +19,9 @@ struct Model {
     Tensor *outputs;
 };
 
-const char engine_name[] = "paddle-lite";
-const bool engine_binds_cores = false;
+/* The wheel is Paddle Lite without its OpenCL, so it fails there as such a build for a phone does. */
+static const Backend BACKENDS[] = {
+    {.name = "cpu", .number = PLACE_HOST}, {.name = "opencl", .title = "OpenCL", .number = PLACE_OPENCL}, {0}};
 
 static const Host *host;
 static const Settings *settings;
@@ -36,29 +37,27 @@ EXPORTED int hosted_main(const Host *given, int argc, char **argv) {
 
 EXPORTED void hosted_fail(const char *cause, const char *message) { fail(cause, "%s", message); }
 
-const char *engine_start(const Settings *given) {
+static const char *start(const Settings *given) {
     settings = given;
-    if (settings->opencl) fail("no_opencl", "The paddlelite wheel has no OpenCL runtime.");
+    if (settings->backend->number == PLACE_OPENCL) fail("no_opencl", "The paddlelite wheel has no OpenCL runtime.");
     for (size_t i = 0; i < settings->option_count; i++)
         if (!option_under(&settings->options[i], "opencl_"))
             fail("usage", "Paddle Lite has no option '%s'.", settings->options[i].key);
     return NULL;
 }
 
-void engine_stop(void) {}
-
-Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
+static Model *open_model(const char *path, const Tensor *inputs, size_t count) {
     Model *model = allocate(sizeof *model);
     model->path = copy_text(path);
     model->number = host->open(path, inputs, count, settings->threads);
     return model;
 }
 
-void engine_upload(Model *model, size_t index, const void *data) { host->upload(model->number, index, data); }
+static void upload(Model *model, size_t index, const void *data) { host->upload(model->number, index, data); }
 
-void engine_run(Model *model) { host->run(model->number); }
+static void run(Model *model) { host->run(model->number); }
 
-const Tensor *engine_download(Model *model, size_t *count) {
+static const Tensor *download(Model *model, size_t *count) {
     const Tensor *lent;
     *count = host->download(model->number, &lent);
     if (!model->outputs) {
@@ -75,19 +74,20 @@ const Tensor *engine_download(Model *model, size_t *count) {
     return model->outputs;
 }
 
-void engine_effect(Model *model, Effect *effect) {
-    paddle_kernels_effect(model->path, false, effect);
+static void observe(Model *model, Effect *effect) {
+    paddle_kernels_effect(model->path, settings->backend, effect);
     effect->count_busy = true; /* MKL starts threads only for the work that is worth it */
 }
 
-void engine_profile_round(Model *model, bool measured) { (void)model, (void)measured; }
-
-void engine_profile_end(Model *model) { (void)model; }
-
-void engine_close(Model *model) {
+static void close_model(Model *model) {
     for (size_t i = 0; i < model->count; i++) free(model->outputs[i].data);
     free(model->path);
     free(model->outputs);
     free(model->capacities);
     free(model);
 }
+
+const Engine engine = {
+    .name = "paddle-lite", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
+    .download = download, .observe = observe, .close = close_model,
+};

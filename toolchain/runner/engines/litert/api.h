@@ -1,7 +1,6 @@
 /* The part of LiteRT's C API that the engine calls. It changes between releases: this holds from 2.1.6 to 2.4.1.
  * Each name has the prefix LiteRt in the library. An int result is a status, and 0 is success. */
-#ifndef DROIDBENCH_LITERT_API_H
-#define DROIDBENCH_LITERT_API_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -128,9 +127,7 @@ uint64_t file_key(const char *path, const Tensor *inputs, size_t count);
 
 /* profile.c */
 typedef struct Profile Profile;
-Profile *profile_open(void *compiled, void *graph, bool resized, bool opencl);
+Profile *profile_open(void *compiled, void *graph, bool resized, const char *accelerator); /* NULL on the CPU */
 void profile_round(Profile *profile, bool measured);
 void profile_print(Profile *profile);
 void profile_close(Profile *profile);
-
-#endif

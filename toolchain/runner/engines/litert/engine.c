@@ -24,9 +24,15 @@ struct Model {
     Profile *profile;
 };
 
-const char engine_name[] = "litert";
-const bool engine_binds_cores = false;
 LiteRt litert;
+
+enum { CPU, OPENCL };
+/* The number is a set of accelerators. The CPU takes the operators that another leaves. */
+static const Backend BACKENDS[] = {
+    [CPU] = {.name = "cpu", .title = "the CPU", .number = ON_CPU},
+    [OPENCL] = {.name = "opencl", .title = "OpenCL", .number = ON_GPU | ON_CPU, .fp16 = true},
+    {0},
+};
 
 static const int ELEMENT_TYPES[DTYPE_COUNT] = {
     [FLOAT32] = 1, [INT32] = 2,    [UINT8] = 3,    [INT64] = 4,   [BOOL8] = 6,   [INT16] = 7,
@@ -37,7 +43,8 @@ enum { XNNPACK_FP16_FLAGS = 1 | 2 | 4 | 8 };
 
 static const Settings *settings;
 static void *environment;
-static bool fp16;
+
+static bool on(int backend) { return settings->backend == &BACKENDS[backend]; }
 
 void litert_check(int status, const char *cause, const char *name) {
     if (status) fail(cause, "LiteRt%s failed with status %d.", name, status);
@@ -49,18 +56,17 @@ static void *function(void *library, const char *name) {
     return found;
 }
 
-const char *engine_start(const Settings *given) {
+static const char *start(const Settings *given) {
     settings = given;
     if (settings->option_count) fail("usage", "LiteRT has no option '%s'.", settings->options[0].key);
-    fp16 = settings->precision ? strcmp(settings->precision, "fp16") == 0 : settings->opencl;
-    if (settings->opencl) gpu_require_opencl(fp16);
+    if (on(OPENCL)) gpu_require_opencl(settings->fp16);
     void *library = dlopen(settings->library ? settings->library : "libLiteRt.so", RTLD_NOW | RTLD_LOCAL);
     if (!library) fail("missing_library", "Cannot load LiteRT: %s", dlerror());
 #define NEED(result, name, parameters) litert.name = function(library, "LiteRt" #name);
 #define SEEK(result, name, parameters) litert.name = dlsym(library, "LiteRt" #name);
     LITERT_FUNCTIONS(NEED)
     LITERT_LATER_FUNCTIONS(SEEK)
-    if (settings->opencl) {
+    if (on(OPENCL)) {
         LITERT_GPU_FUNCTIONS(NEED)
     }
     if (settings->profile) {
@@ -70,7 +76,7 @@ const char *engine_start(const Settings *given) {
     return NULL; /* the library does not tell its release */
 }
 
-void engine_stop(void) { litert.DestroyEnvironment(environment); }
+static void stop(void) { litert.DestroyEnvironment(environment); }
 
 static void add_options(Model *model, const char *id, const char *toml) {
     void *opaque;
@@ -82,24 +88,24 @@ static void compile(Model *model) {
     static Threads before;
     char toml[8192];
     CALL("crash", CreateOptions, &model->options);
-    CALL("crash", SetOptionsHardwareAccelerators, model->options, settings->opencl ? ON_GPU | ON_CPU : ON_CPU);
+    CALL("crash", SetOptionsHardwareAccelerators, model->options, settings->backend->number);
     int length = snprintf(toml, sizeof toml, "num_threads = %d\n", settings->threads);
-    if (fp16 && !settings->opencl) snprintf(toml + length, 64, "flags = %d\n", XNNPACK_FP16_FLAGS);
+    if (settings->fp16 && on(CPU)) snprintf(toml + length, 64, "flags = %d\n", XNNPACK_FP16_FLAGS);
     /* Releases disagree on this id, and ignore the one that they do not know. */
     add_options(model, "xnnpack", toml);
     add_options(model, "cpu_options", toml);
-    if (settings->opencl) {
-        gpu_options(toml, sizeof toml, fp16, settings->kernel_cache, model->key);
+    if (on(OPENCL)) {
+        gpu_options(toml, sizeof toml, settings->fp16, settings->kernel_cache, model->key);
         add_options(model, "gpu_options", toml);
     }
     if (settings->profile) add_options(model, "runtime_options_string", "enable_profiling = true\n");
     list_threads(&before);
     int status = litert.CreateCompiledModel(environment, model->file, model->options, &model->compiled);
     if (status)
-        fail(settings->opencl ? "no_opencl" : fp16 ? "delegate_failed" : "unsupported_op",
-             "LiteRT cannot compile the model for %s (status %d).", settings->opencl ? "OpenCL" : "the CPU", status);
+        fail(on(OPENCL) ? "no_opencl" : on(CPU) && !settings->fp16 ? "unsupported_op" : "delegate_failed",
+             "LiteRT cannot compile the model for %s (status %d).", settings->backend->title, status);
     /* A GPU driver's threads cannot be told from the pool. */
-    if (before.count && !settings->opencl) model->threads = 1 + threads_started_since(&before);
+    if (before.count && on(CPU)) model->threads = 1 + threads_started_since(&before);
 }
 
 static const char *name_of(void *tensor) {
@@ -178,15 +184,15 @@ static void open_outputs(Model *model) {
         for (int i = 0; i < output->rank; i++) output->dims[i] = type.layout.dims[i];
         if (output->dtype != DTYPE_COUNT) output->data = allocate(tensor_bytes(output));
         make_buffer(model, side, index, &type);
-        if (settings->opencl) gpu_mark_unwritten(side->buffers[side->slots[index]], output);
+        if (on(OPENCL)) gpu_mark_unwritten(side->buffers[side->slots[index]], output);
     }
     free(layouts);
 }
 
 /* Where the API cannot tell, the backend is unknown, and the host looks for proof in the log. */
 static void find_backend(Model *model) {
-    if (!settings->opencl) model->backend = "cpu";
-    else if (gpu_prove(model->compiled, model->inputs.count, model->outputs.count)) model->backend = "opencl";
+    if (on(CPU) || (on(OPENCL) && gpu_prove(model->compiled, model->inputs.count, model->outputs.count)))
+        model->backend = settings->backend->name;
     if (settings->model && gpu_cpu_op_share() >= 1) /* a pipeline's other models may yet go to the GPU */
         fail("no_opencl", "LiteRT left the model on the CPU: its OpenCL accelerator is missing, or refused the model.");
 }
@@ -194,7 +200,7 @@ static void find_backend(Model *model) {
 /* LiteRT compiles for the shapes that are saved in the file, and a GPU compiles all over again after a resize. */
 static void load(Model *model, const char *path, const Tensor *inputs, size_t count) {
     size_t size;
-    if (settings->opencl) {
+    if (on(OPENCL)) {
         static const char HEADING[] = "droidbench: the next model\n"; /* LiteRT's log does not say of which it speaks */
         int64_t began_ns = now_ns();
         if (write(2, HEADING, sizeof HEADING - 1) < 0) fail("crash", "Cannot write to the log.");
@@ -208,7 +214,7 @@ static void load(Model *model, const char *path, const Tensor *inputs, size_t co
     model->resized = model->reshaped_file != NULL;
 }
 
-Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
+static Model *open_model(const char *path, const Tensor *inputs, size_t count) {
     Model *model = allocate(sizeof *model);
     size_t input_count, output_count;
     load(model, path, inputs, count);
@@ -223,24 +229,24 @@ Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
     for (size_t i = 0; i < count; i++) open_input(model, i, &inputs[i]);
     open_outputs(model);
     find_backend(model);
-    if (settings->profile)
-        model->profile = profile_open(model->compiled, model->graph, model->resized, settings->opencl);
+    const char *accelerator = on(CPU) ? NULL : settings->backend->name;
+    if (settings->profile) model->profile = profile_open(model->compiled, model->graph, model->resized, accelerator);
     return model;
 }
 
-void engine_upload(Model *model, size_t index, const void *data) {
+static void upload(Model *model, size_t index, const void *data) {
     void *buffer = model->inputs.buffers[model->inputs.slots[index]], *mapped;
     CALL("crash", LockTensorBuffer, buffer, &mapped, FOR_WRITING);
     memcpy(mapped, data, tensor_bytes(&model->inputs.tensors[index]));
     CALL("crash", UnlockTensorBuffer, buffer);
 }
 
-void engine_run(Model *model) {
+static void run(Model *model) {
     CALL("crash", RunCompiledModel, model->compiled, 0, model->inputs.count, model->inputs.buffers,
          model->outputs.count, model->outputs.buffers);
 }
 
-const Tensor *engine_download(Model *model, size_t *count) {
+static const Tensor *download(Model *model, size_t *count) {
     Side *side = &model->outputs;
     for (size_t i = 0; i < side->count; i++) {
         void *buffer = side->buffers[side->slots[i]], *mapped;
@@ -248,23 +254,23 @@ const Tensor *engine_download(Model *model, size_t *count) {
         CALL("crash", LockTensorBuffer, buffer, &mapped, FOR_READING);
         memcpy(side->tensors[i].data, mapped, tensor_bytes(&side->tensors[i]));
         CALL("crash", UnlockTensorBuffer, buffer);
-        if (settings->opencl && !model->has_run) gpu_check_written(&side->tensors[i]);
+        if (on(OPENCL) && !model->has_run) gpu_check_written(&side->tensors[i]);
     }
     model->has_run = true;
     *count = side->count;
     return side->tensors;
 }
 
-void engine_effect(Model *model, Effect *effect) {
+static void observe(Model *model, Effect *effect) {
     effect->backend = model->backend;
     effect->threads = model->threads;
-    if (settings->opencl) effect->cpu_op_share = gpu_cpu_op_share();
+    if (on(OPENCL)) effect->cpu_op_share = gpu_cpu_op_share();
     effect->preparing_ns = model->preparing_ns;
 }
 
-void engine_profile_round(Model *model, bool measured) { profile_round(model->profile, measured); }
+static void collect_profile(Model *model, bool measured) { profile_round(model->profile, measured); }
 
-void engine_profile_end(Model *model) { profile_print(model->profile); }
+static void print_profile(Model *model) { profile_print(model->profile); }
 
 static void close_side(Side *side) {
     for (size_t i = 0; i < side->count; i++) {
@@ -276,7 +282,7 @@ static void close_side(Side *side) {
     free(side->tensors);
 }
 
-void engine_close(Model *model) {
+static void close_model(Model *model) {
     if (model->profile) profile_close(model->profile);
     close_side(&model->inputs);
     close_side(&model->outputs);
@@ -286,3 +292,9 @@ void engine_close(Model *model) {
     free(model->reshaped_file);
     free(model);
 }
+
+const Engine engine = {
+    .name = "litert", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
+    .download = download, .observe = observe, .close = close_model, .stop = stop,
+    .profile_round = collect_profile, .profile_end = print_profile,
+};

@@ -16,7 +16,8 @@ typedef struct {
 
 struct Profile {
     void *profiler, *graph;
-    bool resized, opencl;
+    bool resized;
+    const char *accelerator;
     Layer *layers;
     size_t count, next;
     int64_t rounds;
@@ -46,9 +47,9 @@ static const struct {
     {{"HardSwish "}, {117, -1}},
 };
 
-Profile *profile_open(void *compiled, void *graph, bool resized, bool opencl) {
+Profile *profile_open(void *compiled, void *graph, bool resized, const char *accelerator) {
     Profile *profile = allocate(sizeof *profile);
-    *profile = (Profile){.graph = graph, .resized = resized, .opencl = opencl};
+    *profile = (Profile){.graph = graph, .resized = resized, .accelerator = accelerator};
     CALL("no_result", CompiledModelGetProfiler, compiled, &profile->profiler);
     CALL("no_result", StartProfiler, profile->profiler);
     return profile;
@@ -122,7 +123,7 @@ static void match_graph(Profile *profile) {
     for (Layer *layer = profile->layers; layer < end; layer++)
         if (layer->kind == GRAPH_NODE && layer->subgraph == 0 && layer->node < op_count)
             CALL("no_result", GetSubgraphOp, profile->graph, (size_t)layer->node, &layer->op);
-    for (size_t family = 0; family < COUNT(FAMILIES) && !profile->opencl; family++) {
+    for (size_t family = 0; family < COUNT(FAMILIES) && !profile->accelerator; family++) {
         size_t index = 0;
         bool paired = true;
         for (Layer *layer = profile->layers; layer < end; layer++)
@@ -180,7 +181,7 @@ static void print_layer(const Profile *profile, const Layer *layer) {
     line_text("name", name && *name ? name : numbered);
     line_text("op_type", strstr(layer->tag, ") DWConv") ? "Depthwise Convolution" : type);
     line_text("kernel", builtin ? "builtin" : layer->tag);
-    line_text("backend", profile->opencl && !builtin && !is_xnnpack(layer) ? "opencl" : "cpu");
+    line_text("backend", profile->accelerator && !builtin && !is_xnnpack(layer) ? profile->accelerator : "cpu");
     line_number("calls", (double)layer->calls / (double)profile->rounds);
     line_number("mean_ms", runs_a_body(layer) ? -1 : (double)layer->total_us / (double)profile->rounds / 1e3);
     if (layer->op && !profile->resized) print_shapes(layer->op); /* the graph keeps the shapes that it was saved with */

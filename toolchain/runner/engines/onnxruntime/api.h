@@ -1,7 +1,6 @@
 /* The part of ONNX Runtime's C API that the engine calls. The API is a table of functions which only ever grows,
  * so each is known by its position. They return NULL or a status, unless their type here says otherwise. */
-#ifndef DROIDBENCH_ONNXRUNTIME_API_H
-#define DROIDBENCH_ONNXRUNTIME_API_H
+#pragma once
 
 #include "core/libc.h"
 
@@ -54,5 +53,3 @@ typedef struct {
     void *const *(*GetApi)(uint32_t version);
     const char *(*GetVersionString)(void);
 } OrtBase;
-
-#endif

@@ -16,15 +16,14 @@ struct Model {
     Tensor *outputs;
 };
 
-const char engine_name[] = "onnxruntime";
-const bool engine_binds_cores = false;
-
 static const int ELEMENT_TYPES[DTYPE_COUNT] = {
     [FLOAT32] = 1, [UINT8] = 2, [INT8] = 3,     [UINT16] = 4,   [INT16] = 5,   [INT32] = 6,
     [INT64] = 7,   [BOOL8] = 9, [FLOAT16] = 10, [FLOAT64] = 11, [UINT32] = 12, [UINT64] = 13,
 };
 enum { CPU, XNNPACK, NNAPI, QNN };
 static const char *const PROVIDERS[] = {"cpu", "xnnpack", "nnapi", "qnn", NULL};
+/* The number is the provider, which the option of that name replaces. */
+static const Backend BACKENDS[] = {{.name = "cpu", .number = CPU}, {0}};
 static const char *const SWITCH[] = {"false", "true", NULL};
 
 #define DECLARE(position, result, name, parameters) result(*name) parameters;
@@ -34,7 +33,7 @@ static struct {
 
 static const Settings *settings;
 static void *library, *env, *allocator;
-static int provider = CPU;
+static int provider;
 
 static void check(void *status, const char *cause) {
     if (!status) return;
@@ -47,9 +46,9 @@ static void check(void *status, const char *cause) {
     fail(cause, "ONNX Runtime: %s", message);
 }
 
-const char *engine_start(const Settings *given) {
+static const char *start(const Settings *given) {
     settings = given;
-    if (settings->opencl) fail("no_opencl", "ONNX Runtime has no OpenCL backend.");
+    provider = settings->backend->number;
     for (size_t i = 0; i < settings->option_count; i++)
         if (strcmp(settings->options[i].key, "provider") == 0)
             provider = option_choice(&settings->options[i], PROVIDERS);
@@ -69,7 +68,7 @@ const char *engine_start(const Settings *given) {
     return version;
 }
 
-void engine_stop(void) { ort.ReleaseEnv(env); }
+static void stop(void) { ort.ReleaseEnv(env); }
 
 static void apply_option(void *options, const Option *option) {
     static const char *const LEVELS[] = {"none", "basic", "extended", "all", NULL};
@@ -167,7 +166,7 @@ static void create_inputs(Model *model, const Tensor *inputs, size_t count) {
     }
 }
 
-Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
+static Model *open_model(const char *path, const Tensor *inputs, size_t count) {
     Model *model = allocate(sizeof *model);
     create_session(model, path);
     create_inputs(model, inputs, count);
@@ -184,7 +183,7 @@ Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
     return model;
 }
 
-void engine_upload(Model *model, size_t index, const void *data) {
+static void upload(Model *model, size_t index, const void *data) {
     if (model->input_bytes[index]) memcpy(model->input_data[index], data, model->input_bytes[index]);
 }
 
@@ -196,7 +195,7 @@ static void release_outputs(Model *model) {
 }
 
 /* The runtime makes the outputs anew in each run, as it does for an app, since their shapes may depend on the data. */
-void engine_run(Model *model) {
+static void run(Model *model) {
     release_outputs(model);
     check(ort.Run(model->session, NULL, model->input_names, model->input_values, model->input_count,
                   model->output_names, model->output_count, model->output_values),
@@ -222,7 +221,7 @@ static void describe(void *value, Tensor *tensor) {
     ort.ReleaseTensorTypeAndShapeInfo(info);
 }
 
-const Tensor *engine_download(Model *model, size_t *count) {
+static const Tensor *download(Model *model, size_t *count) {
     for (size_t i = 0; i < model->output_count; i++) {
         void *data;
         describe(model->output_values[i], &model->outputs[i]);
@@ -234,17 +233,15 @@ const Tensor *engine_download(Model *model, size_t *count) {
     return model->outputs;
 }
 
-void engine_effect(Model *model, Effect *effect) {
+static void observe(Model *model, Effect *effect) {
     /* A driver chooses its own processor, and its threads cannot be told from the pool. */
     effect->hides_copies = provider == NNAPI || provider == QNN;
-    if (effect->hides_copies) return;
+    if (provider != CPU && provider != XNNPACK) return;
     effect->backend = "cpu";
     effect->threads = model->threads;
 }
 
-void engine_profile_round(Model *model, bool measured) { (void)model, (void)measured; }
-
-void engine_profile_end(Model *model) {
+static void print_profile(Model *model) {
     char *path;
     check(ort.SessionEndProfiling(model->session, allocator, &path), "crash");
     line_begin("trace");
@@ -253,7 +250,7 @@ void engine_profile_end(Model *model) {
     check(ort.AllocatorFree(allocator, path), "crash");
 }
 
-void engine_close(Model *model) {
+static void close_model(Model *model) {
     release_outputs(model);
     for (size_t i = 0; i < model->input_count; i++) {
         ort.ReleaseValue(model->input_values[i]);
@@ -269,3 +266,8 @@ void engine_close(Model *model) {
     for (size_t i = 0; i < COUNT(blocks); i++) free(blocks[i]);
     free(model);
 }
+
+const Engine engine = {
+    .name = "onnxruntime", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
+    .download = download, .observe = observe, .close = close_model, .stop = stop, .profile_end = print_profile,
+};

@@ -34,24 +34,32 @@ struct Model {
     std::vector<size_t> capacities;
 };
 
-const char engine_name[] = "paddle-lite";
-#if defined(__arm__) || defined(__aarch64__)
-const bool engine_binds_cores = true;
-#else
-const bool engine_binds_cores = false;  // off ARM, its setters for threads and the power mode do nothing
-#endif
+// C++ warns of members that are left out, which C does not.
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 namespace {
 
+#if defined(__arm__) || defined(__aarch64__)
+const bool ON_ARM = true;
+#else
+const bool ON_ARM = false;  // off ARM, its setters for threads and the power mode do nothing
+#endif
+
+const Backend BACKENDS[] = {{"cpu", "the CPU", PLACE_HOST}, {"opencl", "OpenCL", PLACE_OPENCL, true}, {}};
 // PrecisionType's numbers, in DType's order. It has none for the wider unsigned types.
 const int PRECISIONS[DTYPE_COUNT] = {1, 5, 10, 2, 9, 8, -1, 3, -1, 7, -1, 6};
 const char *const TUNE_MODES[] = {"none", "rapid", "normal", "exhaustive", nullptr};
 
 const Settings *settings;
 char version[64];
-bool gpu_fp16;
 int tune_mode = lite::CL_TUNE_NORMAL;  // as benchmark_bin's
 size_t tune_repeats = 4;
+
+bool on(int place) { return settings->backend->number == place; }
+
+// Paddle Lite picks its kernels for the core that it takes itself to be on: a big one, unless the mode is low. So it
+// binds itself to little cores. Its own rule would leave one big core on many chips, so it is bound to those.
+bool binds_itself(const Settings *given) { return ON_ARM && (!given->core_count || given->power_mode == LOW); }
 
 // A library that is built with exceptions throws where any other aborts.
 template <typename Action>
@@ -73,7 +81,7 @@ void configure_opencl(lite::MobileConfig &config) {
     config.set_opencl_binary_path_name(folder, "models.kernels");
     config.set_opencl_tune(static_cast<lite::CLTuneMode>(tune_mode), folder,
                            std::string(TUNE_MODES[tune_mode]) + ".tuning", tune_repeats);
-    config.set_opencl_precision(gpu_fp16 ? lite::CL_PRECISION_FP16 : lite::CL_PRECISION_FP32);
+    config.set_opencl_precision(settings->fp16 ? lite::CL_PRECISION_FP16 : lite::CL_PRECISION_FP32);
 }
 
 void create_predictor(Model &model) {
@@ -81,11 +89,11 @@ void create_predictor(Model &model) {
     config.set_model_from_file(model.path);
     // In this order: the mode cuts the threads down to its cores.
     config.set_threads(settings->threads);
-    config.set_power_mode(static_cast<lite::PowerMode>(engine_binds_itself(settings) ? settings->power_mode : NO_BIND));
+    config.set_power_mode(static_cast<lite::PowerMode>(binds_itself(settings) ? settings->power_mode : NO_BIND));
 #if defined(__x86_64__) && !defined(__ANDROID__)
     config.set_x86_math_num_threads(settings->threads);
 #endif
-    if (settings->opencl) configure_opencl(config);
+    if (on(PLACE_OPENCL)) configure_opencl(config);
     model.threads = config.threads();
     model.power_mode = config.power_mode();
     model.predictor = lite::CreatePaddlePredictor<lite::MobileConfig>(config);
@@ -127,7 +135,7 @@ void open_inputs(Model &model, const Tensor *inputs, size_t count) {
     }
 }
 
-void download(Model &model, size_t index) {
+void download_one(Model &model, size_t index) {
     const lite::Tensor &result = *model.results[index];
     Tensor &output = model.outputs[index];
     lite::shape_t shape = result.shape();
@@ -142,9 +150,7 @@ void download(Model &model, size_t index) {
     if (output.dtype != DTYPE_COUNT) tensor_keep(&output, &model.capacities[index], result.data<int8_t>());
 }
 
-}  // namespace
-
-const char *engine_start(const Settings *given) {
+const char *start(const Settings *given) {
     settings = given;
     for (size_t i = 0; i < settings->option_count; i++) {
         const Option *option = &settings->options[i];
@@ -153,20 +159,17 @@ const char *engine_start(const Settings *given) {
             tune_repeats = static_cast<size_t>(whole_number(option->key, option->value, 1, 1000));
         else fail("usage", "Paddle Lite has no option '%s'.", option->key);
     }
-    gpu_fp16 = !settings->precision || strcmp(settings->precision, "fp16") == 0;
     // Without this, the OpenCL setters do nothing and say nothing.
-    if (settings->opencl) guarded("no_opencl", [] {
+    if (on(PLACE_OPENCL)) guarded("no_opencl", [] {
         if (!lite::IsOpenCLBackendValid(false))
             fail("no_opencl", "Paddle Lite finds no OpenCL device, or its library is built without OpenCL.");
-        if (gpu_fp16 && !lite::IsOpenCLBackendValid(true))
+        if (settings->fp16 && !lite::IsOpenCLBackendValid(true))
             fail("no_opencl", "The OpenCL device has no fp16. Try --precision fp32.");
     });
     return version;
 }
 
-void engine_stop(void) {}
-
-Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
+Model *open_model(const char *path, const Tensor *inputs, size_t count) {
     Model *model = new Model();
     model->path = path;
     guarded("bad_model", [&] {
@@ -182,37 +185,38 @@ Model *engine_open(const char *path, const Tensor *inputs, size_t count) {
     return model;
 }
 
-void engine_upload(Model *model, size_t index, const void *data) {
+void upload(Model *model, size_t index, const void *data) {
     const Model::Input &input = model->inputs[index];
     if (input.bytes) memcpy(writable(input), data, input.bytes);
 }
 
 // An OpenCL graph ends in a copy to the host, which waits for the GPU.
-void engine_run(Model *model) {
-    guarded("crash", [model] { model->predictor->Run(); });
-}
+void run(Model *model) { guarded("crash", [model] { model->predictor->Run(); }); }
 
-const Tensor *engine_download(Model *model, size_t *count) {
+const Tensor *download(Model *model, size_t *count) {
     *count = model->outputs.size();
-    for (size_t i = 0; i < *count; i++) guarded("crash", [model, i] { download(*model, i); });
+    for (size_t i = 0; i < *count; i++) guarded("crash", [model, i] { download_one(*model, i); });
     return model->outputs.data();
 }
 
-void engine_effect(Model *model, Effect *effect) {
-    paddle_kernels_effect(model->path.c_str(), settings->opencl, effect);
-    effect->hides_copies = settings->opencl;
-    effect->count_busy = !engine_binds_cores;
-    if (!engine_binds_cores) return;
+void observe(Model *model, Effect *effect) {
+    paddle_kernels_effect(model->path.c_str(), settings->backend, effect);
+    effect->hides_copies = on(PLACE_OPENCL);
+    effect->count_busy = !ON_ARM;
+    if (!ON_ARM) return;
     effect->threads = model->threads;
-    if (engine_binds_itself(settings)) effect->power_mode = power_mode_name(model->power_mode);
+    if (binds_itself(settings)) effect->power_mode = power_mode_name(model->power_mode);
 }
 
-// A profiling build prints its own tables, to stderr.
-void engine_profile_round(Model *, bool) {}
-
-void engine_profile_end(Model *) {}
-
-void engine_close(Model *model) {
+void close_model(Model *model) {
     for (const Tensor &output : model->outputs) free(output.data);
     delete model;
 }
+
+}  // namespace
+
+// It needs no profiler: a profiling build prints its own tables, to stderr.
+const Engine engine = {
+    .name = "paddle-lite", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
+    .download = download, .observe = observe, .close = close_model, .binds_itself = binds_itself,
+};

@@ -3,7 +3,7 @@
 #include "core/support.h"
 
 enum { GRAPH_SIZE_AT = 18, GRAPH_AT = 26, MAX_GRAPH_BYTES = 1 << 30, MAX_NAME = 200 };
-enum { PLACE_X86 = 2, PLACE_ARM = 4, PLACE_OPENCL = 5, PRECISION_INT8 = 2, PRECISION_FP16 = 5 };
+enum { PLACE_COUNT = 100, PRECISION_INT8 = 2, PRECISION_FP16 = 5 };
 #if defined(__arm__) || defined(__aarch64__)
 enum { FOREIGN_PLACE = PLACE_X86 };
 #else
@@ -15,7 +15,7 @@ static const char *const PLUMBING[] = {"feed",   "fetch",       "io_copy", "io_c
                                        "layout", "layout_once", "calib",   "calib_once"};
 
 typedef struct {
-    int all, opencl, foreign, int8, fp16;
+    int all, foreign, int8, fp16, at[PLACE_COUNT];
 } Counts;
 
 static char *read_graph(const char *path, size_t *size) {
@@ -35,17 +35,17 @@ static void count_kernel(const char *name, Counts *counts) {
     char type[MAX_NAME + 1];
     int place, precision, layout, end = 0;
     int found = sscanf(name, "%200[^/]/%*[^/]/%2d/%2d/%2d%n", type, &place, &precision, &layout, &end);
-    if (found < 4 || name[end]) return;
+    if (found < 4 || name[end] || place < 0) return;
     for (size_t i = 0; i < COUNT(PLUMBING); i++)
         if (strcmp(type, PLUMBING[i]) == 0) return;
     counts->all++;
-    counts->opencl += place == PLACE_OPENCL;
+    counts->at[place == PLACE_X86 || place == PLACE_ARM || place == PLACE_ANY ? PLACE_HOST : place]++;
     counts->foreign += place == FOREIGN_PLACE;
     counts->int8 += precision == PRECISION_INT8;
     counts->fp16 += precision == PRECISION_FP16;
 }
 
-void paddle_kernels_effect(const char *path, bool has_opencl, Effect *effect) {
+void paddle_kernels_effect(const char *path, const Backend *in_use, Effect *effect) {
     Counts counts = {0};
     size_t size = 0;
     char *graph = read_graph(path, &size);
@@ -58,9 +58,18 @@ void paddle_kernels_effect(const char *path, bool has_opencl, Effect *effect) {
     }
     free(graph);
     if (counts.foreign) fail("bad_model", "This .nb was converted for another CPU. Give the raw Paddle model.");
-    if (counts.opencl && !has_opencl) fail("no_opencl", "This .nb was converted for OpenCL, which is not in use.");
-    if (!counts.all) return;
-    effect->backend = counts.opencl ? "opencl" : "cpu";
-    if (counts.opencl) effect->cpu_op_share = 1 - (double)counts.opencl / counts.all;
-    else effect->precision = counts.int8 ? "int8" : counts.fp16 ? "fp16" : "fp32";
+    for (const Backend *backend = engine.backends; backend->name; backend++) {
+        int count = counts.at[backend->number];
+        if (!count) continue;
+        if (backend->number != PLACE_HOST) {
+            if (backend != in_use)
+                fail(backend->number == PLACE_OPENCL ? "no_opencl" : "delegate_failed",
+                     "This .nb was converted for %s, which is not in use.", backend->title);
+            effect->backend = backend->name;
+            effect->cpu_op_share = 1 - (double)count / counts.all;
+        } else if (count == counts.all) { /* a kernel for a place that is not declared leaves the backend unknown */
+            effect->backend = backend->name;
+            effect->precision = counts.int8 ? "int8" : counts.fp16 ? "fp16" : "fp32";
+        }
+    }
 }

@@ -1,6 +1,5 @@
 /* The highest few of many scores. Of equal ones, the lower index wins. */
-#ifndef DROIDBENCH_PIPELINE_BEST_H
-#define DROIDBENCH_PIPELINE_BEST_H
+#pragma once
 
 #include "core/libc.h"
 
@@ -24,5 +23,3 @@ static inline void best_offer(Best *best, float score, int32_t index) {
 
 /* Put the items in order, the best first. */
 void best_sort(Best *best);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A detection is a row: left, top, right, bottom, score, class, then x and y of each landmark. An image's best come
  * first, and its unused rows are zero. */
-#ifndef DROIDBENCH_PIPELINE_CENTERNET_H
-#define DROIDBENCH_PIPELINE_CENTERNET_H
+#pragma once
 
 #include "store.h"
 
@@ -35,5 +34,3 @@ void gpu_upload(Gpu *gpu, Store *store, const Line *decoder);
 void gpu_kernel(Gpu *gpu, const Line *decoder);
 void gpu_download(Gpu *gpu, Store *store, const Line *decoder);
 void gpu_close(Gpu *gpu);
-
-#endif

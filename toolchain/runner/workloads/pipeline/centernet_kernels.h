@@ -2,8 +2,7 @@
  *
  * find_peaks looks at every cell at once, and appends the peaks in whatever order they come. describe then gives each
  * peak the row of its rank, so that the result is in the CPU's order whatever the scheduling was. */
-#ifndef DROIDBENCH_PIPELINE_CENTERNET_KERNELS_H
-#define DROIDBENCH_PIPELINE_CENTERNET_KERNELS_H
+#pragma once
 
 #define SOURCE(...) #__VA_ARGS__
 
@@ -68,5 +67,3 @@ static const char KERNELS[] = SOURCE(
         }
     }
 );
-
-#endif

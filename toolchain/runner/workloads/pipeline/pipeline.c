@@ -52,11 +52,11 @@ static void run_model(Pipeline *self, const Line *line) {
     for (int i = 0; i < loaded->input_count; i++) {
         const Tensor *input = store_operand(store, inputs[i]);
         if (!same_form(input, &loaded->inputs[i])) refuse_tensor(store, input, "the input that its model declares");
-        engine_upload(model, (size_t)i, input->data);
+        engine.upload(model, (size_t)i, input->data);
     }
-    engine_run(model);
+    engine.run(model);
     size_t count = 0, wanted = (size_t)(line->count - 1 - loaded->input_count);
-    const Tensor *outputs = engine_download(model, &count);
+    const Tensor *outputs = engine.download(model, &count);
     if (count != wanted) {
         fail("bad_model", "%s: the model gave %zu outputs, and its file lists %zu", store->stage->source, count,
              wanted);
@@ -151,7 +151,7 @@ static const Tensor *pipeline_outputs(Workload *workload, size_t *count) {
 static void pipeline_close(Workload *workload) {
     Pipeline *self = (Pipeline *)workload;
     if (self->gpu) gpu_close(self->gpu);
-    for (size_t i = 0; i < workload->model_count; i++) engine_close(self->models[i]);
+    for (size_t i = 0; i < workload->model_count; i++) engine.close(self->models[i]);
     store_free(&self->store);
     program_free(&self->program);
     free(workload->stages);
@@ -211,11 +211,11 @@ Workload *pipeline_open(const Settings *settings) {
     }
     for (size_t i = 0; i < self->workload.model_count; i++) {
         path = path_in(settings->pipeline, self->loaded[i].file);
-        self->models[i] = engine_open(path, self->loaded[i].inputs, (size_t)self->loaded[i].input_count);
+        self->models[i] = engine.open(path, self->loaded[i].inputs, (size_t)self->loaded[i].input_count);
         free(path);
         Effect effect = {0};
         int64_t asking_ns = now_ns();
-        engine_effect(self->models[i], &effect);
+        engine.observe(self->models[i], &effect);
         self->workload.preparing_ns += effect.preparing_ns + now_ns() - asking_ns;
     }
     return &self->workload;

@@ -2,8 +2,7 @@
  *
  * After its first line, each line is a word, whole numbers after spaces, and up to two texts after tabs. A float is
  * written as its bits. Declarations come first, then the instructions of one round; results precede operands. */
-#ifndef DROIDBENCH_PIPELINE_PROGRAM_H
-#define DROIDBENCH_PIPELINE_PROGRAM_H
+#pragma once
 
 #include "core/tensor.h"
 
@@ -68,5 +67,3 @@ static inline float float_of(int32_t bits) {
     union { int32_t bits; float value; } both = {.bits = bits};
     return both.value;
 }
-
-#endif

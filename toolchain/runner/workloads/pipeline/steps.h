@@ -1,6 +1,5 @@
 /* The steps that keep no state. Each checks its operands, since a model's shapes are known only once it has run. */
-#ifndef DROIDBENCH_PIPELINE_STEPS_H
-#define DROIDBENCH_PIPELINE_STEPS_H
+#pragma once
 
 #include "store.h"
 
@@ -21,5 +20,3 @@ static inline bool same_form(const Tensor *one, const Tensor *other) {
     for (int i = 0; same && i < one->rank; i++) same = one->dims[i] == other->dims[i];
     return same;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A pipeline's tensors, by number. Their memory is taken in the first round, when the models' shapes become known. */
-#ifndef DROIDBENCH_PIPELINE_STORE_H
-#define DROIDBENCH_PIPELINE_STORE_H
+#pragma once
 
 #include "core/workload.h"
 #include "program.h"
@@ -30,5 +29,3 @@ void *store_result(Store *store, int id, DType dtype, int rank, const int64_t *d
 void store_lend(Store *store, int id, const Tensor *tensor);
 void *store_scratch(Store *store, size_t bytes);
 void store_free(Store *store);
-
-#endif
