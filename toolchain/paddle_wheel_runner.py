@@ -90,10 +90,13 @@ class Engine:
 
 def set_threads(threads: int) -> None:
     """The wheel's MobileConfig has no setter, and each new predictor sets MKL back to one thread."""
-    import paddlelite
+    import paddlelite.lite
 
     for library in Path(paddlelite.__file__).parent.glob("libs/libmklml*"):
         ctypes.CDLL(str(library)).MKL_Set_Num_Threads(threads)
+    # Its own kernels' OpenMP loops would take every core. Not every wheel has OpenMP.
+    if set_openmp := getattr(ctypes.CDLL(paddlelite.lite.__file__), "omp_set_num_threads", None):
+        set_openmp(threads)
 
 
 def guarded(function: Callable[..., Any], core: ctypes.CDLL) -> Callable[..., Any]:
