@@ -25,7 +25,9 @@ finish() {
 watchdog() {
     trap '' PIPE HUP
     SECONDS=0
-    while left=$(($1 + 1 - SECONDS)) && [ $left -gt 0 ] && read -r -t $((left < silence ? left : silence)) _; do
+    # mksh complains when `guard` interrupts a read, which would pass for the program's own output.
+    while left=$(($1 + 1 - SECONDS)) && [ $left -gt 0 ] &&
+        read -r -t $((left < silence ? left : silence)) _ 2>/dev/null; do
         :
     done
     if [ $SECONDS -ge "$1" ]; then finish timeout; else finish abandoned; fi

@@ -56,6 +56,12 @@ class _Transcript:
         return "start" in self.times and self.times.keys().isdisjoint(("exit", "timeout", "over"))
 
     @property
+    def over_since(self) -> float | None:
+        """When the end had been said on both streams. Either may come first."""
+        last = self.times.keys() & {"end", "timeout", "abandoned", "refused"}
+        return max(self.times[mark] for mark in ("over", *last)) if last and "over" in self.times else None
+
+    @property
     def overflowed(self) -> bool:
         return sum(map(len, self.streams.values())) > MAX_OUTPUT_BYTES
 
@@ -103,9 +109,9 @@ def launch(
                 status = frame[1][0]
             elif frame:
                 said.add(*frame)
-            elif "over" not in said.times and now - max(said.times.values()) > _longest_s(said, timeout_s):
+            elif said.over_since is None and now - max(said.times.values()) > _longest_s(said, timeout_s):
                 raise Disconnected(f"{device.id} stopped answering.", "It may be frozen: restart it.")
-            if status is None and now - said.times.get("over", now) > _LINGER_S:
+            if status is None and said.over_since is not None and now - said.over_since > _LINGER_S:
                 device.run(f'{script("strays", device.scratch)}\nend_strays "$1"')
                 break
             if device.stopping.is_set() and status is None:
