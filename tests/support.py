@@ -14,6 +14,17 @@ def need(present, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
+def in_time(attempt, got_there):
+    """For a test in which a limit must run out, but only after the program has reached some point.
+
+    `attempt` takes a factor for its limit, which grows until `got_there` is true of its outcome.
+    """
+    for factor in (1, 3, 10, 30):
+        if got_there(outcome := attempt(factor)):
+            return outcome
+    pytest.fail(f"it did not get there with {factor} times the limit: {outcome}")
+
+
 def droidbench(*words, status=0, env=None, **options):
     """Run the command as a user would, and check its exit status and that it printed no traceback."""
     if "input" not in options:

@@ -58,7 +58,7 @@ def host_runner(runtime):
     return {"binary": tool.path, "lib": tool.libs}
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"

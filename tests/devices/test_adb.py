@@ -2,6 +2,7 @@
 
 import os
 import threading
+from unittest import mock
 
 import pytest
 
@@ -17,6 +18,7 @@ from droidbench.devices.probing import probe
 from droidbench.errors import Failed
 from droidbench.prepare.layout import single
 from droidbench.progress import Reporter
+from tests.support import in_time
 from tests.sweeps import wait_for
 
 
@@ -31,8 +33,16 @@ def device(request):
     made.close()
 
 
-def launch(device, script, timeout_s=30, **options):
+def launch(device, script, timeout_s=120, **options):
     return launching.launch(device, Sensors(), ["sh", "-c", script], timeout_s=timeout_s, **options)
+
+
+def hung(device, script):
+    """A launch that runs the script, and then hangs until its deadline."""
+    return in_time(
+        lambda seconds: launch(device, f"{script}; touch hung; sleep 600", timeout_s=seconds),
+        lambda _: "hung" in device.list_files(device.scratch),
+    )
 
 
 def test_a_launch_keeps_its_streams_apart_and_its_true_exit_status(device):
@@ -43,12 +53,12 @@ def test_a_launch_keeps_its_streams_apart_and_its_true_exit_status(device):
 
 def test_words_reach_the_program_as_they_are(device):
     words = ["a b", "$(touch x)", "'\"", "-n", "模型", "*", "a\\nb"]
-    done = launching.launch(device, Sensors(), ["printf", "%s\n", *words], timeout_s=30)
+    done = launching.launch(device, Sensors(), ["printf", "%s\n", *words], timeout_s=120)
     assert done.stdout.splitlines() == words
 
 
 def test_the_deadline_is_kept_on_the_device_and_keeps_the_output(device):
-    done = launch(device, "echo begun; sleep 60", timeout_s=1)
+    done = hung(device, "echo begun")
     assert (done.exit_status, done.stdout) == (None, "begun\n")
 
 
@@ -65,11 +75,23 @@ def test_a_program_is_the_first_to_go_when_memory_runs_out(device):
     assert launch(device, "cat /proc/self/oom_score_adj").stdout == "1000\n"
 
 
-@pytest.mark.parametrize(("rest", "status"), [("", 0), ("sleep 600", None)])
-def test_a_daemon_that_keeps_the_output_open_is_ended_and_is_no_frozen_phone(rack, rest, status):
+@pytest.mark.parametrize(("start", "status"), [(launch, 0), (hung, None)])
+def test_a_daemon_that_keeps_the_output_open_is_ended_and_is_no_frozen_phone(rack, start, status):
     daemon = "setsid sh -c 'touch ready; exec sleep 600' & until [ -e ready ]; do sleep 0.01; done"
-    done = launch(phone(rack), f"{daemon}; echo done; {rest}", timeout_s=2 if rest else 60)
+    done = start(phone(rack), f"{daemon}; echo done")
     assert (done.stdout, done.stderr, done.exit_status, rack.processes()) == ("done\n", "", status, [])
+
+
+def test_a_host_that_stalls_as_a_launch_ends_still_reads_all_of_it(monkeypatch):
+    """The two streams keep no order between them, so the end of stderr may come before the last of stdout."""
+    monkeypatch.setattr(launching, "_LINGER_S", -1)
+    monkeypatch.setattr(launching.secrets, "token_hex", lambda _: "m")
+    frames = [(base.STDOUT, b"@m start\n"), (base.STDERR, b"@m over\n"), (base.STDOUT, b"late\n")]
+    frames += [(base.STDOUT, b"@m exit 0\n@m end\n"), (base.EXIT, b"\x89")]
+    device = mock.MagicMock(scratch="scratch", stopping=threading.Event())
+    device.open_shell().__enter__().read.side_effect = frames
+    done = launch(device, "true")
+    assert (done.stdout, done.exit_status) == ("late\n", 0)
 
 
 def test_endless_output_is_cut_off(rack, monkeypatch):
@@ -143,14 +165,15 @@ def test_a_server_elsewhere_is_never_started_here(closed_port, monkeypatch):
 
 def test_a_host_that_falls_silent_loses_its_launch_and_its_lock(rack, monkeypatch):
     """As when Wi-Fi drops, or the laptop sleeps: the connection stays open, and the heartbeat stops."""
-    for module in (launching, holding):
-        monkeypatch.setattr(module, "SILENCE_S", 1)
-        monkeypatch.setattr(module, "HEARTBEAT_S", 600)
-    hold = Hold(phone(rack))
-    with pytest.raises(Disconnected, match="heard nothing"):
-        launch(phone(rack), "sleep 600")
+    with monkeypatch.context() as patch:
+        for module in (launching, holding):
+            patch.setattr(module, "SILENCE_S", 1)
+            patch.setattr(module, "HEARTBEAT_S", 600)
+        hold = Hold(phone(rack))
+        with pytest.raises(Disconnected, match="heard nothing"):
+            launch(phone(rack), "sleep 600")
     assert rack.processes() == []
     assert Hold(phone(rack)).release()
     with pytest.raises(Disconnected, match="lapsed"):
-        hold.check()
+        wait_for(hold.check)  # word of it may still be on its way
     hold.drop()

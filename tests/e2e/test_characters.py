@@ -9,7 +9,7 @@ from droidbench.progress import Reporter
 from droidbench.provision import downloads
 from droidbench.runtimes import samples
 from droidbench.session import heat, watch
-from tests.support import document
+from tests.support import document, in_time
 from tests.sweeps import codes, host_runner, measure, results, resume, scripted
 
 CPUFREQ = "/sys/devices/system/cpu/cpufreq"
@@ -178,8 +178,16 @@ def test_android_builds_suit_16_kb_pages(make_rack, tmp_path):
 
 def test_a_dumpsys_that_hangs_costs_its_readings_and_not_the_program_s_time(make_rack, tmp_path, monkeypatch):
     rack = make_rack(character="hung-dumpsys")
-    monkeypatch.setattr(base, "PATIENCE_S", 3)
-    run = measure(tmp_path, **scripted(tmp_path), launches=3, timeout=2)
+    monkeypatch.setattr(base, "ANSWER_S", 120)
+
+    def with_a_hang_longer_than_the_timeout(seconds):
+        monkeypatch.setattr(base, "PATIENCE_S", seconds + 2)
+        return measure(tmp_path, **scripted(tmp_path), launches=3, timeout=seconds)
+
+    run = in_time(
+        with_a_hang_longer_than_the_timeout,
+        lambda run: all(not each.failure and each.after.battery.level for each in run.record.launches),
+    )
     (result,) = results(run)
     assert (result["status"], result["launches"]) == ("ok", 3) and "thermal" in message(result, "readings_missing")
     assert all(launch.after.battery.level == 81 for launch in run.record.launches)
@@ -206,8 +214,11 @@ def test_android_7_is_refused_as_that(rack, tmp_path):
 
 
 def test_on_a_phone_the_default_warm_up_lasts_half_a_second_and_a_given_one_is_exact(rack, tmp_path):
-    default, given, here = (
-        onnx(tmp_path, quick=True, **more).record.launches[0] for more in ({}, {"warmup": 10}, {"device": "local"})
-    )
+    def launch(**settings):
+        return onnx(tmp_path, quick=True, **settings).record.launches[0]
+
+    # Ten rounds fill the half second only if the machine stalls in them.
+    default = in_time(lambda _: launch(), lambda each: each.measurement.warmup != 10)
+    given, here = launch(warmup=10), launch(device="local")
     assert len(default.measurement.warmup_ms) == default.measurement.warmup > 10 and default.wall_s >= 0.5
     assert len(given.measurement.warmup_ms) == len(here.measurement.warmup_ms) == 10

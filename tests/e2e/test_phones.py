@@ -1,5 +1,6 @@
 """Finding phones, using several, and refusing what cannot run on them."""
 
+import itertools
 import shutil
 import subprocess
 import threading
@@ -7,14 +8,32 @@ import threading
 import pytest
 
 from droidbench.devices.adb_server import AdbServer
-from droidbench.devices.holding import Hold
+from droidbench.devices.holding import Busy, Hold
 from droidbench.errors import UsageError
 from droidbench.prepare import attached
 from droidbench.progress import Reporter
 from droidbench.runtimes import samples
 from tests.listener import Listener
-from tests.support import document, droidbench, need
+from tests.support import document, droidbench, in_time, need
 from tests.sweeps import flags, host_runner, measure, results, scripted, wait_for
+
+
+def when_refused(monkeypatch, action):
+    """Call `action` each time that a phone is found to be in use."""
+    made = Busy.__init__
+    monkeypatch.setattr(Busy, "__init__", lambda busy, *words: (made(busy, *words), action(busy))[0])
+
+
+def hanging(rack, tmp_path, before, **settings):
+    """Settings for a program that hangs after `before`, and a function that says whether it just did."""
+    mark = rack.files() / "fake/hung"
+
+    def has_hung(_=None):
+        found = mark.exists()
+        mark.unlink(missing_ok=True)
+        return found
+
+    return {**scripted(tmp_path, before.replace("HANG", "touch /fake/hung; sleep 600")), **settings}, has_hung
 
 
 def test_devices_shows_the_hardware_and_its_state(rack):
@@ -97,20 +116,24 @@ def test_equal_serials_on_two_servers_stay_distinct(make_rack, tmp_path, closed_
     assert "No adb server answers" in heard.said
 
 
-def test_a_phone_that_is_attached_twice_runs_once(make_rack, tmp_path):
+def test_a_phone_that_is_attached_twice_runs_once(make_rack, tmp_path, monkeypatch):
     rack = make_rack(servers=2)
     rack.plug(0, server=1)
-    run = measure(tmp_path, **scripted(tmp_path, "sleep 1"), device="all", adb_server=rack.servers, launches=2)
+    when_refused(monkeypatch, lambda busy: busy.twin and (rack.files() / "fake/go").touch())
+    settings = scripted(tmp_path, "until [ -e /fake/go ]; do sleep 0.05; done")
+    run = measure(tmp_path, **settings, device="all", adb_server=rack.servers, launches=2, timeout=120)
     assert (sorted(result["status"] for result in results(run)), run.exit_status) == (["ok", "skipped"], 0)
 
 
-def test_a_phone_in_use_is_refused_or_waited_for(rack, tmp_path):
+def test_a_phone_in_use_is_refused_or_waited_for(rack, tmp_path, monkeypatch):
     hold = Hold(attached.select((), (), Reporter())[0][0])
     (refused,) = results(measure(tmp_path, **scripted(tmp_path), launches=1))
     assert "is in use by" in refused["failure"]["message"] and "--wait-lock" in refused["failure"]["hint"]
     assert "in use" in droidbench("clean", "--phones", status=1).stderr
-    threading.Timer(1.5, hold.release).start()
-    assert results(measure(tmp_path, **scripted(tmp_path), launches=1, wait_lock=60))[0]["status"] == "ok"
+    refusals = itertools.count(1)  # a run that does not wait gives up after five or so
+    when_refused(monkeypatch, lambda _: next(refusals) == 8 and hold.release())
+    assert results(measure(tmp_path, **scripted(tmp_path), launches=1, wait_lock=120))[0]["status"] == "ok"
+    assert next(refusals) > 8
 
 
 @pytest.mark.parametrize("name", ["a b'c\".onnx", "$(touch pwned);`touch pwned`.onnx", "-rf.onnx", "模型=1,2.onnx"])
@@ -152,18 +175,21 @@ def test_an_executable_that_cannot_start_is_refused_before_any_push(rack, tmp_pa
 
 
 def test_a_hung_program_times_out_and_keeps_its_log(rack, tmp_path):
-    settings = scripted(tmp_path, '[ "$1" = 1 ] || { echo loading; sleep 600; }')
-    run = measure(tmp_path, **settings, threads="1,2", launches=2, timeout=2)
+    settings, has_hung = hanging(rack, tmp_path, '[ "$1" = 1 ] || { echo loading; HANG; }', threads="1,2", launches=2)
+    run = in_time(
+        lambda seconds: measure(tmp_path, **settings, timeout=seconds),
+        lambda run: has_hung() and not any(each.failure for each in run.record.launches if "-t1-" in each.case),
+    )
     assert [(r["launches"], (r["failure"] or {}).get("cause")) for r in results(run)] == [(2, None), (0, "timeout")]
     assert "loading" in (run.folder / next(each.log for each in run.record.launches if each.failure)).read_text()
     assert rack.processes() == []
 
 
 def test_a_launch_that_was_stopped_is_never_whole(rack, tmp_path):
-    settings = {**scripted(tmp_path, 'echo "round: 0, lat: 1.5"; sleep 600'), "command": "{binary}", "repeats": 1}
-    (result,) = results(measure(tmp_path, **settings, launches=1, timeout=1))
+    settings, has_hung = hanging(rack, tmp_path, 'echo "round: 0, lat: 1.5"; HANG', command="{binary}", repeats=1)
+    (result,) = results(in_time(lambda seconds: measure(tmp_path, **settings, launches=1, timeout=seconds), has_hung))
     assert (result["status"], result["failure"]["cause"], result["latency_ms"]) == ("failed", "timeout", None)
-    run = measure(tmp_path, **settings, launches=1, max_time=3)
+    run = in_time(lambda factor: measure(tmp_path, **settings, launches=1, max_time=2 * factor), has_hung)
     assert not run.record.launches and results(run)[0]["status"] == "failed"
 
 

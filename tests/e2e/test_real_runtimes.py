@@ -15,7 +15,7 @@ from droidbench.progress import Reporter
 from droidbench.provision import downloads
 from droidbench.runtimes import samples
 from tests import paddle_engine, real_models
-from tests.support import document
+from tests.support import document, in_time
 from tests.sweeps import codes, host_runner, measure, results
 
 SHORT = {"warmup": 1, "repeats": 3, "cooldown": 0}
@@ -142,9 +142,11 @@ def test_batches_are_swept_and_models_ranked_across_runtimes(tmp_path):
 
 def test_a_slower_model_fails_the_gate_against_its_interleaved_baseline(tmp_path):
     new, old = samples.model("mobilenet_v1.onnx"), samples.model("mnist.onnx")
-    run = measure(tmp_path, model=new, baseline=old, fail_slower="5%", device="local", launches=4, **SHORT)
+    settings = {"model": new, "baseline": old, "fail_slower": "5%", "device": "local", **SHORT}
+    # A busy machine may leave four launches undecided, which is status 4.
+    run = in_time(lambda factor: measure(tmp_path, **settings, launches=4 * factor), lambda run: run.exit_status != 4)
     assert run.exit_status == 3
-    assert [launch.block for launch in run.record.launches] == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert [launch.block for launch in run.record.launches] == sorted(2 * [*range(run.record.header.plan.launches)])
 
 
 def test_a_baseline_library_is_the_one_that_the_old_side_loads(rack, tmp_path):
@@ -168,9 +170,14 @@ def test_a_renamed_runtime_is_recognised_and_a_baseline_that_nothing_loads_is_re
 
 
 def test_a_paced_sustained_run_is_sampled(rack, tmp_path):
-    run = measure(tmp_path, model=samples.model("tiny.onnx"), duration="2.5s", rate=20, **host_runner("onnxruntime"))
+    settings = {"model": samples.model("tiny.onnx"), "rate": 20, **host_runner("onnxruntime")}
+    run = in_time(
+        lambda factor: measure(tmp_path, **settings, duration=f"{2.5 * factor}s"),
+        lambda run: run.record.launches[0].during,
+    )
     (launch,) = run.record.launches
-    assert launch.measurement.deadlines == 50 and len(launch.measurement.starts_s) == len(launch.measurement.rounds_ms)
+    assert launch.measurement.deadlines == 20 * run.record.header.plan.duration_s
+    assert len(launch.measurement.starts_s) == len(launch.measurement.rounds_ms)
     assert launch.during and launch.during[0].temperature_c == 38.4
 
 

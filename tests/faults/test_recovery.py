@@ -106,7 +106,8 @@ def test_files_that_vanish_are_pushed_again_and_settings_are_still_put_back(make
 
 
 def test_a_program_s_daemon_is_not_left_behind(rack, tmp_path):
-    measure(tmp_path, **scripted(tmp_path, "touch file; setsid sleep 600 >/dev/null 2>&1 & sleep 0.2"), launches=2)
+    daemon = "setsid sh -c 'touch ready; exec sleep 600' >/dev/null 2>&1 & until [ -e ready ]; do sleep 0.01; done"
+    assert results(measure(tmp_path, **scripted(tmp_path, daemon), launches=2))[0]["status"] == "ok"
     assert rack.processes() == []
 
 

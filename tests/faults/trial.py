@@ -9,15 +9,16 @@ import subprocess
 import sys
 import time
 
+from droidbench.devices.base import ANSWER_S
 from droidbench.record import store
 from tests.sweeps import flags, results, resume, scripted, wait_for
 
 BLOCKS, THREADS = 4, (1, 2)
 RACK = {"root": True, "data_size": "8m"}
-# The command itself, but quicker to give a frozen phone up, and without the seconds that plots take.
+# The command itself, without the seconds that plots take.
 COMMAND = """
-import droidbench.devices.base as base, droidbench.report.files.folder as folder
-base.ANSWER_S, folder.pictures = 4, lambda *_: []
+import droidbench.report.files.folder as folder
+folder.pictures = lambda *_: []
 from droidbench.cli.main import main
 main()
 """
@@ -43,7 +44,7 @@ def _server(rack, process, luck, out):
 
 def _freeze(rack, process, luck, out):
     rack.freeze()
-    time.sleep(luck.choice([0.5, 0.5, 10]))
+    time.sleep(luck.choice([0.5, 0.5, ANSWER_S + 6]))
     rack.thaw()
 
 

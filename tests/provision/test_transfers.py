@@ -11,6 +11,7 @@ import pytest
 from droidbench.errors import Unavailable
 from droidbench.provision import sources, transfer
 from droidbench.provision.downloads import fetch, is_fetched
+from tests.support import in_time
 
 NAME, FILE = "benchmark_bin-arm64-v8a", "benchmark_bin_armv8_clang"
 DATA = random.Random(0).randbytes(100_000)
@@ -74,14 +75,19 @@ def test_retries_are_bounded_and_the_error_says_what_to_get_and_where_to_put_it(
     assert len(server.requests) == attempts
 
 
-def test_a_stalled_transfer_is_resumed(server, heard, monkeypatch):
-    monkeypatch.setattr(transfer, "READ_TIMEOUT_S", 0.5)
-    server.faults = [("hold", release := threading.Event())]
-    try:
-        assert fetch(NAME, heard).read_bytes() == DATA
-    finally:
-        release.set()
-    assert ranges(server)[-1] == "bytes=50000-"
+def test_a_stalled_transfer_is_resumed(server, heard, monkeypatch, tmp_path):
+    def stalled(factor):
+        monkeypatch.setattr(transfer, "READ_TIMEOUT_S", 0.5 * factor)
+        monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path / f"cache{factor}"))
+        server.faults = [("hold", release := threading.Event())]
+        try:
+            return fetch(NAME, heard).read_bytes()
+        except Unavailable:  # the limit also applies to the server's first word
+            return None
+        finally:
+            release.set()
+
+    assert in_time(stalled, lambda data: data and ranges(server)[-1] == "bytes=50000-") == DATA
 
 
 def test_a_file_that_is_labelled_as_encoded_is_kept_as_it_is(server, heard):

@@ -77,8 +77,11 @@ class Rack:
         command = [find_adb(), "-L", f"tcp:{self.servers[phone % len(self.servers)]}", "-s", self.serials[phone]]
         return subprocess.run([*command, *map(str, words)], stdin=subprocess.DEVNULL, capture_output=True, text=True)
 
-    def processes(self, phone=0, wait_s=5.0):
-        """What still runs on the phone besides adbd, once it has had time to end."""
+    def processes(self, phone=0, wait_s=30.0):
+        """What still runs on the phone besides adbd, once it has had time to end.
+
+        The wait is shorter than the silence after which the phone's scripts end by themselves.
+        """
         deadline = time.monotonic() + wait_s
         while (running := self._call("processes", phone)) and time.monotonic() < deadline:
             time.sleep(0.02)
