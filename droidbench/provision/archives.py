@@ -1,4 +1,7 @@
-"""Unpack a zip or tar archive: inside its folder and nowhere else, with its links and run bits."""
+"""Unpack a zip or tar archive: inside its folder and nowhere else, with its links and run bits.
+
+tarfile's data filter would not serve: Debian 12's Python lacks it, and it knows neither zip files nor limits of size.
+"""
 
 import errno
 import lzma

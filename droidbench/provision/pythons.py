@@ -91,7 +91,7 @@ def _candidates(version: str) -> Iterator[Path]:
         yield home / f"bin/python{version}"
         if os.name == "nt" and (home / f"python{version.replace('.', '')}.dll").exists():
             yield home / "python.exe"
-    # uv knows its own Pythons, and those in Windows' registry.
+    # uv knows its own Pythons, and those in Windows' registry. Asked first, it would fail at an inactive pyenv shim.
     if found := uv("python", "find", "--system", "--no-project", "--no-python-downloads", version).stdout.strip():
         yield Path(found)
 
