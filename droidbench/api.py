@@ -1,9 +1,9 @@
 """Make runs from Python. The commands call the same functions."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal, TypedDict, Unpack
+from typing import Literal, Unpack
 
 from msgspec.structs import replace
 
@@ -11,70 +11,14 @@ from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.plan import values
 from droidbench.plan.plans import make_plan
-from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, as_words
+from droidbench.plan.settings import SETTINGS, AnyPath, as_words
+from droidbench.plan.settings import Settings as Settings
 from droidbench.plan.toml_file import suggestion
 from droidbench.progress import Reporter
 from droidbench.record import store
 from droidbench.record.plan import Kind, Plan
 from droidbench.results import Run, load
 from droidbench.session import resumption, sweep
-
-AnyPath = str | os.PathLike[str]
-Words = str | Iterable[str]
-Counts = int | str | Iterable[int]
-Paths = AnyPath | Iterable[AnyPath]
-
-
-class Settings(TypedDict, total=False):
-    """The flags of `droidbench run`, with underscores. Each takes what its flag takes, or the natural Python value."""
-
-    plan: AnyPath | None
-    out: AnyPath | None
-    yes: bool
-    quiet: bool
-    device: Words | None
-    adb_server: Words | None
-    abi: str | None
-    backend: Words | None
-    threads: Counts | None
-    opencl_threads: Counts | None
-    batch: Counts | None
-    power_mode: int | str | Iterable[int | str] | None
-    precision: Words | None
-    params: AnyPath | None
-    input_shape: str | Sequence[int] | Iterable[str | Sequence[int]] | None
-    input: Paths | None
-    option: Mapping[str, object] | Words | None
-    env: Mapping[str, object] | Words | None
-    program: str | None
-    binary: AnyPath | None
-    lib: Paths | None
-    command: str | None
-    round_pattern: str | None
-    warmup: int | None
-    repeats: int | None
-    launches: int | None
-    until_decided: bool | None
-    duration: float | str | None
-    rate: float | None
-    seed: int | None
-    quick: bool | None
-    max_time: float | str | None
-    timeout: float | str | None
-    target_ci: float | str | None
-    margin: float | str | None
-    compare_models: bool | None
-    baseline: AnyPath | None
-    baseline_lib: Paths | None
-    fail_slower: float | str | None
-    cooldown: float | str | None
-    max_temp: float | None
-    fixed_performance: bool | None
-    lock_clocks: bool | None
-    screen_off: bool | None
-    save_outputs: bool | None
-    wait_lock: float | str | None
-    reconnect: float | str | None
 
 
 def run(*models: AnyPath | Iterable[AnyPath], **settings: Unpack[Settings]) -> Run:
@@ -154,7 +98,7 @@ def _split(settings: Settings) -> tuple[dict[str, object], Reporter]:
     given: dict[str, object] = {
         name: values.items(value) if isinstance(value, Iterator) else value  # it is read more than once
         for name, value in settings.items()
-        if name in SETTINGS or name in MODEL_SETTINGS
+        if name in SETTINGS
     }
     if settings.get("quiet"):
         return given, Reporter(yes=bool(settings.get("yes")))

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
+from droidbench.record import plan
 from droidbench.record.base import Shape
 from droidbench.record.device import DeviceFacts
 from droidbench.record.plan import Configuration
-from droidbench.text import count_of, shape_text
+from droidbench.text import shape_text
 
 
 def shapes_text(shapes: Sequence[Shape] | None) -> str:
@@ -21,11 +22,7 @@ AXES: dict[str, Callable[[Configuration], str | None]] = {
     "runtime": lambda c: c.runtime,
     "program": lambda c: c.program,
     "abi": lambda c: c.abi,
-    "backend": lambda c: c.backend,
-    "threads": lambda c: None if c.threads is None else count_of(c.threads, "thread"),
-    "power_mode": lambda c: c.power_mode,
-    "precision": lambda c: c.precision,
-    "batch": lambda c: None if c.batch is None else f"batch {c.batch}",
+    **{name: axis.text for name, axis in plan.AXES.items()},
     "options": lambda c: options_text(c.options),
 }
 

@@ -7,15 +7,14 @@ from typing import Any
 
 from droidbench.errors import UsageError
 from droidbench.plan import values
-from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS
+from droidbench.plan.settings import SETTINGS, Setting
 from droidbench.plan.shapes import parse_shapes, split_input
 from droidbench.plan.toml_file import TomlFile, Where, read_toml, suggestion
 
-_MODEL_KEYS = {"path": ("path", values.word), "name": ("name", values.word), **MODEL_SETTINGS}
-_EXCLUDABLE = {
-    "model": ("", values.words),
-    **{name: SETTINGS[name] for name in ("device", "backend", "threads", "batch", "power_mode", "precision")},
-}
+_OF_MODEL = {name: setting for name, setting in SETTINGS.items() if setting.of_model}
+_MODEL_KEYS = {"path": Setting(values.word, "MODEL"), "name": Setting(values.word), **_OF_MODEL}
+_AXES = {name: setting for name, setting in SETTINGS.items() if setting.axis}
+_EXCLUDABLE = {"model": Setting(values.words), "device": SETTINGS["device"], **_AXES}
 
 
 @dataclass
@@ -36,7 +35,7 @@ def _entries(
     for key, value in table.items():
         if (name := spellings.get(key.replace("-", "_"))) is None:
             hint = suggestion(key, known)
-            if where and key.replace("-", "_") in SETTINGS:
+            if where and key.replace("-", "_") in SETTINGS.keys() - _OF_MODEL:
                 hint = "It is a setting of the whole run: move it above the first [[table]]."
             raise file.error((*where, key), f"unknown key {key!r}.", hint)
         if name in seen:
@@ -51,36 +50,35 @@ def _located(file: TomlFile, written: str) -> str:
     return written if Path(written).stem == written and not path.exists() else str(path.absolute())
 
 
-def _read(file: TomlFile, where: Where, name: str, reader: values.Reader[Any], value: object) -> Any:
+def _read(file: TomlFile, where: Where, name: str, setting: Setting, value: object) -> Any:
     try:
-        read = reader(value, name)
+        read = setting.read(value, name)
         if name == "input_shape":
             for each in read:
                 parse_shapes(each)
     except UsageError as error:
         raise file.error(where, error.message, error.hint) from None
-    if name in ("path", "baseline"):
+    if setting.metavar == "MODEL":
         return _located(file, read)
-    if name in ("binary", "params"):
-        return str(file.resolve(read).absolute())
-    if name in ("lib", "baseline_lib"):
-        return tuple(str(file.resolve(each).absolute()) for each in read)
+    if setting.metavar in ("FILE", "PATH", "FOLDER"):
+        paths = tuple(str(file.resolve(str(each)).absolute()) for each in values.items(read))
+        return paths if isinstance(read, tuple) else paths[0]
     if name == "input":
         split = (split_input(each, file.path.parent) for each in read)
         return tuple(f"{tensor or ''}={file.resolve(path).absolute()}".removeprefix("=") for tensor, path in split)
     return read
 
 
-def _table(file: TomlFile, where: Where, table: object, known: Mapping[str, tuple[str, Any]]) -> dict[str, Any]:
+def _table(file: TomlFile, where: Where, table: object, known: Mapping[str, Setting]) -> dict[str, Any]:
     if not isinstance(table, dict) or not table:
         raise file.error(where, f"each of {where[0]} must be a table with keys.", f"Use these: {', '.join(known)}.")
     entries = _entries(file, where, table, list(known))
-    return {name: _read(file, at, name, known[name][1], value) for name, at, value in entries}
+    return {name: _read(file, at, name, known[name], value) for name, at, value in entries}
 
 
 def read_plan_file(path: Path) -> Written:
-    file, written, readers = read_toml(path), Written(), SETTINGS | MODEL_SETTINGS
-    for name, where, value in _entries(file, (), file.data, ["model", "exclude", *readers]):
+    file, written = read_toml(path), Written()
+    for name, where, value in _entries(file, (), file.data, ["model", "exclude", *SETTINGS]):
         rows = [((*where, i), row) for i, row in enumerate(value)] if isinstance(value, list) else [(where, value)]
         if name == "model":
             for at, row in rows:
@@ -91,5 +89,5 @@ def read_plan_file(path: Path) -> Written:
             tables = (_table(file, at, row, _EXCLUDABLE) for at, row in rows)
             written.exclusions += [{axis: tuple(map(str, each)) for axis, each in table.items()} for table in tables]
         else:
-            written.settings[name] = _read(file, where, name, readers[name][1], value)
+            written.settings[name] = _read(file, where, name, SETTINGS[name], value)
     return written

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from droidbench.errors import UsageError
 from droidbench.plan import limits, values
 from droidbench.plan.plan_file import Written, read_plan_file
-from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, flag, read_flags
+from droidbench.plan.settings import SETTINGS, flag, read_flags
 from droidbench.plan.shapes import merged
 from droidbench.record.plan import MIN_LAUNCHES, Kind, ModelSpec, Plan
 
@@ -30,6 +30,9 @@ _ON_RESUME = ("launches", "device", "adb_server", "max_time", "timeout", "cooldo
 def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object], file: Path | None = None) -> Plan:
     written, flags = read_plan_file(file) if file else Written(), read_flags(given)
     settings = _merge(written.settings, flags)
+    for name in settings:
+        if (owner := SETTINGS[name].only_for) not in (None, kind):
+            raise UsageError(f"{flag(name)} is for `droidbench {owner}`.", "Leave it out.")
     if settings.get("quick"):
         settings = {"cooldown": 0, **settings, "launches": 1}
     if settings.get("until_decided"):
@@ -41,8 +44,7 @@ def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object],
         what = "pipeline" if kind == "pipeline" else "model"
         raise UsageError(f"No {what} is given.", f"Name one, or see `droidbench {kind} --help`.")
     specs = [_model(written.settings | table | flags) for table in tables]
-    fields = {SETTINGS[name][0]: value for name, value in settings.items() if name in SETTINGS}
-    plan = Plan(kind=kind, models=tuple(specs), exclusions=tuple(written.exclusions), **fields)
+    plan = Plan(kind=kind, models=tuple(specs), exclusions=tuple(written.exclusions), **_fields(settings))
     _check(plan)
     return plan
 
@@ -55,14 +57,16 @@ def amend_plan(plan: Plan, given: Mapping[str, object]) -> Plan:
             f"--resume keeps the run's own plan, so it cannot take {', '.join(refused)}.",
             f"It takes {', '.join(map(flag, _ON_RESUME))}. For anything else, start a new run.",
         )
-    return replace(plan, **{SETTINGS[name][0]: value for name, value in flags.items()})
+    return replace(plan, **_fields(flags))
+
+
+def _fields(settings: Mapping[str, Any], of_model: bool = False) -> dict[str, Any]:
+    return {it.field: settings[name] for name, it in SETTINGS.items() if name in settings and it.of_model == of_model}
 
 
 def _merge(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     settings = written | flags
-    for name in ("option", "env"):
-        if name in written:
-            settings[name] = written[name] | flags.get(name, {})
+    settings |= {name: table | flags.get(name, {}) for name, table in written.items() if isinstance(table, dict)}
     for one, other in _RIVALS:
         if settings.get(one) and settings.get(other):
             if (one in flags) != (other in flags):
@@ -73,8 +77,7 @@ def _merge(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def _model(settings: Mapping[str, Any]) -> ModelSpec:
-    fields = {field: settings[name] for name, (field, _) in MODEL_SETTINGS.items() if name in settings}
-    spec = ModelSpec(path=settings["path"], name=settings.get("name"), **fields)
+    spec = ModelSpec(path=settings["path"], name=settings.get("name"), **_fields(settings, of_model=True))
     return replace(spec, input_shapes=merged(spec.input_shapes))
 
 

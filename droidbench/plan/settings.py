@@ -1,58 +1,159 @@
-"""The settings of a run. Each has one name, as a flag, as a key of a plan file and as an argument in Python."""
+"""The settings of a run. Each is declared once, for its flag, its key in a plan file and its argument in Python.
 
-from collections.abc import Mapping
-from typing import Any
+To add one, give Plan a field, and put a line in one of the groups below: its form, then its help.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypedDict
+
+from msgspec.structs import asdict
 
 from droidbench.plan import limits, values
+from droidbench.record.backends import BACKENDS
+from droidbench.record.base import POWER_MODES
+from droidbench.record.plan import AXES, Axis, Kind, ModelSpec, Plan
 
-# Name: the field of Plan that it sets, and its reader.
-SETTINGS: dict[str, tuple[str, values.Reader[Any]]] = {
-    "device": ("devices", values.listed),
-    "adb_server": ("adb_servers", values.listed),
-    "abi": ("abi", values.abi),
-    "backend": ("backends", values.backends),
-    "threads": ("threads", values.counts(limits.THREADS)),
-    "opencl_threads": ("opencl_threads", values.counts(limits.THREADS)),
-    "batch": ("batches", values.counts(limits.BATCH)),
-    "power_mode": ("power_modes", values.power_modes),
-    "precision": ("precisions", values.precisions),
-    "option": ("options", values.pairs),
-    "env": ("env", values.environment),
-    "program": ("program", values.word),
-    "binary": ("binary", values.word),
-    "lib": ("libs", values.words),
-    "command": ("command", values.word),
-    "round_pattern": ("round_pattern", values.word),
-    "warmup": ("warmup", values.whole(0, limits.ROUNDS)),
-    "repeats": ("repeats", values.whole(1, limits.ROUNDS)),
-    "launches": ("launches", values.whole(1, limits.LAUNCHES)),
-    "until_decided": ("until_decided", values.switch),
-    "duration": ("duration_s", values.span),
-    "rate": ("rate_hz", values.number(0.001, 100_000, "inferences a second")),
-    "seed": ("seed", values.whole(0, 2**32 - 1)),
-    "quick": ("quick", values.switch),
-    "max_time": ("max_time_s", values.span),
-    "timeout": ("timeout_s", values.span),
-    "target_ci": ("target_ci", values.percent),
-    "margin": ("margin", values.percent),
-    "compare_models": ("compare_models", values.switch),
-    "baseline": ("baseline", values.word),
-    "baseline_lib": ("baseline_libs", values.words),
-    "fail_slower": ("fail_slower", values.percent),
-    "cooldown": ("cooldown_s", values.wait),
-    "max_temp": ("max_temp_c", values.number(1, 150, "degrees C")),
-    "fixed_performance": ("fixed_performance", values.switch),
-    "lock_clocks": ("lock_clocks", values.switch),
-    "screen_off": ("screen_off", values.switch),
-    "save_outputs": ("save_outputs", values.switch),
-    "wait_lock": ("wait_lock_s", values.wait),
-    "reconnect": ("reconnect_s", values.wait),
-}
-# Likewise for the fields of ModelSpec. Given once, each serves every model.
-MODEL_SETTINGS: dict[str, tuple[str, values.Reader[Any]]] = {
-    "params": ("params", values.word),
-    "input_shape": ("input_shapes", values.shapes),
-    "input": ("inputs", values.words),
+
+@dataclass(frozen=True)
+class Setting:
+    read: values.Reader[Any]
+    metavar: str | None = None  # None for a switch. A LIST has commas; a FILE, PATH, FOLDER or MODEL is a path.
+    choices: tuple[str, ...] = ()  # for completion
+    only_for: Kind | None = None  # the one command that has it
+    # The rest follows from its line in Settings.
+    help: str = ""
+    group: str = ""  # its heading in --help
+    field: str = ""  # of Plan or, if `of_model`, of ModelSpec
+    of_model: bool = False  # each model may have its own; given once, it serves them all
+    default: object = None
+
+    @property
+    def axis(self) -> Axis | None:
+        return next((axis for axis in AXES.values() if axis.listed_in == self.field), None)
+
+
+AnyPath = str | os.PathLike[str]
+Words = str | Iterable[str] | None
+Paths = AnyPath | Iterable[AnyPath] | None
+Numbers = int | str | Iterable[int] | None
+Pairs = Mapping[str, object] | Words
+
+# The forms that a value takes: its type in Python, and how it is read.
+Switch = Annotated[bool | None, Setting(values.switch)]
+Time = Annotated[float | str | None, Setting(values.span, "TIME")]
+Wait = Annotated[float | str | None, Setting(values.wait, "TIME")]
+Percent = Annotated[float | str | None, Setting(values.percent, "PERCENT")]
+Hertz = Annotated[float | None, Setting(values.number(0.001, 100_000, "inferences a second"), "HZ")]
+Celsius = Annotated[float | None, Setting(values.number(1, 150, "degrees C"), "CELSIUS")]
+Warmup = Annotated[int | None, Setting(values.whole(0, limits.ROUNDS), "N")]
+Rounds = Annotated[int | None, Setting(values.whole(1, limits.ROUNDS), "N")]
+Launches = Annotated[int | None, Setting(values.whole(1, limits.LAUNCHES), "N")]
+File = Annotated[AnyPath | None, Setting(values.word, "FILE")]
+Model = Annotated[AnyPath | None, Setting(values.word, "MODEL")]
+Libraries = Annotated[Paths, Setting(values.words, "PATH")]
+Template = Annotated[str | None, Setting(values.word, "TEMPLATE")]
+Pattern = Annotated[str | None, Setting(values.word, "REGEX")]
+Inputs = Annotated[Paths, Setting(values.words, "[NAME=]FILE.npy")]
+Shapes = Annotated[str | Sequence[int] | Iterable[str | Sequence[int]] | None, Setting(values.shapes, "SHAPE")]
+Threads = Annotated[Numbers, Setting(values.counts(limits.THREADS), "LIST")]
+PowerModes = Annotated[int | str | Iterable[int | str] | None, Setting(values.power_modes, "LIST", POWER_MODES)]
+Precisions = Annotated[Words, Setting(values.precisions, "LIST", ("fp32", "fp16"))]
+
+_BACKENDS = ", ".join(it.name + f" (or {', '.join(it.aliases)})" * bool(it.aliases) for it in BACKENDS.values())
+
+
+class _Common(TypedDict, total=False):
+    device: Annotated[Words, Setting(values.listed, "SERIAL"), "A serial, an address, all or local; repeatable."]
+    backend: Annotated[Words, Setting(values.backends, "LIST", tuple(BACKENDS)), f"{_BACKENDS}. Default: cpu."]
+    threads: Annotated[Threads, "Like 1,2,4 or 1-4. Default: 1."]
+    input_shape: Annotated[Shapes, "Like 1,3,224,224:1,5 or x=1x3x224x224; repeat it to sweep. Default: the model's."]
+    launches: Annotated[Launches, "Launches of each configuration, in all. Default: 8."]
+    quick: Annotated[Switch, "One launch; no waiting, plots or verdict."]
+    compare_models: Annotated[Switch, "Rank all the models together."]
+
+
+class _Axes(TypedDict, total=False):
+    power_mode: Annotated[PowerModes, f"Which cores: {', '.join(POWER_MODES)}, or 0-5. Default: high."]
+    precision: Annotated[Precisions, "fp32, fp16. Default: the model's; fp16 on OpenCL."]
+    batch: Annotated[Numbers, Setting(values.counts(limits.BATCH), "LIST"), "Batch sizes. Default: the model's."]
+    opencl_threads: Annotated[Threads, "Thread counts for OpenCL. Default: the first of --threads."]
+    abi: Annotated[str | None, Setting(values.abi, "ABI", values.ABIS), "Default: the phone's first."]
+    option: Annotated[Pairs, Setting(values.pairs, "KEY=VALUE"), "A setting of the runtime; repeatable."]
+
+
+class _Data(TypedDict, total=False):
+    input: Annotated[Inputs, "Data for an input; repeatable. Default: seeded."]
+    params: Annotated[File, "A Paddle model's weights, if they lie apart."]
+    save_outputs: Annotated[Switch, "Keep each configuration's outputs as .npy."]
+
+
+class _Length(TypedDict, total=False):
+    warmup: Annotated[
+        Warmup, "Unmeasured rounds. Default: 10. On a phone, the default also lasts at least half a second."
+    ]
+    repeats: Annotated[Rounds, "Measured rounds in a launch. Default: 20."]
+    until_decided: Annotated[Switch, "Drop clear losers, and launch the close ones up to --launches (24) times."]
+    target_ci: Annotated[Percent, "Add launches until each interval is this narrow."]
+    duration: Annotated[Time, "Run without a break for this long, like 10m."]
+    rate: Annotated[Hertz, "Pace the rounds at this many a second."]
+    max_time: Annotated[Time, "A bound on the whole run."]
+    timeout: Annotated[Time, "A bound on one launch. Default: grows with the work."]
+    seed: Annotated[int | None, Setting(values.whole(0, 2**32 - 1), "N"), "Decides the order of launches. Default: 0."]
+
+
+class _Verdicts(TypedDict, total=False):
+    margin: Annotated[Percent, "Differences within this are equivalent. Default: 3%."]
+    baseline: Annotated[Model, "An old model, interleaved with the new one."]
+    baseline_lib: Annotated[Libraries, "An old runtime library, likewise; repeatable."]
+    fail_slower: Annotated[Percent, "Exit with 3 if this much slower than the baseline."]
+
+
+class _Phone(TypedDict, total=False):
+    cooldown: Annotated[Wait, "Longest wait to cool before a launch; 0 for none. Default: 60s."]
+    max_temp: Annotated[Celsius, "Wait while hotter than this. Default: 3 above the start."]
+    fixed_performance: Annotated[Switch, "Use Android's fixed-performance mode."]
+    lock_clocks: Annotated[Switch, "Pin the CPU's clocks. Needs root."]
+    screen_off: Annotated[Switch, "Measure with the screen off. Default: kept on."]
+    adb_server: Annotated[Words, Setting(values.listed, "HOST:PORT"), "An adb server to use; repeatable."]
+    wait_lock: Annotated[Wait, "Wait this long for a phone that is in use. Default: 0."]
+    reconnect: Annotated[Wait, "Wait this long for a lost phone. Default: 60s."]
+
+
+class _Programs(TypedDict, total=False):
+    program: Annotated[str | None, Setting(values.word, "NAME"), "One of {programs}."]
+    binary: Annotated[File, "Use this executable or script. Default: built or fetched."]
+    lib: Annotated[Libraries, "Push this library, or folder of them; repeatable."]
+    env: Annotated[Pairs, Setting(values.environment, "KEY=VALUE"), "A variable for the process; repeatable."]
+    command: Annotated[Template, "Any program, like '{binary} --graph={model} -t {threads}'."]
+    round_pattern: Annotated[Pattern, "With --command: finds a round's milliseconds in a line."]
+
+
+class Settings(_Common, _Axes, _Data, _Length, _Verdicts, _Phone, _Programs, total=False):
+    """The flags of `droidbench run`, with underscores. Each takes what its flag takes, or the natural Python value."""
+
+    plan: AnyPath | None  # it and the rest are no part of a Plan
+    out: AnyPath | None
+    yes: bool
+    quiet: bool
+
+
+_GROUPS = {_Common: "Options", _Axes: "More to sweep", _Data: "Inputs and outputs", _Length: "How long to measure"}
+_GROUPS |= {_Verdicts: "Verdicts and gates", _Phone: "The phone", _Programs: "Another program or build"}
+
+
+def _declared(name: str, group: str, form: Setting, help: str) -> Setting:
+    """A setting's field has its name, perhaps in the plural or with a unit."""
+    defaults = asdict(Plan()) | (of_model := asdict(ModelSpec(path="")))
+    [field] = (name + ending for ending in ("", "s", "es", "_s", "_hz", "_c") if name + ending in defaults)
+    return replace(form, help=help, group=group, field=field, of_model=field in of_model, default=defaults[field])
+
+
+SETTINGS = {
+    name: _declared(name, heading, *hint.__metadata__)
+    for group, heading in _GROUPS.items()
+    for name, hint in group.__annotations__.items()
 }
 
 
@@ -62,8 +163,7 @@ def flag(name: str) -> str:
 
 def read_flags(given: Mapping[str, object]) -> dict[str, Any]:
     """Read the settings that were given, by name. None stands for one that was not."""
-    readers = SETTINGS | MODEL_SETTINGS
-    return {name: readers[name][1](value, flag(name)) for name, value in given.items() if value is not None}
+    return {name: SETTINGS[name].read(value, flag(name)) for name, value in given.items() if value is not None}
 
 
 def as_words(given: Mapping[str, object]) -> list[str]:
@@ -76,7 +176,7 @@ def as_words(given: Mapping[str, object]) -> list[str]:
         read = read_flags({name: value})[name]
         if isinstance(read, dict):
             parts = [f"{key}={each}" for key, each in read.items()]
-        elif name in ("backend", "threads", "opencl_threads", "batch", "power_mode", "precision"):
+        elif SETTINGS[name].metavar == "LIST":
             parts = [",".join(map(str, read))]
         else:
             parts = list(read) if isinstance(read, tuple) else [values.text(value, name)]

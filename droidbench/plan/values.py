@@ -18,6 +18,7 @@ from droidbench.record.model import QUANTISED
 T = TypeVar("T")
 Reader = Callable[[object, str], T]  # takes the value, and the setting's name for messages
 
+ABIS = ("arm64-v8a", "armeabi-v7a", "x86_64")
 _POWER_MODES = {key: mode for number, mode in enumerate(POWER_MODES) for key in (mode, str(number))}
 
 
@@ -119,7 +120,7 @@ def precisions(value: object, name: str) -> tuple[str, ...]:
 
 
 def abi(value: object, name: str) -> str:
-    return _choose(word(value, name), name, {each: each for each in ("arm64-v8a", "armeabi-v7a", "x86_64")})
+    return _choose(word(value, name), name, {each: each for each in ABIS})
 
 
 def pairs(value: object, name: str) -> dict[str, str]:

@@ -1,9 +1,12 @@
 """What was asked for. A plan is complete: the same plan gives the same launches in the same order."""
 
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from droidbench.record.backends import Backend, backend_named
 from droidbench.record.base import Frozen, PowerMode, Shape
+from droidbench.text import count_of
 
 Kind = Literal["run", "profile", "pipeline", "import", "timing"]
 MIN_LAUNCHES = 3  # for a verdict
@@ -97,3 +100,28 @@ class Configuration(Frozen, frozen=True, kw_only=True):
     @property
     def runs_on(self) -> Backend:
         return backend_named(self.backend)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A field of Configuration whose values a plan lists. The lists multiply."""
+
+    name: str  # the field
+    listed_in: str  # the field of Plan
+    label: Callable[[Any], str] = str
+    prefix: str = ""  # before its value in a result's id
+    in_id_from: int = 0  # ids name it once the plan lists this many values
+
+    def text(self, configuration: Configuration) -> str | None:
+        return None if (value := getattr(configuration, self.name)) is None else self.label(value)
+
+
+# In the order of ids and labels.
+_AXES = (
+    Axis("backend", "backends"),
+    Axis("threads", "threads", lambda count: count_of(count, "thread"), "t"),
+    Axis("power_mode", "power_modes"),
+    Axis("precision", "precisions"),
+    Axis("batch", "batches", "batch {}".format, "b", in_id_from=1),
+)
+AXES = {axis.name: axis for axis in _AXES}

@@ -1,14 +1,17 @@
+import dataclasses
 import inspect
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from droidbench import api
+from droidbench.cli.main import app
 from droidbench.cli.run_flags import sweep
 from droidbench.errors import UsageError
 from droidbench.plan.plans import amend_plan, make_plan
-from droidbench.plan.settings import MODEL_SETTINGS, SETTINGS, as_words
+from droidbench.plan.settings import SETTINGS, as_words
 
 PLAN = """
 threads = [1, 2]
@@ -42,8 +45,27 @@ def from_file(tmp_path, text, encoding="utf-8", **settings):
     return make_plan("run", [], settings, tmp_path / "sweep.toml")
 
 
+def help_of(command):
+    return CliRunner().invoke(app, [command, "--help"]).output
+
+
+def test_help_begins_with_a_few_flags_and_groups_the_rest():
+    first, rest = help_of("run").split("\nOptions:\n")[1].split("\n\n", 1)
+    assert "--threads" in first and "--json" in first and first.count("\n  -") < 15
+    assert "--cooldown" in rest.split("The phone:\n")[1].split("\n\n")[0]
+
+
+def test_a_setting_of_one_command_is_refused_by_the_others(monkeypatch, tmp_path):
+    monkeypatch.setitem(SETTINGS, "seed", dataclasses.replace(SETTINGS["seed"], only_for="profile"))
+    assert "--seed" in help_of("profile") and "--seed" not in help_of("run")
+    assert "No such option" in CliRunner().invoke(app, ["run", "m", "--seed", "1"]).output
+    assert make_plan("profile", ["m"], {"seed": 1}).seed == 1
+    with pytest.raises(UsageError, match="--seed is for `droidbench profile`"):
+        from_file(tmp_path, 'models = ["m"]\nseed = 1')
+
+
 def test_every_setting_is_a_flag_and_a_python_argument():
-    names = {*SETTINGS, *MODEL_SETTINGS}
+    names = set(SETTINGS)
     assert names <= set(inspect.signature(sweep).parameters)
     assert set(api.Settings.__annotations__) - names == {"plan", "out", "yes", "quiet"}
     assert names <= set(api.Settings.__annotations__)
@@ -158,7 +180,7 @@ _values = st.recursive(
 )
 
 
-@pytest.mark.parametrize("name", [*SETTINGS, *MODEL_SETTINGS])
+@pytest.mark.parametrize("name", SETTINGS)
 @given(values=st.lists(_values, max_size=1))
 def test_any_value_gives_a_plan_or_a_message(name, values):
     try:

@@ -48,7 +48,7 @@ def held():
 def test_a_command_keeps_its_flags(command, words, entries):
     done = command(*words, "--help")
     assert (done.returncode, done.stderr) == (0, "")
-    flags = list(map(flag, section(done.stdout, "Options")))
+    flags = list(map(flag, re.findall(r"^  -\S.*(?:\n   .*)*", done.stdout.partition("\nOptions:")[2], re.MULTILINE)))
     by_name = {name: each for each in flags for name in each.names}
     for old in map(flag, entries):
         assert old.names <= by_name.keys()

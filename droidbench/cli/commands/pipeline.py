@@ -1,7 +1,7 @@
 """droidbench pipeline"""
 
 from droidbench.cli.console import new_app
-from droidbench.cli.run_flags import sweep
+from droidbench.cli.run_flags import Command, sweep
 
 _HELP = """Time each stage of a pipeline: a TOML description, or one of the examples classifier, ocr and centernet.
 
@@ -11,4 +11,4 @@ Example:
 """
 
 app = new_app()
-app.command(help=_HELP)(sweep)
+app.command(help=_HELP, cls=Command)(sweep)

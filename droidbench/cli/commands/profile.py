@@ -1,7 +1,7 @@
 """droidbench profile"""
 
 from droidbench.cli.console import new_app
-from droidbench.cli.run_flags import sweep
+from droidbench.cli.run_flags import Command, sweep
 
 _HELP = """Time each operator of a model, in launches apart from the timed ones: 3 of each, unless --launches is given.
 
@@ -13,4 +13,4 @@ Example:
 """
 
 app = new_app()
-app.command(help=_HELP)(sweep)
+app.command(help=_HELP, cls=Command)(sweep)

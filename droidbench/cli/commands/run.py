@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import typer.core
-
 from droidbench.cli.console import new_app
-from droidbench.cli.run_flags import sweep
+from droidbench.cli.run_flags import Command, sweep
 
 _HELP = """Benchmark models: a Paddle folder, .pdmodel or .nb, an .onnx, a .tflite, or a name such as MobileNetV1.
 
@@ -17,7 +15,7 @@ Example:
 """
 
 
-class _WithPastedFlags(typer.core.TyperCommand):
+class _WithPastedFlags(Command):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         from droidbench.cli.pasted_flags import translate
 
