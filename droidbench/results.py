@@ -12,6 +12,7 @@ from droidbench.analysis.verdicts import gate
 from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.record import store
+from droidbench.record.metrics import metric_named
 from droidbench.record.run import Record
 from droidbench.report import document, tidy, words
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _COUNTS = ("threads", "batch", "warmup", "repeats", "launches", "effective_threads", "launch", "order", "level")
-_FLOATS = ("_ms", "_mb", "_mj", "_s", "share", "ratio", "ratio_low", "ratio_high", "calls")
+_FLOATS = ("_ms", "_mb", "_mj", "_s", "share", "ratio", "score", "_low", "_high", "calls")
 
 
 def _frame(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> "DataFrame":
@@ -36,9 +37,10 @@ def _frame(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> "DataFra
 class Run:
     """What `droidbench.run` and `droidbench.load` return. Every frame has the result's `id`, to join on."""
 
-    def __init__(self, record: Record, folder: Path) -> None:
+    def __init__(self, record: Record, folder: Path, rank_by: str | None = None) -> None:
         self.record = record
         self.folder = folder
+        self.rank_by = record.header.plan.rank_by if rank_by is None else metric_named(rank_by).name
 
     def __repr__(self) -> str:
         return f"<Run {str(self.folder)!r}: {len(self.record.header.cases)} results>"
@@ -46,7 +48,7 @@ class Run:
     @cached_property
     def analysis(self) -> Summary:
         """The results and rankings as typed records."""
-        return summarise(self.record, str(self.folder))
+        return summarise(self.record, str(self.folder), self.rank_by)
 
     @property
     def verdict(self) -> str:
@@ -107,7 +109,8 @@ class Run:
         from droidbench.report.files.folder import PAGE, write_summary
         from droidbench.report.files.joined import destination
 
-        folder = destination([self.folder], None if out is None else typed_path(out), as_recorded=True)
+        as_recorded = self.rank_by == self.record.header.plan.rank_by
+        folder = destination([self.folder], None if out is None else typed_path(out), as_recorded=as_recorded)
         write_summary(self.analysis, folder)
         return folder / PAGE
 
@@ -116,7 +119,7 @@ class Run:
         return document.document(self.analysis, str(self.folder))
 
 
-def load(folder: str | os.PathLike[str] = "last") -> Run:
-    """Read a run from its folder. `last` is the one in results/ that was made last."""
+def load(folder: str | os.PathLike[str] = "last", *, rank_by: str | None = None) -> Run:
+    """Read a run from its folder. `last` is the one in results/ that was made last. `rank_by` replaces its metric."""
     path = store.locate(typed_path(folder))
-    return Run(store.read(path), path)
+    return Run(store.read(path), path, rank_by)

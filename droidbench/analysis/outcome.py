@@ -6,12 +6,12 @@ from droidbench.analysis import loads
 from droidbench.analysis.averages import mean_ops, mean_stages
 from droidbench.analysis.checks import proof
 from droidbench.analysis.checks.conditions import KEEP_AWAKE
-from droidbench.analysis.result import Result, Status
+from droidbench.analysis.result import Result, Score, Status
 from droidbench.analysis.timing import measurements, timing
 from droidbench.analysis.verdicts import outliers
-from droidbench.analysis.verdicts.intervals import latency_interval
 from droidbench.record.base import Failure, Notice
 from droidbench.record.launch import Launch
+from droidbench.record.metrics import LATENCY, Metric
 from droidbench.record.plan import MIN_LAUNCHES, Plan
 from droidbench.record.run import Case, Header
 from droidbench.record.screen import Screens
@@ -48,11 +48,14 @@ def doubts(result: Result) -> Iterator[Notice]:
         yield from proof.unchecked(asked, result.check)
     yield from proof.cold_rounds(result.launches)
     yield from proof.coarse_timer(result.launches, result.timing.latency_ms, plan.margin)
+    if (metric := result.score.metric) is not LATENCY and not result.competes:
+        lack = f"zero for {metric.title}" if result.score.launches else f"no {metric.title}"
+        yield Notice("unranked", f"The program reported {lack}, so this cannot be ranked or gated by {metric.name}.")
     yield from outliers.notices(result)
     yield from _shortfall(plan, result)
 
 
-def result_of(header: Header, case: Case, launches: Sequence[Launch], screens: Screens) -> Result:
+def result_of(header: Header, case: Case, launches: Sequence[Launch], screens: Screens, metric: Metric) -> Result:
     """`launches` are all of the case's, in the record's order, and `screens` its device's."""
     alike = [launch for launch in launches if not screens.is_apart(launch)]
     is_left_with_none = len(alike) < len(launches) and not any(launch.purpose == "timed" for launch in alike)
@@ -73,7 +76,6 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], screens: S
     if retried := [each.failure.cause for each in launches if each.failure and id(each) not in kept and not failure]:
         message = f"A launch failed ({', '.join(retried)}) and was repeated. The record keeps it, with its log."
         notices = [*notices, Notice("retried", message)]
-    times = timing(timed, [launch for launch in done if launch.purpose == "cold"])
     counts = [len(each.rounds_ms) or each.repeats for each in clean]
     return Result(
         id=case.id,
@@ -90,8 +92,8 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], screens: S
         warnings=(*notices, *case.notices, *(notice for each in every for notice in each.notices)),
         launches=tuple(timed),
         discarded=tuple(discarded),
-        timing=times,
-        ci95_ms=latency_interval(times.launch_ms),
+        timing=timing(timed, [launch for launch in done if launch.purpose == "cold"]),
+        score=Score.of(metric, timed, asked.batch),
         warmup=proof.first_known([*(each.warmup for each in clean), asked.warmup]),
         repeats=min(filter(None, counts), default=asked.repeats),
         effective=proof.effective(done),

@@ -1,25 +1,49 @@
 """What the analysis gives: a result for each case, and a ranking for each device, model and shape."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from droidbench.analysis.loads import Energy, Load
-from droidbench.analysis.timing import Timing
-from droidbench.analysis.verdicts.intervals import Interval, logs
+from droidbench.analysis.timing import Timing, by_block, geometric_mean
+from droidbench.analysis.verdicts.intervals import Interval, interval_of, logs
 from droidbench.record.base import Failure, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Effective, Launch, Op, OutputCheck, Stage
+from droidbench.record.metrics import Metric
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 from droidbench.record.run import Case, Header
 
 Status = Literal["ok", "invalid", "failed", "skipped"]
-Verdict = Literal["best", "equivalent", "slower", "inconclusive"]
+Verdict = Literal["best", "equivalent", "slower", "inconclusive"]  # by any metric, "slower" is the word for worse
+
+
+@dataclass(frozen=True)
+class Score:
+    """A result by one metric."""
+
+    metric: Metric
+    launches: dict[int, float]  # each one's value, by block
+    value: float | None
+    ci95: Interval | None
+    items: int  # what to divide by, before it is set against another
+
+    @classmethod
+    def of(cls, metric: Metric, timed: Sequence[Launch], batch: int | None = None) -> "Score":
+        launches, items = by_block(metric, timed), max(batch or 1, 1) if metric.per_item else 1
+        return cls(metric, launches, geometric_mean(launches.values()), interval_of(launches), items)
+
+    @property
+    def cost(self) -> float:
+        """Lower is better, whatever the metric."""
+        return (self.value / self.items) ** (-1 if self.metric.higher_is_better else 1) if self.value else math.inf
 
 
 @dataclass(frozen=True, kw_only=True)
 class Versus:
-    """Latency per item over the best's."""
+    """Its cost over the best's."""
 
     verdict: Verdict
     ratio: float
@@ -46,9 +70,9 @@ class Result:
     warnings: tuple[Notice, ...]
     launches: tuple[Launch, ...]  # those timed, completed and counted, in block order
     discarded: tuple[Launch, ...]  # those timed and completed, then replaced by another attempt
-    set_aside: tuple[int, ...] = ()  # the blocks of wild launches, which count in the latency and in no comparison
+    set_aside: tuple[int, ...] = ()  # the blocks of wild launches, which count in the score and in no comparison
     timing: Timing
-    ci95_ms: Interval | None
+    score: Score  # by the metric that ranks it
     warmup: int | None
     repeats: int | None
     effective: Effective
@@ -65,6 +89,10 @@ class Result:
         return self.case.configuration
 
     @property
+    def ci95_ms(self) -> Interval | None:
+        return interval_of(self.timing.launch_ms)
+
+    @property
     def items(self) -> int:
         return max(self.configuration.batch or 1, 1)
 
@@ -79,19 +107,22 @@ class Result:
     @property
     def blocks(self) -> int:
         """How far into the run it was launched."""
-        return max(self.timing.launch_ms, default=-1) + 1
+        return max((launch.block for launch in self.launches), default=-1) + 1
 
     @property
     def usable(self) -> bool:
-        """Whether it has a latency that may be compared."""
+        """Whether it has a latency that may be used."""
         return self.status == "ok" and bool(self.timing.latency_ms)
 
+    @property
+    def competes(self) -> bool:
+        """Whether it has a score that may be compared."""
+        return self.status == "ok" and min(self.score.launches.values(), default=0) > 0
+
     def compared_logs(self) -> dict[int, float]:
-        """The logarithm of each launch's time per item, by block, less the launches that are set aside."""
-        every = logs(self.timing.launch_ms, self.items)
-        for block in self.set_aside:
-            del every[block]
-        return every
+        """The logarithm of each launch's cost, by block, less the launches that are set aside."""
+        every, sign = logs(self.score.launches, self.score.items), -1 if self.score.metric.higher_is_better else 1
+        return {block: sign * value for block, value in every.items() if block not in self.set_aside}
 
     def interleaved_with(self, other: "Result") -> bool:
         """Whether launches with the same block number ran side by side."""
@@ -104,7 +135,8 @@ class Ranking:
     """The configurations that compete with each other."""
 
     title: str
-    results: tuple[Result, ...]  # fastest first; those without a usable latency last
+    results: tuple[Result, ...]  # best first; those that do not compete last
+    metric: Metric
     margin: float
     folder: str | None = None  # of its run, if it has just one
 
@@ -114,7 +146,7 @@ class Ranking:
 
     @property
     def per_item(self) -> bool:
-        return len({result.items for result in self.results}) > 1
+        return len({result.score.items for result in self.results}) > 1
 
     def called(self, verdict: Verdict) -> list[Result]:
         return [result for result in self.results if result.versus and result.versus.verdict == verdict]
@@ -126,4 +158,5 @@ class Summary:
     devices: tuple[DeviceFacts, ...]
     results: tuple[Result, ...]  # in the plan's or the log's order
     rankings: tuple[Ranking, ...]
+    metric: Metric
     folder: str | None = None  # of the run, if it is just one

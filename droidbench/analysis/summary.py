@@ -10,7 +10,8 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts import outliers, rivals
 from droidbench.record.base import Notice
 from droidbench.record.launch import Launch
-from droidbench.record.run import Header, Record
+from droidbench.record.metrics import Metric, metric_named
+from droidbench.record.run import Record
 from droidbench.record.screen import Screens
 
 
@@ -21,7 +22,7 @@ def _warned(result: Result, derived: Iterable[Notice]) -> Result:
     return replace(result, warnings=tuple(dict.fromkeys(notices)))
 
 
-def _results(record: Record) -> list[Result]:
+def _results(record: Record, metric: Metric) -> list[Result]:
     header = record.header
     places = {case.id: case.device_id for case in header.cases}
     of_case: defaultdict[str, list[Launch]] = defaultdict(list)
@@ -31,7 +32,7 @@ def _results(record: Record) -> list[Result]:
         of_device[places.get(launch.case)].append(launch)
     screens = {case.device_id: Screens() for case in header.cases} | {id_: Screens(it) for id_, it in of_device.items()}
     results = rivals.named(
-        [outcome.result_of(header, case, of_case[case.id], screens[case.device_id]) for case in header.cases],
+        [outcome.result_of(header, case, of_case[case.id], screens[case.device_id], metric) for case in header.cases],
         header.devices,
     )
     results = outliers.set_aside(results)
@@ -85,39 +86,30 @@ def _with_runtimes_checked(results: Sequence[Result]) -> list[Result]:
     return [_warned(result, warnings[result.id]) if result.id in warnings else result for result in results]
 
 
-def _summary(
-    headers: Sequence[Header], results: Sequence[Result], margin: float, compare_models: bool, folder: str | None
-) -> Summary:
-    devices = tuple({device.id: device for header in headers for device in header.devices}.values())
-    rankings = rivals.ranked(_with_runtimes_checked(results), devices, margin, compare_models)
-    judged = {result.id: result for ranking in rankings for result in ranking.results}
-    in_order = tuple(judged[result.id] for result in results)
-    placed = tuple(replace(ranking, folder=folder) for ranking in rankings)
-    return Summary(headers=tuple(headers), devices=devices, results=in_order, rankings=placed, folder=folder)
-
-
-def summarise(record: Record, folder: str | None = None) -> Summary:
-    plan = record.header.plan
-    return _summary([record.header], _results(record), plan.margin, plan.compare_models, folder)
+def summarise(record: Record, folder: str | None = None, rank_by: str | None = None) -> Summary:
+    return join({"": record}, rank_by=rank_by, folder=folder)
 
 
 def join(
     records: Mapping[str, Record],
     *,
     margin: float | None = None,
+    rank_by: str | None = None,
     compare_models: bool = False,
     folder: str | None = None,
 ) -> Summary:
-    """Summarise runs, by name, as one. Blocks are paired only within a run."""
-    headers = [record.header for record in records.values()]
-    if len(records) == 1:
-        results = _results(*records.values())
-    else:
-        results = []
-        for number, (name, record) in enumerate(records.items(), 1):
-            results += [replace(result, id=f"{number}-{result.id}", run=name) for result in _results(record)]
-        devices = {device.id: device for header in headers for device in header.devices}
-        results = rivals.named(results, list(devices.values()))
+    """Summarise runs, by name, as one. Blocks are paired only within a run. The first run gives the defaults."""
+    headers = tuple(record.header for record in records.values())
+    devices = tuple({device.id: device for header in headers for device in header.devices}.values())
+    metric, results = metric_named(headers[0].plan.rank_by if rank_by is None else rank_by), []
+    for number, (name, record) in enumerate(records.items(), 1):
+        own = _results(record, metric)
+        results += [replace(result, id=f"{number}-{result.id}", run=name) for result in own] if headers[1:] else own
+    results = rivals.named(results, devices) if headers[1:] else results
     margin = headers[0].plan.margin if margin is None else margin
     compare_models = compare_models or all(each.plan.compare_models for each in headers)
-    return _summary(headers, results, margin, compare_models, folder)
+    rankings = rivals.ranked(_with_runtimes_checked(results), devices, margin, compare_models)
+    judged = {result.id: result for ranking in rankings for result in ranking.results}
+    in_order = tuple(judged[result.id] for result in results)
+    placed = tuple(replace(ranking, folder=folder) for ranking in rankings)
+    return Summary(headers=headers, devices=devices, results=in_order, rankings=placed, metric=metric, folder=folder)

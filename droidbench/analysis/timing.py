@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from droidbench.record.launch import Aggregate, Launch, Measurement
+from droidbench.record.metrics import FIRST, LATENCY, Metric
 
 Floats = NDArray[np.float64]
 
@@ -34,10 +35,6 @@ def measurements(launches: Iterable[Launch]) -> list[Measurement]:
 def median_of(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return statistics.median(known) if known else None
-
-
-def _first_ms(measurement: Measurement) -> float | None:
-    return measurement.first_ms if measurement.first_ms is not None else next(iter(measurement.warmup_ms), None)
 
 
 def _median_ms(measurement: Measurement) -> float | None:
@@ -81,13 +78,13 @@ def _spread(timed: Sequence[Measurement]) -> Aggregate:
     )
 
 
-def _geometric_mean(values: Sequence[float]) -> float:
-    if min(values) <= 0 or min(values) == max(values):
-        return statistics.median(values)  # a timer that reads zero has no logarithm, and equal values stay exact
+def geometric_mean(values: Collection[float]) -> float | None:
+    if min(values, default=0) <= 0 or min(values) == max(values):
+        return median_of(values)  # a timer that reads zero has no logarithm, and equal values stay exact
     return math.exp(statistics.fmean(map(math.log, values)))
 
 
-def by_block(launches: Sequence[Launch]) -> tuple[Literal["median", "mean"] | None, dict[int, float]]:
+def _latencies(launches: Sequence[Launch]) -> tuple[Literal["median", "mean"] | None, dict[int, float]]:
     """Reduce each launch to one number: its median, or its mean unless all launches have a median above zero."""
     measured = {launch.block: launch.measurement for launch in launches if launch.measurement}
     medians = {block: ms for block, each in measured.items() if (ms := _median_ms(each)) is not None}
@@ -97,19 +94,30 @@ def by_block(launches: Sequence[Launch]) -> tuple[Literal["median", "mean"] | No
     return "mean" if means else None, means
 
 
+def _warm(timed: Sequence[Launch]) -> Sequence[Launch]:
+    return [launch for launch in timed if launch.kernel_cache != "cold"] or timed
+
+
+def by_block(metric: Metric, timed: Sequence[Launch]) -> dict[int, float]:
+    """The value of each launch that has one. Compiling kernels spares the rounds, but not the load or the memory."""
+    if metric is LATENCY:
+        return _latencies(timed)[1]
+    values = {launch.block: metric.of(launch.measurement) for launch in _warm(timed) if launch.measurement}
+    return {block: value for block, value in values.items() if value is not None}
+
+
 def timing(timed: Sequence[Launch], cold: Sequence[Launch]) -> Timing:
-    estimator, launch_ms = by_block(timed)
-    every = measurements(timed)
-    warm = measurements(launch for launch in timed if launch.kernel_cache != "cold") or every
+    estimator, launch_ms = _latencies(timed)
+    every, warm = measurements(timed), measurements(_warm(timed))
     colds = measurements([*cold, *(launch for launch in timed if launch.kernel_cache == "cold")])
     return Timing(
-        latency_ms=_geometric_mean(list(launch_ms.values())) if launch_ms else None,
+        latency_ms=geometric_mean(launch_ms.values()),
         estimator=estimator,
         launch_ms=launch_ms,
         spread=_spread([each for each in every if each.rounds_ms or each.aggregate]),
         init_ms=median_of(each.init_ms for each in warm),
-        first_ms=median_of(map(_first_ms, warm)),
+        first_ms=median_of(map(FIRST.of, warm)),
         cold_init_ms=median_of(each.init_ms for each in colds),
-        cold_first_ms=median_of(map(_first_ms, colds)),
+        cold_first_ms=median_of(map(FIRST.of, colds)),
         peak_rss_mb=max((each.peak_rss_mb for each in every if each.peak_rss_mb is not None), default=None),
     )

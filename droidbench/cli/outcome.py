@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 Margin = Annotated[
     str | None, typer.Option(metavar="PERCENT", help="Differences within this are equivalent. Default: the run's.")
 ]
+RankBy = Annotated[
+    str | None,
+    typer.Option(metavar="METRIC", help="Judge by this, such as init_ms or peak_rss_mb. Default: the run's."),
+]
 
 
 def print_text(text: str) -> None:

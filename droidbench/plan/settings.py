@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 from droidbench.plan import limits, values
 from droidbench.record.backends import BACKENDS
 from droidbench.record.base import POWER_MODES
+from droidbench.record.metrics import METRICS
 from droidbench.record.plan import AXES, Axis, Kind, ModelSpec, Plan
 
 
@@ -60,6 +61,7 @@ Shapes = Annotated[str | Sequence[int] | Iterable[str | Sequence[int]] | None, S
 Threads = Annotated[Numbers, Setting(values.counts(limits.THREADS), "LIST")]
 PowerModes = Annotated[int | str | Iterable[int | str] | None, Setting(values.power_modes, "LIST", POWER_MODES)]
 Precisions = Annotated[Words, Setting(values.precisions, "LIST", ("fp32", "fp16"))]
+MetricName = Annotated[str | None, Setting(values.metric, "METRIC", tuple(METRICS))]
 
 _BACKENDS = ", ".join(it.name + f" (or {', '.join(it.aliases)})" * bool(it.aliases) for it in BACKENDS.values())
 
@@ -104,10 +106,11 @@ class _Length(TypedDict, total=False):
 
 
 class _Verdicts(TypedDict, total=False):
+    rank_by: Annotated[MetricName, f"What to rank and gate by: {', '.join(METRICS)}. Default: latency_ms."]
     margin: Annotated[Percent, "Differences within this are equivalent. Default: 3%."]
     baseline: Annotated[Model, "An old model, interleaved with the new one."]
     baseline_lib: Annotated[Libraries, "An old runtime library, likewise; repeatable."]
-    fail_slower: Annotated[Percent, "Exit with 3 if this much slower than the baseline."]
+    fail_slower: Annotated[Percent, "Exit with 3 if this much worse than the baseline."]
 
 
 class _Phone(TypedDict, total=False):

@@ -13,6 +13,7 @@ from droidbench.plan import limits
 from droidbench.plan.toml_file import suggestion
 from droidbench.record.backends import BACKENDS
 from droidbench.record.base import POWER_MODES, PowerMode
+from droidbench.record.metrics import metric_named
 from droidbench.record.model import QUANTISED
 
 T = TypeVar("T")
@@ -121,6 +122,10 @@ def precisions(value: object, name: str) -> tuple[str, ...]:
 
 def abi(value: object, name: str) -> str:
     return _choose(word(value, name), name, {each: each for each in ABIS})
+
+
+def metric(value: object, name: str) -> str:
+    return metric_named(word(value, name)).name
 
 
 def pairs(value: object, name: str) -> dict[str, str]:

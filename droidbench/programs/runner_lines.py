@@ -170,6 +170,9 @@ def measurement(process: Process) -> Measurement:
     effect, end = process.first(protocol.Effect) or protocol.Effect(), process.first(protocol.End) or protocol.End()
     warmup_ms = tuple(ns / 1e6 for line in process.every(protocol.Warmup) for ns in line.ns)
     rounds_ms = tuple(ns / 1e6 for line in process.every(protocol.Rounds) for ns in line.ns)
+    metrics: dict[str, list[float]] = {}
+    for metric in process.every(protocol.MetricLine):
+        metrics.setdefault(metric.name, []).extend(metric.values)
     return Measurement(
         init_ms=init.ns / 1e6 if init else None,
         # Without a `start` line, nothing says that the first round printed was the first run.
@@ -182,6 +185,7 @@ def measurement(process: Process) -> Measurement:
         warmup=end.warmup,
         repeats=end.repeats,
         peak_rss_mb=end.peak_rss_mb,
+        metrics={name: tuple(values) for name, values in metrics.items()},
         runtime_version=init.runtime_version if init else None,
         effective=Effective(
             backend=effect.backend,

@@ -34,6 +34,11 @@ class Rounds(Struct):
     start_ns: list[_Amount] | None = None
 
 
+class MetricLine(Struct):
+    name: Annotated[str, Meta(pattern=r"\A[a-z][a-z0-9_]{0,39}\Z")]
+    values: list[_Amount]
+
+
 class Effect(Struct):
     backend: str | None = None
     precision: str | None = None
@@ -95,6 +100,7 @@ TYPES: dict[str, type[Struct]] = {
     "init": Init,
     "warmup": Warmup,
     "rounds": Rounds,
+    "metric": MetricLine,
     "effective": Effect,
     "stage": StageLine,
     "output": OutputLine,

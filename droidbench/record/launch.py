@@ -73,6 +73,7 @@ class Measurement(Frozen, frozen=True, kw_only=True):
     warmup: int | None = None  # the counts that the program says it ran
     repeats: int | None = None
     peak_rss_mb: float | None = None
+    metrics: dict[str, tuple[float, ...]] = {}  # further ones, by name: a value for each round, or just one
     runtime_version: str | None = None
     effective: Effective = Effective()
     outputs: tuple[OutputTensor, ...] = ()

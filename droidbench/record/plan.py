@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from droidbench.record.backends import Backend, backend_named
 from droidbench.record.base import Frozen, PowerMode, Shape
+from droidbench.record.metrics import LATENCY
 from droidbench.text import count_of
 
 Kind = Literal["run", "profile", "pipeline", "import", "timing"]
@@ -59,6 +60,7 @@ class Plan(Frozen, frozen=True, kw_only=True):
     timeout_s: float | None = None
     target_ci: float | None = None  # a fraction, as are margin and fail_slower
     margin: float = 0.03
+    rank_by: str = LATENCY.name  # one of METRICS
     compare_models: bool = False
     baseline: str | None = None
     baseline_libs: tuple[str, ...] = ()
@@ -75,8 +77,8 @@ class Plan(Frozen, frozen=True, kw_only=True):
 
     @property
     def oldest_format(self) -> int:
-        """Of a run's folder. A reader of format 1 would not allow for repeated looks at the verdict."""
-        return 2 if self.until_decided or self.earlier_launches else 1
+        """Of a run's folder. A reader of format 1 would rank by latency, and not allow for repeated looks."""
+        return 2 if self.until_decided or self.earlier_launches or self.rank_by != LATENCY.name else 1
 
 
 class Configuration(Frozen, frozen=True, kw_only=True):

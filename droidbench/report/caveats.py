@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from droidbench.analysis.result import Result
+from droidbench.record.metrics import LATENCY
 from droidbench.record.plan import FIRM_LAUNCHES
 from droidbench.text import count_of
 
@@ -32,13 +33,14 @@ def of_own_output(result: Result) -> str:
 
 def set_aside(results: Sequence[Result]) -> list[str]:
     count = sum(len(result.set_aside) for result in {id(result): result for result in results}.values())
-    return [f"The ratios set aside {count_of(count, 'outlying launch')}, which the latencies include."] * bool(count)
+    figures = "latencies" if results[0].score.metric is LATENCY else "values"
+    return [f"The ratios set aside {count_of(count, 'outlying launch')}, which the {figures} include."] * bool(count)
 
 
 def to_go_on(result: Result, folder: str | None, more: int) -> list[str]:
     """The command that gives this result's run `more` launches, where there is one."""
     plan = result.header.plan
-    if not more or result.run or plan.kind in ("import", "timing"):
+    if not more or result.run or plan.kind in ("import", "timing") or plan.rank_by != result.score.metric.name:
         return []
     total = max(result.blocks + more, plan.launches)
     return [BEFORE_COMMAND + shlex.join(["droidbench", "run", "--resume", folder or "RUN", "--launches", str(total)])]

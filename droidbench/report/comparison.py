@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from droidbench.analysis.result import Summary
 from droidbench.analysis.verdicts.gate import UNDECIDED, Comparison, Pair
+from droidbench.record.metrics import LATENCY
 from droidbench.record.plan import FIRM_LAUNCHES
 from droidbench.report import caveats, words
 from droidbench.report.tables import provenance
@@ -30,34 +31,40 @@ _TONES: dict[str | None, Tone] = {
 }
 
 
+def _verdict(pair: Pair) -> str:
+    return {"slower": pair.new.score.metric.worse, "faster": pair.new.score.metric.better}.get(
+        pair.verdict, pair.verdict
+    )
+
+
 def sentence(comparison: Comparison) -> str:
-    pairs = comparison.pairs
+    pairs, metric = comparison.pairs, comparison.new.metric
     if not pairs:
         return "Nothing matched: no configuration is on both sides. To compare different models, add --compare-models."
     total = count_of(len(pairs), "configuration")
     broken = f" Failed or invalid on the new side: {len(comparison.broken)}." if comparison.broken else ""
     if comparison.fail_slower is None:
-        verdicts = [pair.verdict for pair in pairs]
+        verdicts = [_verdict(pair) for pair in pairs]
         counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in sorted(set(verdicts))]
-        return f"Of {total}: {', '.join(counts)}.{broken}"
-    limit = f"{comparison.fail_slower * 100:g}%"
+        return f"Of {total}{f', by {metric.title}' * (metric is not LATENCY)}: {', '.join(counts)}.{broken}"
+    limit = f"{comparison.fail_slower * 100:g}% {metric.worse}"
     if regressions := comparison.decided("regression"):
-        return f"Regression: more than {limit} slower in {len(regressions)} of {total}.{broken}"
+        return f"Regression: more than {limit} in {len(regressions)} of {total}.{broken}"
     if comparison.broken:
         return f"The gate is not passed.{broken}"
     if undecided := comparison.decided("undecided"):
         advice = " More launches would narrow the intervals." * any(
-            pair.new.usable and pair.base.usable for pair in undecided
+            pair.new.competes and pair.base.competes for pair in undecided
         )
-        return (
-            f"Undecided: a slowdown over {limit} is neither shown nor ruled out in {len(undecided)} of {total}.{advice}"
-        )
-    return f"Passed: at most {limit} slower in {len(pairs)} of {total}."
+        return f"Undecided: more than {limit} is neither shown nor ruled out in {len(undecided)} of {total}.{advice}"
+    return f"Passed: at most {limit} in {len(pairs)} of {total}."
 
 
 def _wanted(pair: Pair) -> int:
     """The further launches that would make its gate decided, and not provisional."""
-    return max(pair.more_launches or 0, FIRM_LAUNCHES - pair.new.blocks) if pair.base.usable and pair.new.usable else 0
+    return (
+        max(pair.more_launches or 0, FIRM_LAUNCHES - pair.new.blocks) if pair.base.competes and pair.new.competes else 0
+    )
 
 
 def qualifications(comparison: Comparison) -> str:
@@ -69,7 +76,7 @@ def qualifications(comparison: Comparison) -> str:
         f"{what}: {words.listed(list(dict.fromkeys(each.name for each in whose)))}."
         for what, whose in caveats.of_outputs(sides)
     ]
-    said += caveats.set_aside(sides)
+    said += [*filter(None, [comparison.new.metric.caveat]), *caveats.set_aside(sides)]
     if any(pair.provisional for pair in pairs):
         said.append(f"This is provisional: {caveats.PROVISIONAL}.")
     if comparison.paired:
@@ -106,17 +113,19 @@ def tone(comparison: Comparison) -> Tone:
 
 
 def pairs(comparison: Comparison) -> Table:
+    metric = comparison.new.metric
     columns: list[Column[Pair]] = [
         Column("configuration", lambda pair: pair.new.name),
-        figures("base ms", lambda pair: pair.base.timing.latency_ms if pair.base.usable else None),
-        figures("new ms", lambda pair: pair.new.timing.latency_ms if pair.new.usable else None),
+        figures(f"base {metric.unit}", lambda pair: pair.base.score.value if pair.base.competes else None),
+        figures(f"new {metric.unit}", lambda pair: pair.new.score.value if pair.new.competes else None),
         figures("ratio", lambda pair: pair.ratio, words.times),
         Column("95% CI", lambda pair: pair.ci95 and "-".join(map(words.times, pair.ci95)), numeric=True),
-        Column("verdict", lambda pair: Cell(pair.reason or pair.verdict, tone=_TONES[pair.verdict])),
+        Column("verdict", lambda pair: Cell(pair.reason or _verdict(pair), tone=_TONES[pair.verdict])),
         Column("gate", lambda pair: Cell(pair.decision or "", tone=_TONES.get(pair.decision))),
     ]
     note = "Old and new were interleaved, and are paired by block." if comparison.paired else DRIFT
-    return table("New against base", comparison.pairs, columns, f"The ratio is {_sides(comparison)}. {note}")
+    title = "New against base" + f", by {metric.title}" * (metric is not LATENCY)
+    return table(title, comparison.pairs, columns, f"The ratio is {_sides(comparison)}. {note}")
 
 
 def remarks(comparison: Comparison) -> dict[str, list[str]]:
@@ -156,6 +165,8 @@ def document(comparison: Comparison) -> dict[str, object]:
                 "name": pair.new.name,
                 "base_ms": pair.base.timing.latency_ms,
                 "new_ms": pair.new.timing.latency_ms,
+                "base_score": pair.base.score.value,
+                "new_score": pair.new.score.value,
                 "gate": pair.decision,
                 "reason": pair.reason,
                 "provisional": pair.provisional,
@@ -165,6 +176,7 @@ def document(comparison: Comparison) -> dict[str, object]:
             for pair in comparison.pairs
         ],
         "unmatched": [{"side": side, "id": each.id, "name": each.name} for side, results in sides for each in results],
+        "rank_by": comparison.new.metric.name,
         "paired": comparison.paired,
         "fail_slower": comparison.fail_slower,
         "conclusion": f"{sentence(comparison)} {qualifications(comparison)}".strip(),

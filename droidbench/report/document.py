@@ -5,9 +5,10 @@ from typing import Any
 import msgspec
 
 from droidbench.analysis.operators import total_ms
-from droidbench.analysis.result import Result, Summary
+from droidbench.analysis.result import Result, Score, Summary
 from droidbench.analysis.timing import measurements
 from droidbench.analysis.verdicts.gate import against_baseline
+from droidbench.record.metrics import Metric
 from droidbench.record.run import FORMAT
 from droidbench.report import comparison, words
 
@@ -59,6 +60,7 @@ def times(result: Result) -> dict[str, float | None]:
 
 def _result(result: Result) -> dict[str, Any]:
     every = measurements(result.launches)
+    further = dict.fromkeys(name for each in every for name in each.metrics)
     has_rounds = any(each.rounds_ms for each in every)
     has_warmup = any(each.warmup_ms for each in every) or (has_rounds and result.warmup == 0)
     return {
@@ -70,6 +72,9 @@ def _result(result: Result) -> dict[str, Any]:
         "estimator": result.timing.estimator,
         "ci95_ms": result.ci95_ms,
         **times(result),
+        "metrics": {name: Score.of(Metric(name=name, title=name, unit=""), result.launches).value for name in further},
+        "score": result.score.value,
+        "score_ci95": result.score.ci95,
         "versus_best": result.versus,
         "output_check": result.check,
         "discarded_launches": len(result.discarded),
@@ -104,6 +109,7 @@ def document(summary: Summary, folder: str) -> dict[str, Any]:
         "run": folder,
         "devices": summary.devices,
         "results": [_result(result) for result in summary.results],
+        "rank_by": summary.metric.name,
         "rankings": rankings,
         "comparison": gate and comparison.document(gate),
     }

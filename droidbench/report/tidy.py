@@ -10,6 +10,7 @@ import msgspec
 from droidbench.analysis import operators
 from droidbench.analysis.labels import options_text, shapes_text
 from droidbench.analysis.result import Result, Summary
+from droidbench.record.metrics import LATENCY
 from droidbench.report import document
 from droidbench.report.files.csv_file import csv_text
 
@@ -28,6 +29,8 @@ def _keys(result: Result) -> list[object]:
 def _summary_row(result: Result) -> Row:
     asked, ran, versus, load, energy = result.configuration, result.effective, result.versus, result.load, result.energy
     low_ms, high_ms = result.ci95_ms or (None, None)
+    score, (low, high) = result.score, result.score.ci95 or (None, None)
+    ranked = {"rank_by": score.metric.name, "score": score.value, "score_low": low, "score_high": high}
     return {
         **document.identity(result),
         "input_shapes": shapes_text(asked.input_shapes) or None,
@@ -56,6 +59,7 @@ def _summary_row(result: Result) -> Row:
         "failure": result.failure and result.failure.cause,
         "reason": result.failure.message if result.failure else result.reason,
         "name": result.name,
+        **({} if score.metric is LATENCY else ranked),
     }
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from droidbench.analysis.operators import total_ms
-from droidbench.analysis.result import Ranking, Result, Summary, Versus
+from droidbench.analysis.result import Ranking, Result, Score, Summary, Versus
 from droidbench.analysis.verdicts.intervals import Interval
+from droidbench.record.metrics import LATENCY, Metric
 from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
 from droidbench.report import caveats
 from droidbench.text import count_of
@@ -67,25 +68,27 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     return "; ".join(names[:most]) + rest
 
 
-def _undecided(versus: Versus) -> str:
+def _undecided(versus: Versus, metric: Metric) -> str:
     bound = f"at most {excess(versus.at_most)}" if versus.at_most < _HUGE_RATIO else "perhaps far"
-    return f"about {excess(versus.ratio)}, {bound} slower"
+    return f"about {excess(versus.ratio)}, {bound} {metric.worse}"
 
 
 def standing(result: Result) -> str:
     """A result's verdict, or why it has none."""
-    versus = result.versus
+    versus, metric = result.versus, result.score.metric
     if result.status != "ok":
         return f"failed: {result.failure.cause}" if result.failure else result.status
     if not versus:
-        return ""
+        return "" if result.competes or (metric is LATENCY and not result.usable) else "unranked"
     if versus.verdict == "inconclusive":
-        return _undecided(versus)
-    return f"{excess(versus.ratio)} slower" if versus.verdict == "slower" else versus.verdict
+        return _undecided(versus, metric)
+    return f"{excess(versus.ratio)} {metric.worse}" if versus.verdict == "slower" else versus.verdict
 
 
-def _latency(result: Result, per_item: bool) -> str:
-    return f"{number(result.per_item_ms)} ms per item" if per_item else f"{number(result.timing.latency_ms)} ms"
+def _amount(score: Score, per_item: bool = False) -> str:
+    return (
+        f"{number((score.value or 0) / (score.items if per_item else 1))} {score.metric.unit}{' per item' * per_item}"
+    )
 
 
 def _rivals(ranking: Ranking) -> list[str]:
@@ -94,7 +97,7 @@ def _rivals(ranking: Ranking) -> list[str]:
         names = listed([result.label for result in same])
         sentences.append(f"Equivalent, within {ranking.margin * 100:g}%: {names}.")
     if open_ := [(result.label, result.versus) for result in ranking.called("inconclusive") if result.versus]:
-        names = listed([f"{label} ({_undecided(versus)})" for label, versus in open_])
+        names = listed([f"{label} ({_undecided(versus, ranking.metric)})" for label, versus in open_])
         needs = [versus.more_launches for _, versus in open_ if versus.more_launches]
         advice = " More launches are unlikely to settle it; a quieter phone or a wider --margin may."
         if needs:
@@ -104,7 +107,8 @@ def _rivals(ranking: Ranking) -> list[str]:
     if slower := sorted((each.versus.ratio, each.label) for each in ranking.called("slower") if each.versus):
         least, most = excess(slower[0][0]), excess(slower[-1][0])
         subject = slower[0][1] if len(slower) == 1 else f"{len(slower)} others"
-        sentences.append(f"Slower: {subject}, by {least if least == most else f'{least} to {most}'}.")
+        amounts = least if least == most else f"{least} to {most}"
+        sentences.append(f"{ranking.metric.worse.capitalize()}: {subject}, by {amounts}.")
     return sentences
 
 
@@ -127,37 +131,39 @@ def _to_go_on(ranking: Ranking, best: Result) -> list[str]:
 
 
 def _untimed(ranking: Ranking) -> str:
-    for result in ranking.results:
+    for result in ranking.results if ranking.metric is LATENCY else ():
         if result.status == "ok" and (sum_ms := total_ms(result.ops)):
             return f"{count_of(len(result.ops), 'layer')} take {number(sum_ms)} ms under the profiler."
         if result.status == "ok" and (sum_ms := sum(each.mean_ms or 0 for each in result.stages if each.level == 1)):
             return f"The stages take {number(sum_ms)} ms in all."
-    return "There is no usable latency."
+    return f"There is no usable {ranking.metric.title}."
 
 
 def verdict(ranking: Ranking) -> tuple[str, str]:
     """The answer in a sentence, and the rest of it."""
-    usable = [result for result in ranking.results if result.usable]
-    states = [result.status for result in ranking.results]
-    out = [f"{states.count(state)} {state}" for state in ("invalid", "failed", "skipped") if state in states]
+    usable, metric = [result for result in ranking.results if result.competes], ranking.metric
+    states = [result.status if result.status != "ok" else standing(result) for result in ranking.results]
+    out = [f"{states.count(each)} {each}" for each in ("invalid", "failed", "skipped", "unranked") if each in states]
     notes = _outputs(usable) + [f"Left out: {', '.join(out)}."] * bool(out)
     if not usable:
         return _untimed(ranking), " ".join(notes)
-    first = usable[0]
-    time = _latency(first, ranking.per_item)
+    first, notes = usable[0], [*filter(None, [metric.caveat]), *notes]
+    amount = _amount(first.score, ranking.per_item)
     if len(usable) == 1:
-        launches = count_of(len(first.launches), "launch")
-        known = f"95% interval: {interval(first.ci95_ms)} ms, from {launches}."
-        rest = [known if first.ci95_ms else "One launch gives no interval."]
-        return f"The latency is {_latency(first, False)} ({first.label}).", " ".join(rest + notes)
+        launches = count_of(len(first.score.launches), "launch")
+        known = f"95% interval: {interval(first.score.ci95)} {metric.unit}, from {launches}."
+        rest = [known if first.score.ci95 else "One launch gives no interval."]
+        return f"The {metric.title} is {_amount(first.score)} ({first.label}).", " ".join(rest + notes)
     if not ranking.best:
-        rest = [f"The lowest latency is {time}, from {first.label}, but that may be chance."]
+        end = "highest" if metric.higher_is_better else "lowest"
+        rest = [f"The {end} {metric.title} is {amount}, from {first.label}, but that may be chance."]
         return NO_VERDICT, " ".join(rest + notes)
     if few := sum(result.versus is None for result in usable):
         notes.append(f"{few} had under {MIN_LAUNCHES} launches, and so no verdict.")
-    claim = "The fastest so far" if ranking.called("inconclusive") else "The best"
+    so_far = " so far" * bool(ranking.called("inconclusive"))
+    claim = f"best by {metric.title}" if metric is not LATENCY else "fastest" if so_far else "best"
     rest = [*_rivals(ranking), *notes, *caveats.set_aside(usable), *_provisional(ranking), *_to_go_on(ranking, first)]
-    return f"{claim} is {first.label}: {time}{caveats.of_own_output(first)}.", " ".join(rest)
+    return f"The {claim}{so_far} is {first.label}: {amount}{caveats.of_own_output(first)}.", " ".join(rest)
 
 
 @dataclass(frozen=True)

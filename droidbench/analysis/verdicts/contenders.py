@@ -18,14 +18,14 @@ def _is_open(result: Result) -> bool:
 
 
 def _in_ranking(ranking: Ranking) -> Iterator[Result]:
-    if open_ := [result for result in ranking.results if result.usable and _is_open(result)]:
+    if open_ := [result for result in ranking.results if result.competes and _is_open(result)]:
         yield from open_
         yield from ranking.called("best")
 
 
 def _is_open_pair(pair: Pair) -> bool:
     undecided = pair.decision == "undecided" if pair.decision else pair.verdict == "inconclusive"
-    return pair.base.usable and pair.new.usable and (undecided or pair.provisional)
+    return pair.base.competes and pair.new.competes and (undecided or pair.provisional)
 
 
 def contenders(record: Record) -> set[str]:

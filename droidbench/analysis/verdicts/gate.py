@@ -12,7 +12,7 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts import looks
 from droidbench.analysis.verdicts.changes import changes
 from droidbench.analysis.verdicts.forecast import more_launches
-from droidbench.analysis.verdicts.intervals import Interval, difference
+from droidbench.analysis.verdicts.intervals import Difference, Interval, difference, exceeds
 from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
 
 Decision = Literal["pass", "regression", "undecided"]
@@ -49,7 +49,7 @@ class Pair:
     @property
     def provisional(self) -> bool:
         """Whether its verdict rests on few launches."""
-        return bool(self.ci95) and min(len(side.timing.launch_ms) for side in (self.base, self.new)) < FIRM_LAUNCHES
+        return bool(self.ci95) and min(len(side.score.launches) for side in (self.base, self.new)) < FIRM_LAUNCHES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,24 +107,26 @@ def _risk(result: Result, paired: bool) -> float:
 def _decision(bounds: Interval, limit: float | None) -> Decision | None:
     if limit is None:
         return None
-    return "regression" if bounds[0] > 1 + limit else "pass" if bounds[1] <= 1 + limit else "undecided"
+    return "regression" if exceeds(bounds[0], limit) else "undecided" if exceeds(bounds[1], limit) else "pass"
 
 
 def _pair(base: Result, new: Result, paired: bool, margin: float, fail_slower: float | None) -> Pair:
-    differences = tuple(changes(base, new))
+    differences, metric = tuple(changes(base, new)), new.score.metric
     open_: Decision | None = None if fail_slower is None else "undecided"
     for side, result in (("new", new), ("base", base)):
-        if not result.usable:
-            state = "has no latency" if result.status == "ok" else f"is {result.status}".replace("is failed", "failed")
+        if not result.competes:
+            state = {"ok": f"has no {metric.title}", "failed": "failed"}.get(result.status, f"is {result.status}")
             return Pair(
                 base=base, new=new, decision=open_, reason=f"the {side} result {state}", differences=differences
             )
     gap = difference(base.compared_logs(), new.compared_logs(), paired=paired)
     if gap is None:
-        ratio, reason = (new.timing.latency_ms or 0) / (base.timing.latency_ms or 1), f"under {MIN_LAUNCHES} launches"
+        ratio, reason = (new.score.value or 0) / (base.score.value or 1), f"under {MIN_LAUNCHES} launches"
         return Pair(base=base, new=new, ratio=ratio, decision=open_, reason=reason, differences=differences)
-    low, high = bounds = gap.bounds(min(_risk(base, paired), _risk(new, paired)))
-    same = 1 / (1 + margin) <= low and high <= 1 + margin
+    low, high = bounds = gap.bounds(taken := min(_risk(base, paired), _risk(new, paired)))
+    same = low > 0 and not exceeds(max(high, 1 / low), margin)
+    # The verdict is on the cost, and the ratio is of the values.
+    shown = Difference(-gap.mean, gap.error, gap.df, gap.launches) if metric.higher_is_better else gap
     decision, more = _decision(bounds, fail_slower), None
     if paired and decision == "undecided":
         more = more_launches(
@@ -133,8 +135,8 @@ def _pair(base: Result, new: Result, paired: bool, margin: float, fail_slower: f
     return Pair(
         base=base,
         new=new,
-        ratio=gap.ratio,
-        ci95=bounds,
+        ratio=shown.ratio,
+        ci95=shown.bounds(taken),
         verdict="equivalent" if same else "slower" if low > 1 else "faster" if high < 1 else "inconclusive",
         decision=decision,
         more_launches=more,

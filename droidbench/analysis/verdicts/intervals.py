@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from droidbench.analysis.checks.proof import faults
 from droidbench.analysis.timing import by_block
 from droidbench.analysis.verdicts.distributions import RISK, t_quantile
+from droidbench.record.metrics import metric_named
 from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
 from droidbench.record.run import Record
 
@@ -15,7 +16,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class Difference:
-    """The logarithm of a ratio of latencies."""
+    """The logarithm of a ratio of costs: above zero is worse."""
 
     mean: float
     error: float  # standard
@@ -45,19 +46,24 @@ def _mean_and_variance(values: Collection[float]) -> tuple[float, float]:
     return mean, math.fsum((value - mean) ** 2 for value in values) / (count - 1) / count
 
 
-def logs(launch_ms: Mapping[int, float], items: int = 1) -> dict[int, float]:
-    """Empty where a timer read zero."""
-    if not all(ms > 0 for ms in launch_ms.values()):
+def exceeds(ratio: float, fraction: float) -> bool:
+    """Values that repeat exactly can lie right on a limit, where rounding must not decide."""
+    return ratio > 1 + fraction + 1e-12
+
+
+def logs(launches: Mapping[int, float], items: int = 1) -> dict[int, float]:
+    """Empty where one is zero."""
+    if not all(value > 0 for value in launches.values()):
         return {}
-    return {block: math.log(ms) - math.log(items) for block, ms in launch_ms.items()}
+    return {block: math.log(value) - math.log(items) for block, value in launches.items()}
 
 
-def latency_interval(launch_ms: Mapping[int, float]) -> Interval | None:
-    values = logs(launch_ms).values()
+def interval_of(launches: Mapping[int, float]) -> Interval | None:
+    values = logs(launches).values()
     if len(values) < 2:
         return None
     if min(values) == max(values):
-        return min(launch_ms.values()), max(launch_ms.values())
+        return min(launches.values()), max(launches.values())
     mean, variance = _mean_and_variance(values)
     return Difference(mean, math.sqrt(variance), len(values) - 1, len(values)).bounds()
 
@@ -96,11 +102,11 @@ def half_width(interval: Interval) -> float:
 
 def widest_ci(record: Record, device_id: str | None) -> float | None:
     """The largest relative half-width among a device's sound cases. None while none has an interval."""
-    counted, widths = record.counted(), []
+    counted, metric, widths = record.counted(), metric_named(record.header.plan.rank_by), []
     for case in record.header.cases:
         launches = counted[case.id]
         if case.device_id != device_id or case.failure or any(launch.failure for launch in launches):
             continue
-        if not faults(case.configuration, launches) and (interval := latency_interval(by_block(launches)[1])):
+        if not faults(case.configuration, launches) and (interval := interval_of(by_block(metric, launches))):
             widths.append(half_width(interval))
     return max(widths, default=None)

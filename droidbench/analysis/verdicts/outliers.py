@@ -26,9 +26,9 @@ def _distances(values: Mapping[int, float]) -> dict[int, float]:
     return dict(sorted(((block, abs(value - middle)) for block, value in values.items()), key=lambda each: -each[1]))
 
 
-def _wild(launch_ms: Mapping[int, float]) -> tuple[int, ...]:
+def _wild(launches: Mapping[int, float]) -> tuple[int, ...]:
     """The blocks of the launches that are few, and far beyond the others' spread."""
-    if len(values := logs(launch_ms)) < _ONE_IN:
+    if len(values := logs(launches)) < _ONE_IN:
         return ()
     distances = _distances(values)
     order = list(distances)
@@ -51,29 +51,29 @@ def _jumps_about(result: Result) -> bool:
 
 def set_aside(results: Sequence[Result]) -> list[Result]:
     """Mark the wild launches. On a device where half of the configurations jump about, no jump is an accident."""
-    marked = [replace(each, set_aside=_wild(each.timing.launch_ms)) if each.usable else each for each in results]
+    marked = [replace(each, set_aside=_wild(each.score.launches)) if each.competes else each for each in results]
     jumpy: defaultdict[str | None, list[bool]] = defaultdict(list)
     for result in marked:
-        if result.usable and len(result.launches) >= _ONE_IN:
+        if result.competes and len(result.launches) >= _ONE_IN:
             jumpy[result.case.device_id].append(_jumps_about(result))
     restless = {device for device, each in jumpy.items() if statistics.fmean(each) >= 0.5}
     return [old if old.case.device_id in restless else new for old, new in zip(results, marked, strict=True)]
 
 
-def _named(blocks: Collection[int], launch_ms: Mapping[int, float]) -> str:
-    middle_ms = statistics.median(launch_ms.values())
-    named = [f"launch {block + 1} took {launch_ms[block] / middle_ms:,.2f}x" for block in sorted(blocks)[:_MOST_NAMED]]
+def _named(blocks: Collection[int], launches: Mapping[int, float]) -> str:
+    middle = statistics.median(launches.values())
+    named = [f"launch {block + 1} took {launches[block] / middle:,.2f}x" for block in sorted(blocks)[:_MOST_NAMED]]
     rest = f", and {len(blocks) - _MOST_NAMED} more lie far from it" * (len(blocks) > _MOST_NAMED)
     return f"Against the median launch, {', '.join(named)}{rest}."
 
 
 def notices(result: Result) -> Iterator[Notice]:
-    launch_ms = result.timing.launch_ms
-    if len(values := logs(launch_ms)) < MIN_LAUNCHES:
+    launches = result.score.launches
+    if len(values := logs(launches)) < MIN_LAUNCHES:
         return
     if result.set_aside:
-        fate = "The latency includes that. Ratios and verdicts set it aside."
-        yield Notice("outlying_launch", f"{_named(result.set_aside, launch_ms)} {fate}")
+        fate = f"The {result.score.metric.title} includes that. Ratios and verdicts set it aside."
+        yield Notice("outlying_launch", f"{_named(result.set_aside, launches)} {fate}")
     elif far := [block for block, distance in _distances(values).items() if distance > _FAR]:
         fate = "That may be this configuration's habit, so all of its launches count."
-        yield Notice("outlying_launch", f"{_named(far, launch_ms)} {fate}")
+        yield Notice("outlying_launch", f"{_named(far, launches)} {fate}")

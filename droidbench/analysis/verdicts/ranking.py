@@ -13,7 +13,7 @@ from droidbench.analysis.result import Result, Verdict, Versus
 from droidbench.analysis.verdicts import looks
 from droidbench.analysis.verdicts.distributions import t_quantile, tukey_quantile
 from droidbench.analysis.verdicts.forecast import more_launches
-from droidbench.analysis.verdicts.intervals import Difference, difference
+from droidbench.analysis.verdicts.intervals import Difference, difference, exceeds
 from droidbench.analysis.verdicts.pooled_noise import Pool, Pooled
 from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES, Plan
 
@@ -33,7 +33,7 @@ def _versus(gap: Difference, pooled: Pooled, count: int, plan: Plan, blocks: set
         return now * fall * math.sqrt(gap.launches / then.launches)
 
     def judged(then: Difference, risk: float) -> Verdict:
-        if then.bounds(risk)[1] <= 1 + margin:
+        if not exceeds(then.bounds(risk)[1], margin):
             return "equivalent"
         return "slower" if then.mean > half_width(then, risk) else "inconclusive"
 
@@ -70,11 +70,11 @@ def _best_and_gaps(results: Mapping[str, Result], series: Mapping[str, Series]) 
 
 def verdicts(results: Sequence[Result], margin: float) -> dict[str, Versus]:
     """Judge the results that compete, by id. Only those that are ok take part."""
-    usable = {result.id: result for result in results if result.usable}
+    usable = {result.id: result for result in results if result.competes}
     series = {id_: values for id_, result in usable.items() if (values := result.compared_logs())}
     if not series:
         return {}
-    first, blocks = usable[next(iter(series))], {id_: set(usable[id_].timing.launch_ms) for id_ in series}
+    first, blocks = usable[next(iter(series))], {id_: {each.block for each in usable[id_].launches} for id_ in series}
     interleaved = all(first.interleaved_with(usable[id_]) for id_ in series)
     if interleaved and not first.header.plan.until_decided:
         # A block that was cut short is left out: only some configurations met its conditions.

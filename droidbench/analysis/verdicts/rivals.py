@@ -65,7 +65,7 @@ def named(results: Sequence[Result], devices: Sequence[DeviceFacts]) -> list[Res
 
 
 def _drift(group: Sequence[Result]) -> Iterator[Notice]:
-    usable = [result for result in group if result.usable]
+    usable = [result for result in group if result.competes]
     if not all(usable[0].interleaved_with(result) for result in usable[1:]):
         message = "These launches were not interleaved, so the verdict cannot tell a difference from drift."
         yield Notice("not_interleaved", message)
@@ -75,9 +75,9 @@ def _drift(group: Sequence[Result]) -> Iterator[Notice]:
 
 
 def _order(result: Result) -> tuple[bool, bool, float, float]:
-    by_time = result.per_item_ms if result.usable and result.per_item_ms else math.inf
+    cost = result.score.cost if result.competes else math.inf
     best = result.versus is not None and result.versus.verdict == "best"
-    return not best, result.status != "ok", result.versus.ratio if result.versus else math.inf, by_time
+    return not best, result.status != "ok", result.versus.ratio if result.versus else math.inf, cost
 
 
 def ranked(
@@ -111,5 +111,6 @@ def ranked(
         )
         phone = phones.get(group[0].case.device_id, group[0].case.device_id)
         title = f"{subject} on {phone}" if phone else subject
-        rankings.append(Ranking(title=title, results=tuple(sorted(judged, key=_order)), margin=margin))
+        in_order = tuple(sorted(judged, key=_order))
+        rankings.append(Ranking(title=title, results=in_order, metric=group[0].score.metric, margin=margin))
     return rankings

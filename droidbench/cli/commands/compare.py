@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from droidbench.cli.console import Json, new_app, print_json
-from droidbench.cli.outcome import Margin, print_text
+from droidbench.cli.outcome import Margin, RankBy, print_text
 from droidbench.paths import typed_path
 
 app = new_app()
@@ -18,7 +18,7 @@ def compare(
     new: Annotated[str, typer.Argument(metavar="NEW", help="The new run's folder, or `last`.")],
     fail_slower: Annotated[
         str | None,
-        typer.Option(metavar="PERCENT", help="Exit with 3 if anything is shown to be slower by more than this."),
+        typer.Option(metavar="PERCENT", help="Exit with 3 if anything is shown to be worse by more than this."),
     ] = None,
     markdown: Annotated[
         Path | None,
@@ -26,6 +26,7 @@ def compare(
     ] = None,
     compare_models: Annotated[bool, typer.Option("--compare-models", help="Match models whose names differ.")] = False,
     margin: Margin = None,
+    rank_by: RankBy = None,
     as_json: Json = False,
 ) -> None:
     """Compare two runs, configuration by configuration.
@@ -49,7 +50,8 @@ def compare(
     if to_stdout and as_json:
         raise UsageError("--markdown - and --json would both print to stdout.", "Give --markdown a file.")
     limit = None if fail_slower is None else parse_percent(fail_slower, "--fail-slower")
-    old, now = load(base), load(new)
+    now = load(new, rank_by=rank_by)
+    old = load(base, rank_by=now.rank_by)
     if now.record.is_copy_of(old.record):
         same = "are both" if old.folder.samefile(now.folder) else "are copies of one run,"
         raise UsageError(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from droidbench.cli.console import Json, new_app, print_json, say
-from droidbench.cli.outcome import Margin, print_text
+from droidbench.cli.outcome import Margin, RankBy, print_text
 from droidbench.paths import typed_path
 
 app = new_app()
@@ -31,6 +31,7 @@ def report(
     ] = None,
     compare_models: Annotated[bool, typer.Option("--compare-models", help="Rank different models together.")] = False,
     margin: Margin = None,
+    rank_by: RankBy = None,
     as_json: Json = False,
 ) -> None:
     """Write the page, plots and tables of one run again, or of several runs together.
@@ -48,9 +49,10 @@ def report(
     if name and as_json and not out:
         raise UsageError("--format and --json would both print to stdout.", "Add --out FILE, or drop one of them.")
     fraction = None if margin is None else parse_percent(margin, "--margin")
-    summary = joined.summary_of(paths, margin=fraction, compare_models=compare_models)
+    summary = joined.summary_of(paths, margin=fraction, rank_by=rank_by, compare_models=compare_models)
     if name is None:
-        place = joined.destination(paths, out, as_recorded=margin is None and not compare_models)
+        as_recorded = margin is None and not compare_models and summary.metric.name == summary.headers[0].plan.rank_by
+        place = joined.destination(paths, out, as_recorded=as_recorded)
         folder.write_summary(summary, place)
         written = place / folder.PAGE
     elif out:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from droidbench.cli.console import Json, new_app
-from droidbench.cli.outcome import finish
+from droidbench.cli.outcome import RankBy, finish
 
 app = new_app()
 
@@ -13,6 +13,7 @@ app = new_app()
 @app.command()
 def show(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, or `last`.")] = "last",
+    rank_by: RankBy = None,
     as_json: Json = False,
 ) -> None:
     """Print a run's results, and exit as the run did. No phone is needed.
@@ -23,4 +24,4 @@ def show(
     """
     from droidbench.results import load
 
-    finish(load(run), as_json)
+    finish(load(run, rank_by=rank_by), as_json)

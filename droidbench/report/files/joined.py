@@ -37,10 +37,13 @@ def locate(runs: Sequence[str | os.PathLike[str]]) -> list[Path]:
     return list({path.resolve(): path for path in map(store.locate, map(typed_path, runs))}.values())
 
 
-def summary_of(paths: Sequence[Path], *, margin: float | None = None, compare_models: bool = False) -> Summary:
+def summary_of(
+    paths: Sequence[Path], *, margin: float | None = None, rank_by: str | None = None, compare_models: bool = False
+) -> Summary:
     counts = Counter(path.resolve().name for path in paths)
     records = {name if counts[name := path.resolve().name] == 1 else str(path): store.read(path) for path in paths}
-    return join(records, margin=margin, compare_models=compare_models, folder=None if paths[1:] else str(paths[0]))
+    only = None if paths[1:] else str(paths[0])
+    return join(records, margin=margin, rank_by=rank_by, compare_models=compare_models, folder=only)
 
 
 def format_of(named: str | None, out: Path | None) -> str | None:

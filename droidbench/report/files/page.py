@@ -23,7 +23,7 @@ from droidbench.text import printable
 _MOST_ROWS, _SKETCH_POINTS = 1_000, 100
 _MOST_PROFILES, _PAGE_LAYERS = 24, 3_000
 _SECTIONS = {
-    "compare": ("latency", "threads", "batches", "backends", "power-modes", "phones"),
+    "compare": ("latency", "ranking", "threads", "batches", "backends", "power-modes", "phones"),
     "rounds": ("rounds", "distributions"),
     "heat": ("sustained", "heat"),
     "time": ("stages",),

@@ -1,4 +1,4 @@
-"""Latencies as bars with their intervals: a ranking, and the best of each backend, power mode or phone."""
+"""Scores as bars with their intervals: a ranking, and the best of each backend, power mode or phone."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,19 +15,21 @@ from droidbench.report.plots.style import INK, MUTED, PALETTE, new_figure
 def _bars(
     axes: Axes, results: Sequence[Result], places: Sequence[float], fills: Sequence[str], notes: Sequence[str]
 ) -> None:
-    times = [result.per_item_ms or 0 for result in results]
-    # With few launches an interval can be many times the latency, and would shrink every bar to nothing.
-    lows, highs = zip(
-        *((low, min(high, 1.5 * max(times))) for low, high in map(parts.per_item_interval, results)), strict=True
-    )
-    axes.barh(places, times, height=0.62, color=fills)
+    scores, metric = [result.score for result in results], results[0].score.metric
+    values = [(score.value or 0) / score.items for score in scores]
+    lows = [score.ci95[0] / score.items if score.ci95 else value for score, value in zip(scores, values, strict=True)]
+    # With few launches an interval can be many times the value, and would shrink every bar to nothing.
+    highs = [
+        min(it.ci95[1] / it.items, 1.5 * max(values)) if it.ci95 else low for it, low in zip(scores, lows, strict=True)
+    ]
+    axes.barh(places, values, height=0.62, color=fills)
     axes.hlines(places, lows, highs, color=INK, linewidth=1.2)
-    for place, time_ms, high, note in zip(places, times, highs, notes, strict=True):
-        text = " · ".join(filter(None, (words.number(time_ms), parts.fit(note, 36))))
+    for place, value, high, note in zip(places, values, highs, notes, strict=True):
+        text = " · ".join(filter(None, (words.number(value), parts.fit(note, 36))))
         axes.annotate(text, (high, place), (4, 0), textcoords="offset points", va="center", size=8, color=MUTED)
     axes.set_xlim(0, max(highs) * (1.25 + min(len(notes[highs.index(max(highs))]), 36) / 45))
-    per_item = any(result.items > 1 for result in results)
-    axes.set_xlabel(f"latency{' per item' * per_item} (ms)" + ", with 95% interval" * (lows != highs))
+    per_item = " per item" * any(score.items > 1 for score in scores)
+    axes.set_xlabel(f"{metric.title}{per_item} ({metric.unit})" + ", with 95% interval" * (lows != highs))
 
 
 def ranking(results: Sequence[Result], title: str) -> Figure:

@@ -13,6 +13,7 @@ from droidbench.analysis.checks.conditions import readings
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.timing import measurements
+from droidbench.record.metrics import LATENCY
 from droidbench.report.plots import bars, flame, heat, layers, rounds, scaling
 from droidbench.report.plots.style import PALETTE, styled
 from droidbench.report.tables import profile_tables
@@ -40,7 +41,7 @@ class Plot:
 
 
 def _featured(summary: Summary, wanted: Callable[[Result], object], most: int) -> tuple[list[Result], str]:
-    """The fastest of each ranking, and words that say so if some are left out."""
+    """The best of each ranking, and words that say so if some are left out."""
     groups = [[result for result in ranking.results if wanted(result)] for ranking in summary.rankings]
     by_rank = [result.id for rank in zip_longest(*groups) for result in rank if result]
     chosen = set(by_rank[:most])
@@ -56,15 +57,11 @@ def _has_rounds(result: Result) -> bool:
     return any(each.rounds_ms for each in measurements(result.launches))
 
 
-def _usable(results: Sequence[Result]) -> list[Result]:
-    return [result for result in results if result.usable]
-
-
-def _latency(summary: Summary) -> Found:
+def _ranking(summary: Summary) -> Found:
     rows = _ROWS if len(summary.rankings) == 1 else _ROWS // 2
     for ranking in summary.rankings:
-        if len(usable := _usable(ranking.results)) > 1:
-            title = ranking.title + (f", fastest {rows} of {len(usable)}" if len(usable) > rows else "")
+        if len(usable := [result for result in ranking.results if result.competes]) > 1:
+            title = ranking.title + (f", best {rows} of {len(usable)}" if len(usable) > rows else "")
             yield title, partial(bars.ranking, usable[:rows], title), None
 
 
@@ -86,13 +83,13 @@ def _distributions(summary: Summary) -> Found:
 
 def _scaling(summary: Summary, axis: str, name: str, draw: Callable[[scaling.Series, str], Figure]) -> Found:
     for ranking in summary.rankings:
-        lines = scaling.series(_usable(ranking.results), axis)
+        lines = scaling.series([result for result in ranking.results if result.usable], axis)
         swept = [key for key, line in lines.items() if len(line) > 1]
         if swept:
             kept = swept[: len(PALETTE)]
             if axis == "threads":
                 kept += [key for key, line in lines.items() if len(line) == 1][: min(len(PALETTE) - len(kept), 2)]
-            note = f", fastest {len(PALETTE)} of {len(swept)}" if len(swept) > len(PALETTE) else ""
+            note = f", best {len(PALETTE)} of {len(swept)}" if len(swept) > len(PALETTE) else ""
             title = f"{name}: {ranking.title}{note}"
             yield title, partial(draw, {key: lines[key] for key in kept}, title), None
 
@@ -101,14 +98,14 @@ def _sides(entries: Sequence[tuple[str, str | None, Result]], name: str) -> Foun
     """`entries` give each result's subject, and its value on the axis."""
     groups: defaultdict[str, dict[str, Result]] = defaultdict(dict)
     for subject, value, result in entries:
-        if value and result.usable:
+        if value and result.competes:
             held = groups[subject].setdefault(value, result)
-            groups[subject][value] = min(held, result, key=lambda each: each.per_item_ms or 0)
+            groups[subject][value] = min(held, result, key=lambda each: each.score.cost)
     shown: dict[str, dict[str, Result]] = {}
     contests = {subject: group for subject, group in groups.items() if len(group) > 1}
     for subject, group in contests.items():
         if sum(map(len, shown.values())) < _ROWS:
-            shown[subject] = dict(sorted(group.items(), key=lambda entry: entry[1].per_item_ms or 0)[: 2 * _ROWS])
+            shown[subject] = dict(sorted(group.items(), key=lambda entry: entry[1].score.cost)[: 2 * _ROWS])
     if shown:
         title = f"The best of each {name}" + (
             f", first {len(shown)} of {len(contests)}" if len(shown) < len(contests) else ""
@@ -178,7 +175,7 @@ def _stages(summary: Summary) -> Found:
 
 def plots(summary: Summary) -> list[Plot]:
     kinds: dict[str, Found] = {
-        "latency": islice(_latency(summary), _FIGURES),
+        "latency" if summary.metric is LATENCY else "ranking": islice(_ranking(summary), _FIGURES),
         "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), 2 * _FIGURES),
         "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), 2 * _FIGURES),
         "backends": _settings(summary, "backend"),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from droidbench.analysis.loads import SLOWDOWN
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts.intervals import half_width
+from droidbench.record.metrics import FIRST, LATENCY, LOAD, MEMORY
 from droidbench.report import words
 from droidbench.report.tables.table import Cell, Column, Table, Tone, figures, table
 
@@ -33,48 +34,50 @@ def _standing(result: Result) -> Cell:
 
 
 def _interval(result: Result) -> Cell | None:
-    if not result.ci95_ms or not result.usable:
+    if not result.score.ci95 or not result.competes:
         return None
-    above = half_width(result.ci95_ms)
+    above = half_width(result.score.ci95)
     # An interval is even in logarithms, so a wide one reaches much further up than down.
     up = f"+{above:.0%}" if above < 10 else words.excess(1 + above)
     return Cell(f"±{above:.1%}" if above < 0.1 else f"-{1 - 1 / (1 + above):.0%}/{up}", above)
 
 
 def _results(title: str, results: Sequence[Result], name: Callable[[Result], str], compete: bool) -> Table:
-    batched = any(result.items > 1 for result in results)
-    longest = max((result.per_item_ms or 0 for result in results if result.usable), default=0)
+    metric, batched = results[0].score.metric, any(result.score.items > 1 for result in results)
+    longest = max(((each.score.value or 0) / each.score.items for each in results if each.competes), default=0)
 
     def label(result: Result) -> Cell:
         codes = dict.fromkeys(notice.code for notice in result.warnings if result.status != "skipped")
         return Cell(name(result), flags=tuple(codes))
 
-    def latency(result: Result, time_ms: float | None, with_bar: bool) -> Cell | None:
-        if time_ms is None:
+    def score(result: Result, items: int, with_bar: bool) -> Cell | None:
+        if result.score.value is None:
             return None
+        value = result.score.value / items
         if result.status != "ok":  # no key, so that it cannot sort to the top
-            return Cell(f"({words.number(time_ms)})", tone="muted")
-        return Cell(words.number(time_ms), time_ms, bar=time_ms / longest if with_bar and longest else None)
+            return Cell(f"({words.number(value)})", tone="muted")
+        return Cell(words.number(value), value, bar=value / longest if with_bar and longest else None)
 
     columns: list[Column[Result]] = [
         Column("configuration", label),
-        Column("latency ms", lambda r: latency(r, r.timing.latency_ms, not batched), numeric=True, spare=int(batched)),
+        Column(f"{metric.title} {metric.unit}", lambda r: score(r, 1, not batched), numeric=True, spare=int(batched)),
         Column("95% CI", _interval, numeric=True),
-        Column("ms/item", lambda r: latency(r, r.per_item_ms, True) if batched else None, numeric=True),
+        Column(f"{metric.unit}/item", lambda r: score(r, r.score.items, True) if batched else None, numeric=True),
         figures("items/s", lambda r: r.items_per_s if batched and r.usable else None),
         Column("verdict", lambda r: _standing(r) if compete or r.status != "ok" else None),
-        figures("load ms", lambda r: r.timing.init_ms, spare=3),
-        figures("first ms", lambda r: r.timing.first_ms, spare=2),
+        figures("latency ms", lambda r: r.timing.latency_ms if r.usable and metric is not LATENCY else None, spare=1),
+        figures("load ms", lambda r: None if metric is LOAD else r.timing.init_ms, spare=3),
+        figures("first ms", lambda r: None if metric is FIRST else r.timing.first_ms, spare=2),
         figures("min ms", lambda r: r.timing.spread.min_ms, spare=6),
         figures("p90 ms", lambda r: r.timing.spread.p90_ms, spare=4),
         figures("max ms", lambda r: r.timing.spread.max_ms, spare=7),
-        figures("peak MB", lambda r: r.timing.peak_rss_mb, "{:,.0f}".format, spare=5),
+        figures("peak MB", lambda r: None if metric is MEMORY else r.timing.peak_rss_mb, "{:,.0f}".format, spare=5),
     ]
     notes = []
     if any(result.timing.estimator == "mean" for result in results):
         notes.append("Where a program gives no single rounds, latency comes from its mean.")
-    if any(result.status != "ok" and result.timing.latency_ms is not None for result in results):
-        notes.append("A time in brackets must not be used.")
+    if any(result.status != "ok" and result.score.value is not None for result in results):
+        notes.append(f"A {'time' if metric.unit == 'ms' else 'value'} in brackets must not be used.")
     return table(title, results, columns, " ".join(notes))
 
 
@@ -84,7 +87,7 @@ def results(summary: Summary) -> list[Table]:
     tables = [_results(ranking.title, ranking.results, lambda r: r.label, True) for ranking in contests]
     alone = [ranking for ranking in summary.rankings if len(ranking.results) == 1]
     if alone:
-        title = alone[0].title if len(alone) == 1 else "Latencies"
+        title = alone[0].title if len(alone) == 1 else "Latencies" if summary.metric is LATENCY else "Results"
         tables.append(_results(title, [ranking.results[0] for ranking in alone], lambda r: r.name, False))
     return tables
 
