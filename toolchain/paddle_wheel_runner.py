@@ -30,6 +30,7 @@ CALLBACKS = {
     "upload": CFUNCTYPE(None, c_int, c_size_t, c_void_p),
     "run": CFUNCTYPE(None, c_int),
     "download": CFUNCTYPE(c_size_t, c_int, POINTER(c_void_p)),
+    "resize": CFUNCTYPE(None, c_int, POINTER(Tensor)),
 }
 
 
@@ -43,7 +44,6 @@ class Refusal(Exception):
 
 class Model:
     def __init__(self, path: bytes, inputs: list[Tensor]) -> None:
-        import numpy
         from paddlelite import lite
 
         config = lite.MobileConfig()
@@ -54,10 +54,16 @@ class Model:
         if len(inputs) != len(names) or sorted(given) != sorted(names):
             raise Refusal("bad_shape", f"The model's inputs are {names}, and it was given {len(inputs)}: {given}.")
         self.inputs = [self.predictor.get_input(names.index(name)) for name in given]
-        self.arrays = [numpy.zeros(tensor.dims[: tensor.rank] or [1], DTYPES[tensor.dtype]) for tensor in inputs]
+        self.resize(inputs)
         self.names = [name.encode() for name in self.predictor.get_output_names()]
         self.outputs = (Tensor * len(self.names))()
         self.lent: list[Any] = []
+
+    def resize(self, inputs: list[Tensor]) -> None:
+        """The predictor takes an array's shape with its data, in the next upload."""
+        import numpy
+
+        self.arrays = [numpy.empty(tensor.dims[: tensor.rank] or [1], DTYPES[tensor.dtype]) for tensor in inputs]
 
 
 class Engine:
@@ -74,6 +80,10 @@ class Engine:
         array = model.arrays[index]
         ctypes.memmove(array.ctypes.data, data, array.nbytes)
         model.inputs[index].from_numpy(array)
+
+    def resize(self, number: int, inputs: Any) -> None:
+        model = self.models[number]
+        model.resize(inputs[: len(model.inputs)])
 
     def run(self, number: int) -> None:
         self.models[number].predictor.run()

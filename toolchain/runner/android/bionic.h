@@ -71,6 +71,7 @@ size_t fread(void *to, size_t size, size_t count, FILE *file);
 size_t fwrite(const void *from, size_t size, size_t count, FILE *file);
 char *fgets(char *to, int size, FILE *file);
 int fgetc(FILE *file);
+int ungetc(int byte, FILE *file);
 int fseek(FILE *file, long offset, int whence);
 long ftell(FILE *file);
 int fclose(FILE *file);

@@ -16,6 +16,7 @@ typedef struct {
     bool count_busy;        /* it has no pool to ask about: report the threads that were seen working */
     double cpu_op_share;    /* negative: unknown */
     bool hides_copies;      /* inputs and outputs cross to the device inside `run` */
+    bool fixes_shapes;      /* another shape needs another `open`, although the engine has `resize` */
     int64_t preparing_ns;   /* of `open`'s time, what an app would not spend; it is left out of init */
 } Effect;
 
@@ -23,11 +24,12 @@ typedef struct {
     const char *name;
     /* Ends with a NULL name. The first is the default, and the core refuses any that is not here. */
     const Backend *backends;
+    bool has_signatures; /* it heeds settings->signature; otherwise the core refuses one */
 
     /* Load the runtime. The core calls this once, before any model is opened, and reads the version that it returns
      * (or NULL) only after: some runtimes tell their version through an open model. */
     const char *(*start)(const Settings *settings);
-    /* Load a model for inputs of these types and shapes, which then never change; their `data` is not read.
+    /* Load a model for inputs of these types and shapes; their `data` is not read.
      * Every input of the model must be given: by name, or by position where `name` is NULL or empty. */
     Model *(*open)(const char *path, const Tensor *inputs, size_t count);
     /* Copy in the data of inputs[index], as `open` was given them. It stays until the next upload. */
@@ -41,6 +43,9 @@ typedef struct {
 
     /* The rest may be NULL. */
     void (*stop)(void);
+    /* Give the inputs these shapes. They are in `open`'s order, with its types. Upload each again before the next run.
+     * What `download` gave stays valid. */
+    void (*resize)(Model *model, const Tensor *inputs);
     /* Whether the runtime applies this power mode itself, so that the core must not bind the process. */
     bool (*binds_itself)(const Settings *settings);
     /* With --profile, the core calls these after each run and at the end. `measured` is false for a warm-up round. */

@@ -48,14 +48,16 @@ static void print_stages(const Workload *workload, int64_t repeats) {
     }
 }
 
-static void print_outputs(Workload *workload, bool save) {
+static void print_outputs(Workload *workload, const Settings *settings, size_t set) {
     size_t count = 0;
+    bool save = settings->save_outputs;
     const Tensor *outputs = workload->outputs(workload, &count);
     for (size_t i = 0; i < count; i++) {
         const Tensor *output = &outputs[i];
         bool flat = output->dtype != DTYPE_COUNT;
-        char file[48];
-        snprintf(file, sizeof file, "output-%zu.bin", i);
+        char file[64];
+        if (set) snprintf(file, sizeof file, "output-%zu-set%zu.bin", i, set);
+        else snprintf(file, sizeof file, "output-%zu.bin", i);
         if (save && flat) write_file(file, output->data, tensor_bytes(output));
         line_begin("output");
         line_text("name", output->name ? output->name : "");
@@ -63,8 +65,38 @@ static void print_outputs(Workload *workload, bool save) {
         line_integers("shape", output->dims, (size_t)output->rank);
         if (flat) line_integer("nan_count", (int64_t)tensor_nan_count(output));
         if (save && flat) line_text("file", file);
+        if (settings->set_count > 1) line_integer("input_set", (int64_t)set);
         line_end();
     }
+}
+
+static bool has_nan(Workload *workload) {
+    size_t count = 0;
+    const Tensor *outputs = workload->outputs(workload, &count);
+    while (count && !tensor_nan_count(&outputs[count - 1])) count--;
+    return count > 0;
+}
+
+/* Where rounds differ, the outputs are those of the second cycle after a restart. So they follow a change of shape and
+ * a carry, and do not depend on how many rounds were run. But a profiler would count those cycles, and a NaN that a
+ * state has gathered must be seen. */
+static void print_results(Workload *workload, const Settings *settings, int64_t repeats) {
+    size_t sets = settings->set_count;
+    if (!workload->restart || settings->profile || (settings->carry_count && has_nan(workload))) {
+        print_outputs(workload, settings, repeats ? (size_t)(repeats - 1) % sets : 0);
+        return;
+    }
+    workload->restart(workload);
+    for (size_t i = 0; i < 2 * sets; i++) {
+        int64_t clock_ns = now_ns();
+        workload->round(workload, &clock_ns);
+        if (i >= sets) print_outputs(workload, settings, i - sets);
+    }
+}
+
+static Workload *open_workload(const Settings *settings) {
+    if (settings->samples) return samples_open(settings);
+    return settings->model ? single_open(settings) : pipeline_open(settings);
 }
 
 int main(int argc, char **argv) {
@@ -84,7 +116,7 @@ int main(int argc, char **argv) {
     line_end();
 
     int64_t opening_ns = now_ns();
-    Workload *workload = settings.model ? single_open(&settings) : pipeline_open(&settings);
+    Workload *workload = open_workload(&settings);
     int64_t init_ns = now_ns() - opening_ns - workload->preparing_ns;
     line_begin("init");
     line_integer("ns", init_ns);
@@ -92,18 +124,24 @@ int main(int argc, char **argv) {
     line_end();
 
     list_threads(&threads);
-    int64_t warmup = run_warmup(workload, &settings, origin_ns);
-    if (binds) bind_to_cores(&settings); /* a core may have been parked while the model loaded */
-    Tally tally = run_rounds(workload, &settings, origin_ns);
-    /* Between paced rounds a phone parks its cores as it would for an app. */
-    if (binds && settings.rate_hz <= 0 && !is_bound(&settings))
-        fail("cores_refused", "The device took the power mode's cores away during the rounds.");
+    int64_t warmup = 0;
+    Tally tally = {0};
+    if (workload->run_untimed) {
+        workload->run_untimed(workload);
+    } else {
+        warmup = run_warmup(workload, &settings, origin_ns);
+        if (binds) bind_to_cores(&settings); /* a core may have been parked while the model loaded */
+        tally = run_rounds(workload, &settings, origin_ns);
+        /* Between paced rounds a phone parks its cores as it would for an app. */
+        if (binds && settings.rate_hz <= 0 && !is_bound(&settings))
+            fail("cores_refused", "The device took the power mode's cores away during the rounds.");
+    }
     find_workers(&threads, &workers);
     double peak_mb = peak_rss_mb();
 
     print_effect(workload, &workers);
     print_stages(workload, tally.repeats);
-    print_outputs(workload, settings.save_outputs);
+    print_results(workload, &settings, tally.repeats);
     for (size_t i = 0; settings.profile && engine.profile_end && i < workload->model_count; i++)
         engine.profile_end(workload->models[i]);
 
@@ -111,6 +149,7 @@ int main(int argc, char **argv) {
     line_begin("end");
     line_integer("warmup", warmup);
     line_integer("repeats", tally.repeats);
+    if (settings.set_count > 1) line_integer("input_sets", (int64_t)settings.set_count);
     line_number("peak_rss_mb", peak_mb);
     if (settings.rate_hz > 0) {
         line_integer("deadlines", tally.deadlines);

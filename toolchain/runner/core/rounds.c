@@ -97,8 +97,11 @@ int64_t run_warmup(Workload *workload, const Settings *settings, int64_t origin_
     memset(&batch, 0, sizeof batch); /* so that no page of it is first touched between rounds */
     Loop loop = {.workload = workload, .settings = settings, .origin_ns = origin_ns, .clock_ns = now_ns()};
     int64_t count = 0, end_ns = loop.clock_ns + (int64_t)(settings->warmup_s * 1e9);
-    for (; count < settings->warmup || (loop.clock_ns < end_ns && count < MOST_ADDED_WARMUP); count++)
+    /* Whole cycles, so that every shape is seen, and the first measured round follows the shape that it always will. */
+    int64_t sets = (int64_t)settings->set_count, least = sets > 1 && !settings->warmup ? sets : settings->warmup;
+    for (; count < least || (loop.clock_ns < end_ns && count < MOST_ADDED_WARMUP) || count % sets; count++)
         one_round(&loop, false);
+    if (workload->restart) workload->restart(workload);
     /* Or a full batch could be printed among the measured rounds. */
     if (batch.count > BATCH_ROUNDS / 2) print_batch(settings);
     return count;

@@ -91,6 +91,38 @@ static void add_input(Words *words, Settings *settings) {
     settings->input_files[settings->input_count++] = take(words);
 }
 
+/* Until the last argument is read, input_count is of all the sets. */
+static void end_set(Settings *settings, size_t *set_size) {
+    if (!settings->set_count++) *set_size = settings->input_count;
+    if (settings->input_count != settings->set_count * *set_size || (settings->set_count > 1 && !*set_size))
+        fail("usage", "Give every input before and after each --next-inputs.");
+    const Tensor *first = settings->inputs, *last = first + settings->input_count - *set_size;
+    for (size_t i = 0; i < *set_size; i++)
+        if (strcmp(first[i].name, last[i].name) != 0 || first[i].dtype != last[i].dtype)
+            fail("usage", "After --next-inputs, give the same names and types in the same order.");
+}
+
+static void add_carry(Words *words, Settings *settings) {
+    Carry carry;
+    carry.output = (size_t)whole_number(words->flag, take(words), 0, INT32_MAX);
+    carry.input = (size_t)whole_number(words->flag, take(words), 0, MAX_INPUTS - 1);
+    for (size_t i = 0; i < settings->carry_count; i++)
+        if (settings->carries[i].input == carry.input) fail("usage", "--carry feeds input %zu twice.", carry.input);
+    settings->carries[settings->carry_count++] = carry;
+}
+
+static void check_together(const Settings *settings) {
+    bool changes = settings->set_count > 1 || settings->carry_count;
+    for (size_t i = 0; i < settings->carry_count; i++)
+        if (settings->carries[i].input >= settings->input_count)
+            fail("usage", "--carry feeds input %zu, which was not given.", settings->carries[i].input);
+    if (!settings->model && (changes || settings->samples || settings->signature))
+        fail("usage", "--next-inputs, --carry, --samples and --signature need --model.");
+    if (settings->samples && (changes || settings->profile || !settings->input_count))
+        fail("usage", "--samples needs an --input for each input, and no --next-inputs, --carry or --profile.");
+    if (settings->signature && !engine.has_signatures) fail("usage", "The %s engine has no signatures.", engine.name);
+}
+
 static void add_option(Words *words, Settings *settings) {
     if (settings->option_count == MAX_OPTIONS) fail("usage", "There are more than %d options.", MAX_OPTIONS);
     Option *option = &settings->options[settings->option_count++];
@@ -108,6 +140,7 @@ void parse_settings(int argc, char **argv, Settings *settings) {
     *settings = (Settings){.threads = 1, .power_mode = NO_BIND, .warmup = 10, .repeats = 20};
     settings->backend = &engine.backends[0];
     int fp16 = -1;
+    size_t set_size = 0;
     for (Words words = {argv + 1, argv + argc, NULL}; words.next < words.end;) {
         const char *flag = words.flag = *words.next++;
 #define IS(name) (strcmp(flag, name) == 0)
@@ -127,9 +160,16 @@ void parse_settings(int argc, char **argv, Settings *settings) {
         else if (IS("--save-outputs")) settings->save_outputs = true;
         else if (IS("--profile")) settings->profile = true;
         else if (IS("--input")) add_input(&words, settings);
+        else if (IS("--next-inputs")) end_set(settings, &set_size);
+        else if (IS("--carry")) add_carry(&words, settings);
+        else if (IS("--samples")) settings->samples = take(&words);
+        else if (IS("--signature")) settings->signature = take(&words);
         else if (IS("--option")) add_option(&words, settings);
         else fail("usage", "'%s' is not an argument of the runner. %s", flag, USAGE);
     }
+    end_set(settings, &set_size);
+    settings->input_count = set_size;
+    check_together(settings);
     settings->fp16 = fp16 < 0 ? settings->backend->fp16 : fp16;
     const char *warmup_s = getenv("DROIDBENCH_WARMUP_S");
     if (warmup_s) settings->warmup_s = real_number("DROIDBENCH_WARMUP_S", warmup_s, 0, 60);

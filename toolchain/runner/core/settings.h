@@ -12,6 +12,11 @@ typedef struct {
     const char *value;
 } Option;
 
+/* An output that is fed back as an input. Both are positions: among the model's outputs, and among those given. */
+typedef struct {
+    size_t output, input;
+} Carry;
+
 /* What a runtime computes on. Each engine declares its own. */
 typedef struct {
     const char *name;  /* as --backend gives it */
@@ -24,6 +29,7 @@ typedef struct {
     const char *model;    /* exactly one of these two is set */
     const char *pipeline; /* a folder */
     const char *library;  /* the runtime's, for an engine that loads it; NULL for its usual name */
+    const char *signature; /* NULL: the model's first */
     const Backend *backend;
     bool fp16;
     int threads;
@@ -38,9 +44,13 @@ typedef struct {
     const char *kernel_cache;
     bool save_outputs;
     bool profile;
-    Tensor inputs[MAX_INPUTS]; /* without data */
+    Tensor inputs[MAX_INPUTS]; /* without data; one set after another */
     const char *input_files[MAX_INPUTS];
-    size_t input_count;
+    size_t input_count; /* in each set */
+    size_t set_count;   /* the rounds cycle through the sets */
+    Carry carries[MAX_INPUTS];
+    size_t carry_count;
+    const char *samples; /* a file of them, which are run in place of any rounds */
     Option options[MAX_OPTIONS];
     size_t option_count;
 } Settings;

@@ -2,6 +2,10 @@
 
 #include "lines.h"
 
+static int64_t sample = -1;
+
+void fail_on_sample(int64_t position) { sample = position; }
+
 void fail(const char *cause, const char *format, ...) {
     char message[4096];
     va_list arguments;
@@ -11,6 +15,7 @@ void fail(const char *cause, const char *format, ...) {
     line_begin("error");
     line_text("cause", cause);
     line_text("message", message);
+    if (sample >= 0) line_integer("sample", sample);
     line_end();
     /* Not exit(): a runtime's destructors may hang or crash while its threads still run. */
     _exit(strcmp(cause, "usage") == 0 ? 2 : 1);

@@ -55,11 +55,27 @@ size_t tensor_nan_count(const Tensor *tensor) {
     return found;
 }
 
+bool tensor_same_shape(const Tensor *left, const Tensor *right) {
+    return left->rank == right->rank && memcmp(left->dims, right->dims, (size_t)left->rank * sizeof(int64_t)) == 0;
+}
+
+ShapeText tensor_shape_text(const Tensor *tensor) {
+    ShapeText shape = {"a scalar"};
+    for (int i = 0, used = 0; i < tensor->rank; i++)
+        used += snprintf(shape.text + used, sizeof shape.text - (size_t)used, "%s%lld", i ? "x" : "",
+                         (long long)tensor->dims[i]);
+    return shape;
+}
+
+void tensor_reserve(Tensor *tensor, size_t *capacity) {
+    size_t bytes = tensor_bytes(tensor);
+    if (tensor->data && bytes <= *capacity) return;
+    free(tensor->data);
+    tensor->data = allocate(*capacity = bytes);
+}
+
 void tensor_keep(Tensor *tensor, size_t *capacity, const void *from) {
     size_t bytes = tensor_bytes(tensor);
-    if (bytes > *capacity) {
-        free(tensor->data);
-        tensor->data = allocate(*capacity = bytes);
-    }
+    tensor_reserve(tensor, capacity);
     if (bytes) memcpy(tensor->data, from, bytes);
 }

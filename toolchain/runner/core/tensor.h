@@ -28,5 +28,14 @@ size_t tensor_elements(const Tensor *tensor);
 size_t tensor_bytes(const Tensor *tensor);
 size_t tensor_nan_count(const Tensor *tensor);
 
+bool tensor_same_shape(const Tensor *left, const Tensor *right);
+/* As 1x3x224x224, for a message. */
+typedef struct {
+    char text[MAX_RANK * 21];
+} ShapeText;
+ShapeText tensor_shape_text(const Tensor *tensor);
+
+/* Make tensor->data large enough for its shape. What it held is lost if it has to grow. */
+void tensor_reserve(Tensor *tensor, size_t *capacity);
 /* Copy `from` into tensor->data, which grows if `*capacity` is too small, and so only on the first use. */
 void tensor_keep(Tensor *tensor, size_t *capacity, const void *from);

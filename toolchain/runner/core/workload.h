@@ -16,12 +16,17 @@ typedef struct {
 typedef struct Workload Workload;
 struct Workload {
     /* Run one round and return its latency. `*clock_ns` is the time now, on entry and again on return, so that one
-     * reading of the clock serves two spans. After the first round, it neither prints nor allocates. */
+     * reading of the clock serves two spans. It never prints, and after the first round it allocates only for a
+     * change of shape. */
     int64_t (*round)(Workload *self, int64_t *clock_ns);
     /* The last round's results. The core counts their NaNs, describes them and, if asked, saves them. */
     const Tensor *(*outputs)(Workload *self, size_t *count);
     /* Close the models, and free the workload itself. */
     void (*close)(Workload *self);
+    /* NULL unless rounds differ from one another. The next round is as the first was: its set of inputs, its state. */
+    void (*restart)(Workload *self);
+    /* NULL unless the launch is not timed. The core calls it once, in place of all rounds. */
+    void (*run_untimed)(Workload *self);
 
     Stage *stages; /* in order of execution, each parent before its children */
     size_t stage_count;
@@ -40,4 +45,5 @@ static inline int64_t stage_lap(Stage *stage, int64_t *clock_ns) {
 
 /* The engine has been started. The time that these take is reported as init. */
 Workload *single_open(const Settings *settings);
+Workload *samples_open(const Settings *settings);
 Workload *pipeline_open(const Settings *settings); /* its folder is settings->pipeline */

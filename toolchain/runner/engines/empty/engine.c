@@ -4,7 +4,8 @@
 
 struct Model {
     size_t count;
-    Tensor tensors[];
+    Tensor *inputs, *outputs;
+    size_t *capacities; /* the inputs', then the outputs' */
 };
 
 static const Backend BACKENDS[] = {{.name = "cpu"}, {0}};
@@ -19,19 +20,25 @@ static const char *start(const Settings *settings) {
     return NULL;
 }
 
+static void resize(Model *model, const Tensor *inputs) {
+    for (size_t i = 0; i < model->count; i++) {
+        model->inputs[i].rank = inputs[i].rank;
+        memcpy(model->inputs[i].dims, inputs[i].dims, sizeof inputs[i].dims);
+    }
+}
+
 static Model *open_model(const char *path, const Tensor *inputs, size_t count) {
     (void)path;
-    Model *model = allocate(sizeof(Model) + count * sizeof(Tensor));
-    model->count = count;
-    for (size_t i = 0; i < count; i++) {
-        model->tensors[i] = inputs[i];
-        model->tensors[i].data = allocate(tensor_bytes(&inputs[i]));
-    }
+    Model *model = allocate(sizeof *model);
+    *model = (Model){count, allocate(count * sizeof(Tensor)), allocate(count * sizeof(Tensor)),
+                     allocate(2 * count * sizeof(size_t))};
+    for (size_t i = 0; i < count; i++) model->inputs[i] = (Tensor){.name = inputs[i].name, .dtype = inputs[i].dtype};
+    resize(model, inputs);
     return model;
 }
 
 static void upload(Model *model, size_t index, const void *data) {
-    memcpy(model->tensors[index].data, data, tensor_bytes(&model->tensors[index]));
+    tensor_keep(&model->inputs[index], &model->capacities[index], data);
 }
 
 static void run(Model *model) {
@@ -41,8 +48,14 @@ static void run(Model *model) {
 }
 
 static const Tensor *download(Model *model, size_t *count) {
+    for (size_t i = 0; i < model->count; i++) {
+        void *kept = model->outputs[i].data;
+        model->outputs[i] = model->inputs[i];
+        model->outputs[i].data = kept;
+        tensor_keep(&model->outputs[i], &model->capacities[model->count + i], model->inputs[i].data);
+    }
     *count = model->count;
-    return model->tensors;
+    return model->outputs;
 }
 
 static void observe(Model *model, Effect *effect) {
@@ -52,11 +65,14 @@ static void observe(Model *model, Effect *effect) {
 }
 
 static void close_model(Model *model) {
-    for (size_t i = 0; i < model->count; i++) free(model->tensors[i].data);
+    for (size_t i = 0; i < model->count; i++) free(model->inputs[i].data), free(model->outputs[i].data);
+    free(model->inputs);
+    free(model->outputs);
+    free(model->capacities);
     free(model);
 }
 
 const Engine engine = {
     .name = "empty", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
-    .download = download, .observe = observe, .close = close_model,
+    .download = download, .observe = observe, .close = close_model, .resize = resize,
 };

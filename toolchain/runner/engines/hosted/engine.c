@@ -10,6 +10,7 @@ typedef struct {
     void (*upload)(int model, size_t index, const void *data);
     void (*run)(int model);
     size_t (*download)(int model, const Tensor **outputs); /* they are the host's, until the model's next run */
+    void (*resize)(int model, const Tensor *inputs);
 } Host;
 
 struct Model {
@@ -55,6 +56,8 @@ static Model *open_model(const char *path, const Tensor *inputs, size_t count) {
 
 static void upload(Model *model, size_t index, const void *data) { host->upload(model->number, index, data); }
 
+static void resize(Model *model, const Tensor *inputs) { host->resize(model->number, inputs); }
+
 static void run(Model *model) { host->run(model->number); }
 
 static const Tensor *download(Model *model, size_t *count) {
@@ -89,5 +92,5 @@ static void close_model(Model *model) {
 
 const Engine engine = {
     .name = "paddle-lite", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
-    .download = download, .observe = observe, .close = close_model,
+    .download = download, .observe = observe, .close = close_model, .resize = resize,
 };

@@ -11,9 +11,8 @@ struct Model {
     size_t input_count, output_count;
     char **input_names, **output_names;
     void **input_values, **output_values;
-    void **input_data;
-    size_t *input_bytes, *output_capacities;
-    Tensor *outputs;
+    size_t *output_capacities;
+    Tensor *inputs, *outputs; /* an input's data is its value's */
 };
 
 static const int ELEMENT_TYPES[DTYPE_COUNT] = {
@@ -143,6 +142,21 @@ static char *own_name(char *name) {
     return copy;
 }
 
+static void create_value(Model *model, size_t index, const Tensor *like) {
+    Tensor *input = memcpy(&model->inputs[index], like, sizeof *like);
+    void **value = &model->input_values[index];
+    if (*value) ort.ReleaseValue(*value);
+    check(ort.CreateTensorAsOrtValue(allocator, input->dims, (size_t)input->rank, ELEMENT_TYPES[input->dtype], value),
+          "bad_shape");
+    check(ort.GetTensorMutableData(*value, &input->data), "bad_shape");
+}
+
+/* The session learns of a new shape in its next run, so most of the cost is there. */
+static void resize(Model *model, const Tensor *inputs) {
+    for (size_t i = 0; i < model->input_count; i++)
+        if (!tensor_same_shape(&model->inputs[i], &inputs[i])) create_value(model, i, &inputs[i]);
+}
+
 static void create_inputs(Model *model, const Tensor *inputs, size_t count) {
     size_t needed;
     check(ort.SessionGetInputCount(model->session, &needed), "bad_model");
@@ -150,19 +164,14 @@ static void create_inputs(Model *model, const Tensor *inputs, size_t count) {
     model->input_count = count;
     model->input_names = allocate(count * sizeof(char *));
     model->input_values = allocate(count * sizeof(void *));
-    model->input_data = allocate(count * sizeof(void *));
-    model->input_bytes = allocate(count * sizeof(size_t));
+    model->inputs = allocate(count * sizeof(Tensor));
     for (size_t i = 0; i < count; i++) {
         const Tensor *input = &inputs[i];
         char *name = NULL;
         if (!input->name || !*input->name)
             check(ort.SessionGetInputName(model->session, i, allocator, &name), "bad_shape");
         model->input_names[i] = name ? own_name(name) : copy_text(input->name);
-        model->input_bytes[i] = tensor_bytes(input);
-        check(ort.CreateTensorAsOrtValue(allocator, input->dims, (size_t)input->rank, ELEMENT_TYPES[input->dtype],
-                                         &model->input_values[i]),
-              "bad_shape");
-        check(ort.GetTensorMutableData(model->input_values[i], &model->input_data[i]), "bad_shape");
+        create_value(model, i, input);
     }
 }
 
@@ -184,7 +193,8 @@ static Model *open_model(const char *path, const Tensor *inputs, size_t count) {
 }
 
 static void upload(Model *model, size_t index, const void *data) {
-    if (model->input_bytes[index]) memcpy(model->input_data[index], data, model->input_bytes[index]);
+    size_t bytes = tensor_bytes(&model->inputs[index]);
+    if (bytes) memcpy(model->inputs[index].data, data, bytes);
 }
 
 static void release_outputs(Model *model) {
@@ -261,8 +271,8 @@ static void close_model(Model *model) {
         free(model->outputs[i].data);
     }
     ort.ReleaseSession(model->session);
-    void *blocks[] = {model->input_names,  model->input_values,  model->input_data,        model->input_bytes,
-                      model->output_names, model->output_values, model->output_capacities, model->outputs};
+    void *blocks[] = {model->input_names,   model->input_values,      model->inputs, model->output_names,
+                      model->output_values, model->output_capacities, model->outputs};
     for (size_t i = 0; i < COUNT(blocks); i++) free(blocks[i]);
     free(model);
 }
@@ -270,4 +280,5 @@ static void close_model(Model *model) {
 const Engine engine = {
     .name = "onnxruntime", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
     .download = download, .observe = observe, .close = close_model, .stop = stop, .profile_end = print_profile,
+    .resize = resize,
 };

@@ -115,6 +115,12 @@ void *writable(const Model::Input &input) {
     }
 }
 
+void set_shape(Model::Input &input, const Tensor &like) {
+    input.tensor->Resize(like.rank ? lite::shape_t(like.dims, like.dims + like.rank) : lite::shape_t{1});
+    input.bytes = tensor_bytes(&like);
+    writable(input);
+}
+
 // An input that is never set crashes the library, so each must be given once.
 void open_inputs(Model &model, const Tensor *inputs, size_t count) {
     std::vector<std::string> names = model.predictor->GetInputNames();
@@ -128,10 +134,8 @@ void open_inputs(Model &model, const Tensor *inputs, size_t count) {
         if (position == count || given[position])
             fail("bad_shape", "The model has no input '%s', or it was given twice.", input.name ? input.name : "");
         given[position] = true;
-        std::unique_ptr<lite::Tensor> tensor = model.predictor->GetInput(static_cast<int>(position));
-        tensor->Resize(input.rank ? lite::shape_t(input.dims, input.dims + input.rank) : lite::shape_t{1});
-        model.inputs.push_back({std::move(tensor), input.dtype, tensor_bytes(&input)});
-        writable(model.inputs.back());
+        model.inputs.push_back({model.predictor->GetInput(static_cast<int>(position)), input.dtype, 0});
+        set_shape(model.inputs.back(), input);
     }
 }
 
@@ -185,6 +189,13 @@ Model *open_model(const char *path, const Tensor *inputs, size_t count) {
     return model;
 }
 
+// Each operator learns of a new shape in the next run, so most of the cost is there.
+void resize(Model *model, const Tensor *inputs) {
+    guarded("bad_shape", [&] {
+        for (size_t i = 0; i < model->inputs.size(); i++) set_shape(model->inputs[i], inputs[i]);
+    });
+}
+
 void upload(Model *model, size_t index, const void *data) {
     const Model::Input &input = model->inputs[index];
     if (input.bytes) memcpy(writable(input), data, input.bytes);
@@ -218,5 +229,5 @@ void close_model(Model *model) {
 // It needs no profiler: a profiling build prints its own tables, to stderr.
 const Engine engine = {
     .name = "paddle-lite", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
-    .download = download, .observe = observe, .close = close_model, .binds_itself = binds_itself,
+    .download = download, .observe = observe, .close = close_model, .resize = resize, .binds_itself = binds_itself,
 };
