@@ -62,7 +62,7 @@ def test_a_phone_s_bundle_holds_nothing_personal_and_gives_the_test_phone_its_ch
     (original,) = document("devices")["devices"]
     make_rack(abi="arm64-v8a", character=bundle)
     (copy,) = document("devices")["devices"]
-    assert {key for key in original if original[key] != copy[key]} == {"server"}
+    assert {key for key in original if original[key] != copy[key]} == {"server", "fingerprint"}
     (result,) = results(measure(tmp_path, model=samples.model("tiny.tflite"), threads=4, warmup=1, quick=True))
     assert result["effective"]["cores"] == [2, 3, 4, 7]
 

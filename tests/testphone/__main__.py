@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from tests.testphone.cache import ARM64, X86_64
-from tests.testphone.characters import CHARACTERS
+from tests.testphone.characters import CHARACTERS, character
 from tests.testphone.rack import Rack
 
 parser = argparse.ArgumentParser(prog="python -m tests.testphone", description=__doc__)
@@ -19,6 +19,10 @@ parser.add_argument("--character", default="plain", help=f"a bundle's file, or o
 parser.add_argument("command", nargs="+")
 options = vars(parser.parse_args())
 command = options.pop("command")
+try:
+    character(options["character"])
+except (OSError, ValueError, LookupError, TypeError):
+    parser.error(f"{options['character']} is neither a bundle's file nor one of {', '.join(CHARACTERS)}")
 with Rack(**options) as rack:
     names = {"TESTPHONE_SERVERS": " ".join(rack.servers), "TESTPHONE_STATE": str(rack.files().parent)}
     sys.exit(subprocess.call(command, env={**os.environ, **rack.env, **names}))

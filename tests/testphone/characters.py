@@ -80,6 +80,16 @@ CHARACTERS = {
 }
 
 
+def _caps_under_load(bundle):
+    """By policy, the first cap and the lowest that the phone's sweep met, where they differ."""
+    facts = bundle["devices"][0]
+    sweeps = [each for each in bundle.get("sweeps", ()) if each["device_id"] == facts["id"]]
+    launches = [launch for sweep in sweeps for launch in sweep.get("launches", ()) if not launch["throttled"]]
+    seen = [each["caps_khz"] for it in launches for each in (it["before"], *it["during"], it["after"]) if each]
+    known = zip(facts["clusters"], ([cap for cap in caps if cap] for caps in zip(*seen, strict=True)), strict=False)
+    return {cluster["cpus"][0]: (caps[0], min(caps)) for cluster, caps in known if caps and min(caps) < caps[0]}
+
+
 def _from_bundle(path):
     """The first phone of a file that `droidbench doctor --self-test --bundle` wrote."""
     bundle = json.loads(Path(path).read_text("utf-8"))
@@ -90,6 +100,9 @@ def _from_bundle(path):
     fake = {"page_size": facts["page_size"] or 4096}
     fake |= {f"before.{theirs}": "sleep 600" for ours, theirs in services.items() if "(no answer)" in dumps[ours]}
     fake |= {path[1:]: "" for path in dumps["opencl"] if path.startswith("/vendor/") and ".." not in path}
+    caps = _caps_under_load(bundle)
+    lifts = (f"set_file {CPUFREQ}/policy{int(first)}/scaling_max_freq {int(khz)}" for first, (khz, _) in caps.items())
+    fake = {"before.thermalservice": "\n".join(lifts)} | fake
     return Character(
         # The programs that run here are the rack's, so the ABI stays its own.
         props={key[1:]: value[:-1] for key, _, value in props if ".cpu.abi" not in key},
@@ -99,6 +112,7 @@ def _from_bundle(path):
         cpuinfo="\n".join(dumps["cpuinfo"]),
         cores=1 + max(cpu for cluster in facts["clusters"] for cpu in cluster["cpus"]),
         is_recorded=True,
+        caps_under_load={int(first): khz for first, (_, khz) in caps.items()},
         missing=tuple(facts["missing_tools"]),
     )
 

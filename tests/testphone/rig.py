@@ -190,9 +190,8 @@ class Rig:
     def boot(self, phone):
         folder = STATE / str(phone)
         start = functools.partial(start_phone, folder, phone, self.args, self.packages, self.root, self.paths[phone])
-        self.phones[phone] = (
-            start() if self.character.cores == REAL_CORES else Cores(self.character, folder).start(start)
-        )
+        is_answered = self.character.cores != REAL_CORES or self.character.caps_under_load
+        self.phones[phone] = Cores(self.character, folder).start(start) if is_answered else start()
         wait_until_listening(FIRST_PHONE_PORT + phone, self.phones[phone], folder / "log")
 
     def signal(self, phone, number):

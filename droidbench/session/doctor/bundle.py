@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import os
 import platform
 import re
 import socket
@@ -28,6 +29,17 @@ _PROPERTY = re.compile(
 _IDENTIFIES = re.compile(r"serial|imei|uuid|\bqr|qrdata|\bsn\b|_sn\b|\bmac\b", re.IGNORECASE)
 _MOST_LINES = 200  # of a service's dump: what follows is its history
 _COMMON_NAMES = ("root", "shell", "user", "admin", "runner", "localhost", "local")
+_LONG_NAME = 6  # such a name is no part of another word by chance
+_HOST = re.compile(r"://(?:[^/\s]*@)?([^/:\s]+)")
+_ON_A_PHONE = "sys|proc|dev/cpuset|system|system_ext|vendor|odm|apex|data/local/tmp"
+# What is left once the known words are gone: any address, any path but the phone's own, and the system's build
+# number, which holds its builder's name.
+_OTHERS = {
+    r"\b\w+://[^\s'\"]+": "URL",
+    rf"(?<![\w.~/])(?!/(?:{_ON_A_PHONE})\b)(?:/[^\s/'\",:;=]+){{2,}}": "PATH",
+    r"(?:\b[A-Za-z]:[\\/]|\\\\)[^\s'\",;]+": "PATH",
+    r"(?<=/)[^/\s]+(?=:(?:user|userdebug|eng)/)": "BUILD",
+}
 
 
 def _dumps(target: Target) -> dict[str, list[str]]:
@@ -44,22 +56,34 @@ def _private(targets: Sequence[Target], others: Iterable[str]) -> dict[str, str]
     words = {socket.gethostname(): "HOST"}
     with contextlib.suppress(KeyError, OSError):
         words[getpass.getuser()] = "USER"
-    folders = {Path(tempfile.gettempdir()): "TEMP", Path(sys.prefix): "PYTHON", cache.cache_root(): "CACHE"}
+    folders: dict[Path, str] = {}
+    for value in os.environ.values():  # a mirror, a proxy, an NDK. No pattern finds the end of a path with spaces.
+        words |= dict.fromkeys(_HOST.findall(value), "HOST")
+        paths = (Path(part.strip('" ')) for part in value.split(os.pathsep))
+        folders |= {path: "PATH" for path in paths if path.is_absolute() and " " in str(path)}
+    folders |= {Path(tempfile.gettempdir()): "TEMP", Path(sys.prefix): "PYTHON", cache.cache_root(): "CACHE"}
     for folder, name in (folders | {Path.cwd(): ".", Path.home(): "~"}).items():
-        words |= dict.fromkeys((str(folder), folder.as_posix(), str(folder.resolve())), name)
+        words |= dict.fromkeys((str(folder), folder.as_posix(), os.path.realpath(folder)), name)
     words |= dict.fromkeys(others, "another")
     for number, facts in enumerate((target.facts for target in targets if target.facts.serial), 1):
         words |= {str(facts.server): "SERVER", str(facts.server).rpartition(":")[0]: "SERVER"}
         words |= {name: f"phone{number}" for name in (facts.id, facts.serial, facts.hardware_serial) if name}
-    return {word: name for word, name in words.items() if len(word) > 2 and word not in _COMMON_NAMES}
+    return {word.lower(): name for word, name in words.items() if len(word) > 2 and word not in _COMMON_NAMES}
 
 
 def _masked(value: object, private: Mapping[str, str]) -> object:
-    pattern = re.compile("|".join(rf"(?<!\w){re.escape(word)}(?!\w)" for word in sorted(private, key=len)[::-1]))
+    def anywhere(word: str) -> str:
+        is_plain = len(word) >= _LONG_NAME and not Path(word).is_absolute()
+        return re.escape(word) if is_plain else rf"(?<!\w){re.escape(word)}(?!\w)"
+
+    pattern = re.compile("|".join(map(anywhere, sorted(private, key=len)[::-1])), re.IGNORECASE)
 
     def text(said: str) -> str:
         said = re.sub(r"in use by \S+ \(process .*?\)\.", "in use by another run.", said)
-        return pattern.sub(lambda found: private[found[0]], said)
+        said = pattern.sub(lambda found: private.get(found[0].lower(), "NAME"), said)
+        for other, name in _OTHERS.items():
+            said = re.sub(other, name, said)
+        return said
 
     def masked(value: object) -> object:
         if isinstance(value, dict):
