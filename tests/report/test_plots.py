@@ -38,6 +38,12 @@ def test_warm_up_is_shaded_and_launches_are_told_apart():
     assert list(second.get_ydata()[:5]) == [12, 11, 10, 11, 10]
 
 
+def test_a_long_warm_up_leaves_the_measured_rounds_most_of_the_strip():
+    figure = plots(record([case("c")], [launch("c", [10] * 20, warmup_ms=(12.0,) * 13_000)]))["rounds"].draw()
+    assert figure.axes[0].get_xlim()[1] < 31
+    assert " start of the warm-up" in [text.get_text() for text in figure.legends[0].texts]
+
+
 def test_thread_scaling_draws_intervals_and_leaves_invalid_results_out():
     summary = summarise(everything())
     (axes,) = plots(everything())["threads"].draw().axes

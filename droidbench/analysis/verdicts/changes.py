@@ -46,7 +46,8 @@ def _facts(result: Result) -> dict[str, object]:
         "input shapes": shapes_text(asked.input_shapes),
         "options": options_text(asked.options),
         "environment": options_text(plan.env),
-        "warm-up rounds": result.warmup,
+        # The default lasts for a time, so its count follows the speed.
+        "warm-up rounds": "default" if plan.warmup is None and plan.kind not in ("import", "timing") else result.warmup,
         "measured rounds": None if plan.duration_s else result.repeats,
         "estimator": result.timing.estimator,
         "effective threads": result.effective.threads,

@@ -11,17 +11,24 @@ from matplotlib.patches import Patch
 
 from droidbench.analysis.result import Result
 from droidbench.analysis.timing import Floats, measurements
+from droidbench.record.launch import Measurement
 from droidbench.report import words
 from droidbench.report.plots import parts
 from droidbench.report.plots.style import INK, MUTED, PALETTE, SHADE, new_figure
 from droidbench.report.thinning import ceiling, thinned
 
 _POINTS = 1200  # across a strip: more than it has pixels
+_WARMUP_SHOWN = 10
 _LAUNCH_COLOURS = (PALETTE[0], PALETTE[2])
 
 
 def _measured(result: Result) -> Floats:
     return np.concatenate([each.rounds_ms for each in measurements(result.launches)])
+
+
+def _warmup_shown(launch: Measurement) -> tuple[float, ...]:
+    """Half a second of it can be thousands of rounds, which would leave the measured ones no room."""
+    return launch.warmup_ms[: max(_WARMUP_SHOWN, len(launch.rounds_ms) // 2)]
 
 
 def _mark_outliers(axes: Axes, places: Floats, times: Floats, top: float, length: int) -> None:
@@ -56,7 +63,7 @@ def _strip(axes: Axes, result: Result) -> bool:
     launches = [
         (each.block, each.measurement) for each in result.launches if each.measurement and each.measurement.rounds_ms
     ]
-    series = [np.array(each.warmup_ms + each.rounds_ms) for _, each in launches]
+    series = [np.array(_warmup_shown(each) + each.rounds_ms) for _, each in launches]
     every, length = np.concatenate(series), sum(map(len, series))
     high, low = ceiling(_measured(result), every), float(every.min())
     pad = max(high - low, 0.04 * high, 1e-6) * 0.12
@@ -76,7 +83,7 @@ def _strip(axes: Axes, result: Result) -> bool:
     if beyond:
         x, y = np.hstack(paths[0] + paths[1])
         _mark_outliers(axes, x[y > high], y[y > high], top, length)
-    warm = [(start - 0.5, len(each.warmup_ms)) for start, (_, each) in zip(starts, launches, strict=False)]
+    warm = [(start - 0.5, len(_warmup_shown(each))) for start, (_, each) in zip(starts, launches, strict=False)]
     axes.broken_barh(warm, (0, 1), transform=axes.get_xaxis_transform(), facecolors=SHADE, zorder=0)
     if result.timing.latency_ms:
         axes.axhline(result.timing.latency_ms, color=INK, linewidth=0.7, linestyle=(0, (4, 3)))
@@ -110,8 +117,9 @@ def strips(results: Sequence[Result], title: str) -> Figure:
         if axes.get_xlabel() == column[-1].get_xlabel():
             axes.set_xlabel("")
     keys: dict[str, Patch | Line2D] = {"latency": Line2D([], [], color=INK, linewidth=0.7, linestyle=(0, (4, 3)))}
-    if any(each.warmup_ms for result in results for each in measurements(result.launches)):
-        keys["warm-up"] = Patch(color=SHADE)
+    if warmed := [each for result in results for each in measurements(result.launches) if each.warmup_ms]:
+        is_whole = all(_warmup_shown(each) == each.warmup_ms for each in warmed)
+        keys["warm-up" if is_whole else "start of the warm-up"] = Patch(color=SHADE)
     if any(beyond):
         keys["off the scale"] = Line2D([], [], color=parts.ALARM, marker="^", linestyle="")
     parts.legend(figure, list(keys.values()), list(keys))
