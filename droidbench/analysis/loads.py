@@ -10,6 +10,7 @@ from droidbench.analysis.checks import caps
 from droidbench.analysis.checks.conditions import readings
 from droidbench.analysis.timing import Floats, measurements, median_of
 from droidbench.record.launch import Launch
+from droidbench.record.states import lowest_caps
 
 MINUTE_S = 60.0
 SLOWDOWN = 1.1
@@ -55,7 +56,7 @@ def _throttled_after_s(launch: Launch, start_s: float) -> float | None:
     seen, usual = [each for each in (launch.before, *launch.during) if each], caps.opening(launch)
     for later in seen[1:]:
         hotter = (later.thermal_status or 0) > (seen[0].thermal_status or 0)
-        if later.at_s is not None and (hotter or caps.drop(caps.lowest([later], launch.clusters), usual)):
+        if later.at_s is not None and (hotter or caps.drop(lowest_caps([later], launch.clusters), usual)):
             return max(later.at_s - start_s, 0.0)
     return None
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from droidbench.analysis import loads
 from droidbench.analysis.averages import mean_ops, mean_stages
-from droidbench.analysis.checks import proof
-from droidbench.analysis.checks.conditions import KEEP_AWAKE
+from droidbench.analysis.checks import conditions, proof
 from droidbench.analysis.result import Result, Score, Status
 from droidbench.analysis.timing import measurements, timing
 from droidbench.analysis.verdicts import outliers
@@ -14,15 +13,10 @@ from droidbench.record.launch import Launch
 from droidbench.record.metrics import LATENCY, Metric
 from droidbench.record.plan import MIN_LAUNCHES, Plan
 from droidbench.record.run import Case, Header
-from droidbench.record.screen import Screens
+from droidbench.record.states import States
 
 _FINISH = "To finish it, give its folder to `droidbench run --resume`."
 _NOT_LAUNCHED = Failure("no_result", "The run ended before this was launched.", _FINISH)
-_NONE_ALIKE = Notice(
-    "screen_changed",
-    "The screen went off or on, and phones change their clocks with it. None of its launches ran wholly in the run's "
-    f"usual state. {KEEP_AWAKE}",
-)
 
 
 def _latest(launches: Sequence[Launch]) -> list[Launch]:
@@ -32,7 +26,7 @@ def _latest(launches: Sequence[Launch]) -> list[Launch]:
 
 
 def _shortfall(plan: Plan, result: Result) -> Iterator[Notice]:
-    done, cure = len(result.launches), _FINISH
+    done, cure = result.blocks, _FINISH
     wanted = MIN_LAUNCHES if plan.until_decided else plan.launches
     if plan.kind == "profile" and not result.ops:
         yield Notice("incomplete", f"The run ended with no operator times for this. {cure}")
@@ -55,9 +49,9 @@ def doubts(result: Result) -> Iterator[Notice]:
     yield from _shortfall(plan, result)
 
 
-def result_of(header: Header, case: Case, launches: Sequence[Launch], screens: Screens, metric: Metric) -> Result:
-    """`launches` are all of the case's, in the record's order, and `screens` its device's."""
-    alike = [launch for launch in launches if not screens.is_apart(launch)]
+def result_of(header: Header, case: Case, launches: Sequence[Launch], states: States, metric: Metric) -> Result:
+    """`launches` are all of the case's, in the record's order, and `states` its device's."""
+    alike = [launch for launch in launches if not states.apart(launch)]
     is_left_with_none = len(alike) < len(launches) and not any(launch.purpose == "timed" for launch in alike)
     asked, latest = case.configuration, _latest(launches if is_left_with_none else alike)
     done = [launch for launch in latest if launch.measurement and not launch.failure]
@@ -70,7 +64,7 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], screens: S
     failed = next((launch for launch in latest if launch.failure), None)
     failure = failed.failure if failed else case.failure or (None if done else _NOT_LAUNCHED)
     # A wrong output stays wrong when its launch is redone for heat, and only a case's first launch is checked.
-    faults = proof.faults(asked, [*done, *discarded]) + [_NONE_ALIKE] * is_left_with_none
+    faults = proof.faults(asked, [*done, *discarded]) + [conditions.none_alike(header.plan)] * is_left_with_none
     status: Status = "skipped" if case.skipped else "failed" if failure else "invalid" if faults else "ok"
     notices = [Notice("skipped", case.skipped)] if case.skipped else faults
     if retried := [each.failure.cause for each in launches if each.failure and id(each) not in kept and not failure]:

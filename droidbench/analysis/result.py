@@ -106,8 +106,8 @@ class Result:
 
     @property
     def blocks(self) -> int:
-        """How far into the run it was launched."""
-        return max((launch.block for launch in self.launches), default=-1) + 1
+        """How far into the run it was launched, whether or not that counted."""
+        return max((launch.block for launch in (*self.launches, *self.discarded)), default=-1) + 1
 
     @property
     def usable(self) -> bool:

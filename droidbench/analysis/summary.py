@@ -12,7 +12,7 @@ from droidbench.record.base import Notice
 from droidbench.record.launch import Launch
 from droidbench.record.metrics import Metric, metric_named
 from droidbench.record.run import Record
-from droidbench.record.screen import Screens
+from droidbench.record.states import States
 
 
 def _warned(result: Result, derived: Iterable[Notice]) -> Result:
@@ -30,9 +30,9 @@ def _results(record: Record, metric: Metric) -> list[Result]:
     for launch in record.launches:
         of_case[launch.case].append(launch)
         of_device[places.get(launch.case)].append(launch)
-    screens = {case.device_id: Screens() for case in header.cases} | {id_: Screens(it) for id_, it in of_device.items()}
+    alike = {case.device_id: States() for case in header.cases} | {id_: States(it) for id_, it in of_device.items()}
     results = rivals.named(
-        [outcome.result_of(header, case, of_case[case.id], screens[case.device_id], metric) for case in header.cases],
+        [outcome.result_of(header, case, of_case[case.id], alike[case.device_id], metric) for case in header.cases],
         header.devices,
     )
     results = outliers.set_aside(results)
@@ -48,8 +48,9 @@ def _results(record: Record, metric: Metric) -> list[Result]:
             plan, place = header.plan, result.case.device_id
             redone = [launch for launch in result.discarded if launch.block in hot_blocks[place]]
             yield from conditions.heat(result.launches, redone, heaters[place], names, bool(plan.duration_s))
-            apart = list(filter(screens[place].is_apart, result.discarded))
-            yield from conditions.screen(result.launches, apart, plan.screen_off)
+            apart = map(alike[place].apart, result.discarded)
+            yield from conditions.changes(apart, len(result.launches), result.blocks, plan)
+            yield from conditions.screen(result.launches, plan)
             # A computer's peak is often a turbo clock that is turned off.
             if result.device and result.device.api_level and not (plan.lock_clocks or plan.fixed_performance):
                 yield from caps.limits(result.device, result.launches)

@@ -122,7 +122,8 @@ def launch(
             # This also finds a frozen phone long before the deadline.
             if status is None and said.is_running and now - max(sampled, said.times["start"]) > sample_every_s:
                 is_due = (len(samples) + 1) % _SAMPLES_A_STATUS == 0
-                wanted = ("thermal",) * is_due + ("battery", "current") * on_battery
+                asks_screen = (len(samples) + 1) % max(1, int(SAMPLE_EVERY_S / sample_every_s)) == 0
+                wanted = ("thermal",) * is_due + ("power",) * asks_screen + ("battery", "current") * on_battery
                 samples.append(sensors.read(device, round(now - said.times["start"], 3), wanted, spare_cores))
                 sampled = time.monotonic()
     if "abandoned" in said.times:

@@ -11,7 +11,7 @@ from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Launch, Purpose
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, Plan
-from droidbench.record.screen import Screens
+from droidbench.record.states import States
 
 FORMAT = 1  # of the JSON that commands print, whose fields are only ever added
 NEWEST_FOLDER_FORMAT = 2
@@ -73,12 +73,12 @@ class Record(Frozen, frozen=True, kw_only=True):
         return asked[0] == asked[1] and all(a == b for a, b in zip(self.launches, other.launches, strict=False))
 
     def counted(self, purpose: Purpose = "timed") -> dict[str, list[Launch]]:
-        """Each case's launches in block order, less those that were redone, or ran with the screen otherwise."""
+        """Each case's launches in block order, less those that were redone, or ran in another state."""
         places = {case.id: case.device_id for case in self.header.cases}
-        screens = defaultdict[str | None, Screens](Screens)
+        states = defaultdict[str | None, States](States)
         for launch in self.launches:
-            screens[places.get(launch.case)].add(launch)
-        alike = (launch for launch in self.launches if not screens[places.get(launch.case)].is_apart(launch))
+            states[places.get(launch.case)].add(launch)
+        alike = (launch for launch in self.launches if not states[places.get(launch.case)].apart(launch))
         latest = {(launch.case, launch.block): launch for launch in alike if launch.purpose == purpose}
         by_case: dict[str, list[Launch]] = {case.id: [] for case in self.header.cases}
         for key in sorted(latest):

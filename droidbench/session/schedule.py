@@ -16,7 +16,7 @@ from droidbench.analysis.verdicts.looks import looks
 from droidbench.errors import Cause
 from droidbench.record.launch import Launch, Purpose
 from droidbench.record.run import Header, Record
-from droidbench.record.screen import Screens
+from droidbench.record.states import States
 
 MAX_REDOS = 2
 # Another app can take the memory or the cores for a moment. A crash is the program's own, and is never retried.
@@ -43,7 +43,7 @@ class Schedule:
         self._begun: set[tuple[int, int]] = set()  # blocks, with their attempts
         self._throttled: set[tuple[int, int]] = set()
         self._timed = defaultdict[tuple[str, int], list[Launch]](list)  # every attempt, by case and block
-        self.screens = Screens()
+        self.screens = States()
         self._ended: set[str] = set()
         self._has_worked: set[str] = set()
         self._forgiven = Counter[str]()
@@ -154,16 +154,18 @@ class Schedule:
             if allowed and self.screens.changed:
                 yield from self._made_alike(block)
 
-    def lacks_alike(self, block: int) -> bool:
-        """Whether a case has no launch in this block with the screen in the run's usual state."""
+    def lacks_alike(self, block: int) -> str | None:
+        """What changed, if a case has no launch in this block that ran in the usual state."""
         attempts = (self._timed.get((case, block)) for case in self._purposes if case not in self._ended)
-        return any(each and all(map(self.screens.is_apart, each)) for each in attempts)
+        return next(
+            (self.screens.apart(each[-1]) for each in attempts if each and all(map(self.screens.apart, each))), None
+        )
 
     def _made_alike(self, blocks: int) -> Iterator[Step]:
-        """Redo such blocks. If that makes the other state the usual one, the rest are redone in their turn."""
-        usual = None
-        while usual != self.screens.usual:
-            usual = self.screens.usual
+        """Redo such blocks. If that makes another state the usual one, the rest are redone in their turn."""
+        done = None
+        while done != len(self._done):
+            done = len(self._done)
             for block, attempt in itertools.product(range(blocks), range(1, MAX_REDOS + 1)):
                 if (block, attempt) in self._begun or self.lacks_alike(block):
                     yield from self._until_done(self._block(block, attempt))
@@ -187,6 +189,13 @@ class Schedule:
         if current and (current.attempt or current.block >= self.blocks):
             return certain + len(list(self._open(self._block(current.block, current.attempt))))
         return certain
+
+    def count_possible(self) -> int:
+        """How many more than those --until-decided or --target-ci may come to."""
+        each = {case: sum(kind != "cold" for kind in kinds) for case, kinds in self._purposes.items()}
+        added = max(0, MOST_BLOCKS - self.blocks) if self._plan.target_ci else 0
+        most = sum(self._certain[case] + added * each[case] for case in each if case not in self._ended)
+        return most - left if (left := self.count_left()) else 0
 
     def is_complete(self) -> bool:
         return next(self.steps(), None) is None

@@ -1,44 +1,45 @@
 """Tell throttling from the caps that a phone has when it is cool."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from droidbench.analysis.checks import caps
 from droidbench.record.device import THERMAL_STATUSES, Conditions
-from droidbench.record.launch import Launch
-from droidbench.record.screen import screen_states
+from droidbench.record.launch import Effective, Launch
+from droidbench.record.states import Caps, lowest_caps, screen_states
 
-# A vendor's cap comes down in steps, and some swing, so one short launch may not see all of it.
-_LESSONS_OF_A_MOVING_CAP = 3
+_STEEP = 0.85  # heat does not take a cool phone's cap so far down at once
 
 
 class Throttling:
-    """Learns one device's usual caps from each case's first launch. Only a later drop is throttling."""
+    """Learns one device's usual caps from the first cool launch of each load. Only a later drop is throttling."""
 
     def __init__(self) -> None:
-        self._usual = defaultdict[bool, caps.Caps](dict)  # with the screen on, and off
-        self._lessons = Counter[tuple[str, str, bool]]()
-        self._caps_under_load = False
+        self._usual: dict[bool, dict[Hashable, Caps]] = {True: {}, False: {}}  # with the screen on and off, by load
+        self._is_falling: dict[Hashable, bool] = {}
+
+    def _highest(self, screen: bool) -> Caps:
+        """No launch that begins under these teaches, or each load would take the last one's heat for usual."""
+        return dict(sorted(cap for usual in self._usual[screen].values() for cap in usual.items()))
 
     def at_rest(self, reading: Conditions, clusters: Sequence[int] | None) -> str | None:
         """The evidence that a launch on these clusters would begin throttled."""
-        usual = self._usual[reading.screen_on is not False]
-        return _status([reading]) or caps.drop(caps.lowest([reading], clusters), usual)
+        highest = self._highest(reading.screen_on is not False)
+        return _status([reading]) or caps.drop(lowest_caps([reading], clusters), highest)
 
     def observe(self, launch: Launch) -> str | None:
         """Take in a launch, and return the evidence that it was throttled."""
         if len(states := screen_states(launch)) > 1:  # its caps changed with the screen
             return _status(launch.readings)
-        screen = False not in states
-        usual, before = self._usual[screen], caps.lowest([launch.before], launch.clusters)
-        lesson = (launch.case, launch.purpose, screen)
-        is_cool = not _status(launch.readings[:2]) and not caps.drop(before, usual)
-        if is_cool and self._lessons[lesson] < (_LESSONS_OF_A_MOVING_CAP if self._caps_under_load else 1):
-            self._lessons[lesson] += 1
-            opening = caps.opening(launch)
-            self._caps_under_load |= bool(caps.drop(opening, before))
-            usual |= {cluster: min(cap, usual.get(cluster, cap)) for cluster, cap in opening.items()}
-        return _status(launch.readings) or caps.drop(caps.lowest(launch.readings, launch.clusters), usual)
+        ran, screen = launch.measurement.effective if launch.measurement else Effective(), False not in states
+        load = (screen, launch.purpose, launch.clusters, ran.backend, ran.threads, len(ran.cores or ()))
+        usual, highest = self._usual[screen], self._highest(screen)
+        before, opening = lowest_caps([launch.before], launch.clusters), caps.opening(launch)
+        if self._is_falling.get(load, True) and not _status(launch.readings[:2]) and not caps.drop(before, highest):
+            # A vendor's cap comes down in steps, and one short launch may end before the last.
+            self._is_falling[load] = load not in usual and bool(caps.drop(opening, before, _STEEP))
+            usual[load] = {cluster: min(cap, usual.get(load, {}).get(cluster, cap)) for cluster, cap in opening.items()}
+        seen = lowest_caps(launch.readings, launch.clusters)
+        return _status(launch.readings) or caps.drop(seen, usual.get(load, highest))
 
 
 def _status(readings: Sequence[Conditions]) -> str | None:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from droidbench.devices import base
+from droidbench.devices import base, launching
 from droidbench.progress import Reporter
 from droidbench.provision import downloads
 from droidbench.runtimes import samples
@@ -132,6 +132,28 @@ def test_a_launch_in_which_the_screen_went_off_is_no_result(make_rack, tmp_path)
     make_rack(character="screen-timeout")
     (result,) = results(measure(tmp_path, **scripted(tmp_path, "input keyevent KEYCODE_SLEEP"), quick=True))
     assert result["status"] == "invalid" and "screen" in result["reason"]
+
+
+def test_a_screen_that_is_off_only_in_the_middle_of_a_launch_is_seen(make_rack, tmp_path, monkeypatch):
+    rack = make_rack(character="screen-timeout")
+    (rack.files() / "fake/before.power").write_text("echo >>/fake/asked")
+    monkeypatch.setattr(launching, "SAMPLE_EVERY_S", 0.05)
+    off_until_asked_twice = (
+        "input keyevent KEYCODE_SLEEP; : >/fake/asked; until [ $(wc -l </fake/asked) -ge 2 ]; do sleep 0.05; done; "
+        "input keyevent KEYCODE_WAKEUP"
+    )
+    run = measure(tmp_path, **scripted(tmp_path, off_until_asked_twice), quick=True, timeout=30)
+    assert run.record.launches[0].after.screen_on and "screen" in results(run)[0]["reason"]
+
+
+def test_launches_under_a_cap_that_lifts_are_redone(make_rack, tmp_path):
+    cap = f"{CPUFREQ}/policy1/scaling_max_freq"
+    make_rack(root=True).adb("shell", f"echo 1700000 >{cap}; echo 3 >/fake/left")
+    lifts = f"trap '. /system/bin/habits; ! counted_down left || echo 2800000 >{cap}' EXIT; {FOLLOWS_THE_CAP}"
+    run = measure(tmp_path, **scripted(tmp_path, lifts), launches=6)
+    (result,) = results(run)
+    assert (result["launches"], result["max_ms"], run.record.header.format) == (6, 10, 2)
+    assert "cap_changed" in codes(result) and not codes(result) & {*NOT_HEAT, "clock_cap"}
 
 
 def test_a_cap_that_comes_with_any_load_is_the_vendor_s_limit(make_rack, tmp_path):

@@ -1,6 +1,6 @@
 from droidbench.progress import Task
 from droidbench.record.device import Conditions
-from droidbench.record.launch import Launch
+from droidbench.record.launch import Effective, Launch, Measurement
 from droidbench.record.plan import Plan
 from droidbench.session.heat import Heat
 from droidbench.session.throttling import Throttling
@@ -53,12 +53,13 @@ def test_a_longer_cooldown_waits_for_a_slower_fall():
     assert cool(heat(cooldown_s=600), lambda s: 36 - s / 40) == 120
 
 
-def launch(before, after, case="a", clusters=(1,), status=0, screen=True):
+def launch(before, after, case="a", threads=1, clusters=(1,), status=0, screen=True):
     """The caps are the big cluster's, in MHz, and the little one's are half of them."""
     before, after = (
         Conditions(caps_khz=(mhz * 500, mhz * 1000), thermal_status=status, screen_on=screen) for mhz in (before, after)
     )
-    return Launch(case=case, before=before, after=after, clusters=clusters)
+    ran = Measurement(effective=Effective(threads=threads))
+    return Launch(case=case, before=before, after=after, clusters=clusters, measurement=ran)
 
 
 def throttled(*launches):
@@ -77,7 +78,12 @@ def test_a_cap_under_load_is_learnt_and_a_drop_below_it_is_still_throttling():
 
 
 def test_more_threads_may_meet_a_lower_cap():
-    assert throttled(launch(2800, 2800), launch(2800, 2400, "b"), launch(2800, 2400, "b")) == [False] * 3
+    assert throttled(launch(2800, 2800), *[launch(2800, 2400, "b", 4)] * 2) == [False] * 3
+
+
+def test_a_load_is_learnt_once_whatever_its_model_and_excuses_no_other():
+    assert throttled(launch(2800, 2600), launch(2800, 2450, "b"), launch(2800, 2450)) == [False, True, True]
+    assert throttled(launch(2800, 2800), launch(2800, 2400, "b", 4), launch(2800, 2400)) == [False, False, True]
 
 
 def test_a_hot_launch_teaches_nothing():

@@ -68,6 +68,16 @@ def test_a_run_that_is_cut_anywhere_resumes_to_the_same_launches(stop, seed):
     assert play(latencies, done=play(latencies, stop=stop, **options), **options) == play(latencies, **options)
 
 
+@pytest.mark.parametrize(
+    ("plan", "counted"),
+    [({"until_decided": True, "launches": 24}, (9, 63)), ({"target_ci": 0.02}, (24, 96)), ({}, (24, 0))],
+)
+def test_launches_that_may_come_are_counted_beside_those_that_will(plan, counted):
+    header = Header(droidbench="0", created="", plan=Plan(**plan), cases=RIVALS)
+    schedule = Schedule(header, "A1", {name: ["timed"] for name in NAMES})
+    assert (schedule.count_left(), schedule.count_possible()) == counted
+
+
 def test_the_limit_is_24_unless_launches_gives_another(tmp_path):
     (tmp_path / "plan.toml").write_text("until-decided = true")
     plans = [make_plan("run", ["m"], given, tmp_path / "plan.toml") for given in ({}, {"launches": 9}, {"quick": True})]

@@ -1,39 +1,27 @@
 """The caps on the clocks of the clusters that a launch used. Others have no bearing on its time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from droidbench.record.base import Notice
-from droidbench.record.device import Cluster, Conditions, DeviceFacts
+from droidbench.record.device import Cluster, DeviceFacts
 from droidbench.record.launch import Launch
+from droidbench.record.states import SAME_CAP, Caps, lowest_caps
 
-_DROPPED = 0.97
 _FAR_BELOW_PEAK = 0.85  # vendors keep a step or two at the top for boosts
 _OPENING_S = 2  # a cap that comes with any load is there within a second
-
-Caps = dict[int, int]  # kHz, by the cluster's position
-
-
-def lowest(readings: Iterable[Conditions | None], clusters: Sequence[int] | None) -> Caps:
-    """`clusters` is None for all of them."""
-    caps: Caps = {}
-    for reading in filter(None, readings):
-        for cluster, cap in enumerate(reading.caps_khz):
-            if cap and (clusters is None or cluster in clusters):
-                caps[cluster] = min(cap, caps.get(cluster, cap))
-    return caps
 
 
 def opening(launch: Launch) -> Caps:
     """The caps under the launch's load, before that can have heated the phone."""
     later = [each for each in (*launch.during, launch.after) if each]
     early = [each for each in later[1:] if each.at_s is not None and each.at_s <= _OPENING_S]
-    return lowest([launch.before, *later[:1], *early], launch.clusters)
+    return lowest_caps([launch.before, *later[:1], *early], launch.clusters)
 
 
-def drop(caps: Caps, usual: Caps) -> str | None:
+def drop(caps: Caps, usual: Caps, share: float = SAME_CAP) -> str | None:
     """In words, a cap that is under the usual one."""
     for cluster, cap in caps.items():
-        if cap < _DROPPED * usual.get(cluster, 0):
+        if cap < share * usual.get(cluster, 0):
             return f"a cluster's clock was capped at {cap // 1000} MHz, down from {usual[cluster] // 1000}"
     return None
 
@@ -54,7 +42,6 @@ def limits(device: DeviceFacts, counted: Sequence[Launch]) -> Iterator[Notice]:
         if not cluster.max_khz or not (caps := [each[position] for each in every if position in each]):
             continue
         varied = _allowed(cluster, f"{min(caps) // 1000} to {max(caps) // 1000} MHz, by launch")
-        if said := varied if min(caps) < _DROPPED * max(caps) else far_below_peak(cluster, min(caps)):
-            why = "That was so from the first launches: it is the vendor's limit, power saving, or earlier heat."
-            yield Notice("clock_cap", f"{said} {why}")
+        if said := varied if min(caps) < SAME_CAP * max(caps) else far_below_peak(cluster, min(caps)):
+            yield Notice("clock_cap", f"{said} That is the vendor's limit, power saving, or heat from before the run.")
             return

@@ -1,18 +1,21 @@
 """Warnings about the state that the device was in."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from droidbench.analysis.timing import median_of
 from droidbench.record.base import Notice
 from droidbench.record.device import Conditions, DeviceFacts
 from droidbench.record.launch import Launch
+from droidbench.record.plan import Plan
 from droidbench.text import count_of
 
 LOW_BATTERY = 25  # percent; androidx's benchmark found phones that turn cores off below this, even on a charger
 BUSY = 0.2  # of all cores: more than one whole core of a phone's eight
 KEEP_AWAKE = "Unlock the phone, and turn on Stay awake in its developer options."
+_KEEP_ASLEEP = "Switch the screen off with the power button, and turn on Do Not Disturb so that nothing wakes it."
+_SCREEN_CHANGED = "The screen went off or on during the run, and phones change their clocks with it."
 
 
 def readings(launches: Iterable[Launch]) -> list[Conditions]:
@@ -39,16 +42,35 @@ def device_state(device: DeviceFacts | None, launches: Sequence[Launch]) -> Iter
         )
 
 
-def screen(counted: Sequence[Launch], apart: Sequence[Launch], wanted_off: bool) -> Iterator[Notice]:
-    """`apart` are the launches that ran with the screen otherwise than the run's others."""
-    if apart:
-        yield Notice(
-            "screen_changed",
-            "The screen went off or on during the run, and phones change their clocks with it. "
-            f"{count_of(len(apart), 'launch')} in the other state did not count. {KEEP_AWAKE}",
-        )
-    if not wanted_off and any(each.screen_on is False for each in readings(counted)):
+def _to_hold_the_screen(plan: Plan) -> str:
+    return _KEEP_ASLEEP if plan.screen_off else KEEP_AWAKE
+
+
+def none_alike(plan: Plan) -> Notice:
+    none = "None of its launches ran wholly in the run's usual state."
+    return Notice("screen_changed", f"{_SCREEN_CHANGED} {none} {_to_hold_the_screen(plan)}")
+
+
+def changes(apart: Iterable[str | None], kept: int, blocks: int, plan: Plan) -> Iterator[Notice]:
+    """`apart` says of each discarded launch what was not as usual in it."""
+    left = f", which leaves {kept} of {blocks}" * (kept < blocks)
+    said = {
+        "screen": (_SCREEN_CHANGED, _to_hold_the_screen(plan)),
+        "cap": ("The cap on the clocks changed.", "Start with the phone cool, and with power saving off."),
+    }
+    for what, count in Counter(apart).items():
+        if what:
+            apart = f"{count_of(count, 'launch')} in another state did not count{left}."
+            yield Notice(f"{what}_changed", f" {apart} ".join(said[what]))
+
+
+def screen(counted: Sequence[Launch], plan: Plan) -> Iterator[Notice]:
+    seen = {each.screen_on for each in readings(counted)}
+    if False in seen and not plan.screen_off:
         yield Notice("screen_off", f"The screen was off, when some phones cap their clocks. {KEEP_AWAKE}")
+    elif False not in seen and plan.screen_off and counted:
+        why = "kept its screen on" if True in seen else "did not say whether its screen was off"
+        yield Notice("screen_on", f"Despite --screen-off, the phone {why}. {_KEEP_ASLEEP}")
 
 
 def heater(launches: Sequence[Launch]) -> str | None:

@@ -24,6 +24,7 @@ from droidbench.provision import cache, compilers, downloads, ndk
 from droidbench.record.base import Frozen
 from droidbench.record.device import THERMAL_STATUSES
 from droidbench.record.plan import Plan
+from droidbench.record.states import lowest_caps
 from droidbench.runtimes import runners
 from droidbench.runtimes.paddle import paddlelite
 from droidbench.session.occupation import occupied
@@ -130,7 +131,7 @@ def _habits(target: Target) -> Iterator[Check]:
     if facts.screen_on is False:
         cure = f"A run switches it on and keeps it so. If the phone refuses that: {KEEP_AWAKE}"
         yield Check("screen", "warning", "off, when some phones cap their clocks", cure)
-    for position, cap in caps.lowest([now], None).items():
+    for position, cap in lowest_caps([now], None).items():
         if limit := caps.far_below_peak(facts.clusters[position], cap):
             yield Check("clocks", "warning", limit, "Turn the screen on and power saving off, and let the phone cool.")
     if now.unanswered or "timeout" in facts.missing_tools:
