@@ -52,6 +52,8 @@ def sentence(comparison: Comparison) -> str:
         return f"Regression: more than {limit} in {len(regressions)} of {total}.{broken}"
     if comparison.broken:
         return f"The gate is not passed.{broken}"
+    if unfair := [pair.reason for pair in pairs if pair.reason and pair.ci95]:
+        return f"Undecided in {len(unfair)} of {total}: {unfair[0]}. Run that again, with the phone as in the other."
     if undecided := comparison.decided("undecided"):
         advice = " More launches would narrow the intervals." * any(
             pair.new.competes and pair.base.competes for pair in undecided

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from droidbench.analysis.summary import summarise
 from droidbench.analysis.verdicts import gate
 from droidbench.record.run import Artifact
+from droidbench.report import comparison
 from tests.records import CRASH, PHONE, case, launch, reading, record, steady, sweep
 
 
@@ -70,3 +71,32 @@ def test_an_interleaved_baseline_is_paired_so_drift_cancels(ratio, status):
     summary = summarise(record([case("old", model="v1", baseline=True), case("new")], every, fail_slower=0.05))
     assert gate.against_baseline(summary).pairs[0].ratio == pytest.approx(ratio)
     assert gate.exit_status(summary) == status
+
+
+@pytest.mark.parametrize(
+    ("state", "reason"),
+    [
+        ({"after": reading(cap_khz=1_750_000)}, "capped at 1750 MHz"),
+        ({"after": reading(screen_on=False)}, "screen off"),
+        ({"after": reading(), "throttled": "thermal status 2"}, "throttled"),
+    ],
+)
+def test_a_run_that_the_phone_held_back_can_neither_pass_nor_fail_the_other(state, reason):
+    def run(ms, **fields):
+        return record([case("c")], steady("c", ms, **fields or {"after": reading(screen_on=True)}))
+
+    for base, new, side in ((run(16, **state), run(15), "base"), (run(10), run(16, **state), "new")):
+        compared = compare(base, new)
+        assert compared.exit_status == 4 and reason in compared.pairs[0].reason and side in compared.pairs[0].reason
+        assert "More launches" not in comparison.sentence(compared)
+    assert compare(run(16, **state), run(30)).exit_status == 3
+    assert compare(run(16), run(16, **state)).exit_status == compare(run(9, **state), run(9, **state)).exit_status == 0
+
+
+def test_the_rounds_that_fit_in_the_default_warm_up_are_no_difference():
+    def differences(*sides):
+        runs = (record([case("c")], steady("c", 10, warmup=ran), warmup=asked) for asked, ran in sides)
+        return compare(*runs).pairs[0].differences
+
+    assert differences((None, 12987), (None, 12756)) == ()
+    assert differences((None, 12987), (5, 5)) == ("warm-up rounds: default → 5",)

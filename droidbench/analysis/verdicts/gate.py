@@ -1,5 +1,6 @@
 """New results against old ones, and whether any is a regression."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from droidbench.analysis.checks.handicaps import handicap
 from droidbench.analysis.labels import options_text
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts import looks
@@ -42,7 +44,7 @@ class Pair:
     ci95: Interval | None = None
     verdict: Literal["faster", "slower", "equivalent", "inconclusive"] = "inconclusive"
     decision: Decision | None  # None without a gate
-    reason: str | None = None  # why there is no interval
+    reason: str | None = None  # why there is no interval, or why it decides nothing
     more_launches: int | None = None  # to settle an undecided gate within a run, if the estimates hold
     differences: tuple[str, ...]
 
@@ -165,12 +167,23 @@ def _comparison(
     )
 
 
+def _fair(pair: Pair) -> Pair:
+    """A base that its phone held back passes nothing, and a new result that was held back is no regression."""
+    for side, ours, theirs, sure in (("base", pair.base, pair.new, "regression"), ("new", pair.new, pair.base, "pass")):
+        if pair.ci95 and pair.decision not in (None, sure) and (why := handicap(ours, theirs)):
+            return dataclasses.replace(
+                pair, verdict="inconclusive", decision="undecided", reason=f"the {side} run {why}"
+            )
+    return pair
+
+
 def compare(
     base: Summary, new: Summary, *, fail_slower: float | None = None, margin: float = 0.03, compare_models: bool = False
 ) -> Comparison:
     """Compare two runs. Their launches were not interleaved, so no interval sees the drift between them."""
     optional = (*_ACROSS_MODELS, "device", "phone") if compare_models else _ACROSS_RUNS
-    return _comparison(base, new, optional, False, margin, fail_slower)
+    found = _comparison(base, new, optional, False, margin, fail_slower)
+    return dataclasses.replace(found, pairs=tuple(map(_fair, found.pairs)))
 
 
 def against_baseline(summary: Summary) -> Comparison | None:
