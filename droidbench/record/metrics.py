@@ -15,7 +15,7 @@ class Metric:
     unit: str
     higher_is_better: bool = False
     per_item: bool = False  # batches compare by their value for one item
-    worse: str = "worse"  # to follow an amount, as in "12% slower"
+    worse: str = "worse"  # to follow an amount, as in "12% slower". Half the rate is "2.0x" worse
     better: str = "better"
     caveat: str = ""  # what a verdict must add
     read: Callable[[Measurement], float | None] | None = None  # None: the median of the program's `metric` lines

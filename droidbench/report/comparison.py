@@ -32,9 +32,8 @@ _TONES: dict[str | None, Tone] = {
 
 
 def _verdict(pair: Pair) -> str:
-    return {"slower": pair.new.score.metric.worse, "faster": pair.new.score.metric.better}.get(
-        pair.verdict, pair.verdict
-    )
+    metric = pair.new.score.metric
+    return {"slower": metric.worse, "faster": metric.better}.get(pair.verdict, pair.verdict)
 
 
 def sentence(comparison: Comparison) -> str:

@@ -9,6 +9,7 @@ from droidbench.analysis.verdicts import gate
 from droidbench.analysis.verdicts.contenders import contenders
 from droidbench.analysis.verdicts.intervals import widest_ci
 from droidbench.errors import Failed, UsageError
+from droidbench.plan.plans import make_plan
 from droidbench.programs.runner_lines import read_lines
 from droidbench.record import store
 from droidbench.record.metrics import METRICS, Metric
@@ -125,6 +126,14 @@ def test_a_folder_keeps_its_metric_in_format_2_and_can_be_judged_by_another(tmp_
     with pytest.raises(UsageError, match="no metric named 'speed'") as refusal:
         load(usual, rank_by="speed")
     assert "latency_ms, init_ms, first_ms, peak_rss_mb" in refusal.value.hint
+
+
+def test_a_plan_takes_any_known_metric_and_no_other(tmp_path):
+    (file := tmp_path / "plan.toml").write_text('rank_by = "init_ms"')
+    assert make_plan("run", ["m.onnx"], {}, file).rank_by == "init_ms"
+    assert make_plan("run", ["m.onnx"], {"rank_by": RATE.name}, file).rank_by == RATE.name
+    with pytest.raises(UsageError, match="no metric named 'memory'"):
+        make_plan("run", ["m.onnx"], {"rank_by": "memory"})
 
 
 def test_metric_lines_are_joined_by_name():

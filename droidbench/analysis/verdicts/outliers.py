@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from droidbench.analysis.result import Result
+from droidbench.analysis.result import Result, Score
 from droidbench.analysis.verdicts.intervals import logs
 from droidbench.record.base import Notice
 from droidbench.record.plan import MIN_LAUNCHES
@@ -60,20 +60,20 @@ def set_aside(results: Sequence[Result]) -> list[Result]:
     return [old if old.case.device_id in restless else new for old, new in zip(results, marked, strict=True)]
 
 
-def _named(blocks: Collection[int], launches: Mapping[int, float]) -> str:
+def _named(blocks: Collection[int], score: Score) -> str:
+    launches, verb = score.launches, "gave" if score.metric.higher_is_better else "took"
     middle = statistics.median(launches.values())
-    named = [f"launch {block + 1} took {launches[block] / middle:,.2f}x" for block in sorted(blocks)[:_MOST_NAMED]]
+    named = [f"launch {block + 1} {verb} {launches[block] / middle:,.2f}x" for block in sorted(blocks)[:_MOST_NAMED]]
     rest = f", and {len(blocks) - _MOST_NAMED} more lie far from it" * (len(blocks) > _MOST_NAMED)
     return f"Against the median launch, {', '.join(named)}{rest}."
 
 
 def notices(result: Result) -> Iterator[Notice]:
-    launches = result.score.launches
-    if len(values := logs(launches)) < MIN_LAUNCHES:
+    if len(values := logs(result.score.launches)) < MIN_LAUNCHES:
         return
     if result.set_aside:
         fate = f"The {result.score.metric.title} includes that. Ratios and verdicts set it aside."
-        yield Notice("outlying_launch", f"{_named(result.set_aside, launches)} {fate}")
+        yield Notice("outlying_launch", f"{_named(result.set_aside, result.score)} {fate}")
     elif far := [block for block, distance in _distances(values).items() if distance > _FAR]:
         fate = "That may be this configuration's habit, so all of its launches count."
-        yield Notice("outlying_launch", f"{_named(far, launches)} {fate}")
+        yield Notice("outlying_launch", f"{_named(far, result.score)} {fate}")

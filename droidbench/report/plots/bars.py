@@ -24,10 +24,12 @@ def _bars(
     ]
     axes.barh(places, values, height=0.62, color=fills)
     axes.hlines(places, lows, highs, color=INK, linewidth=1.2)
+    room = 0.0
     for place, value, high, note in zip(places, values, highs, notes, strict=True):
-        text = " · ".join(filter(None, (words.number(value), parts.fit(note, 36))))
+        text = " · ".join(filter(None, (words.number(value), parts.fit(note, 40))))
+        room = max(room, high / max(0.95 - len(text) / 66, 0.2))  # about 66 letters span the axes
         axes.annotate(text, (high, place), (4, 0), textcoords="offset points", va="center", size=8, color=MUTED)
-    axes.set_xlim(0, max(highs) * (1.25 + min(len(notes[highs.index(max(highs))]), 36) / 45))
+    axes.set_xlim(0, room)
     per_item = " per item" * any(score.items > 1 for score in scores)
     axes.set_xlabel(f"{metric.title}{per_item} ({metric.unit})" + ", with 95% interval" * (lows != highs))
 
