@@ -41,6 +41,9 @@ typedef struct {
     X(int, AddOpaqueOptions, (void *options, void *opaque))                                                            \
     X(int, CreateCompiledModel, (void *environment, void *model, void *options, void **compiled))                      \
     X(void, DestroyCompiledModel, (void *compiled))                                                                    \
+    X(int, CreateModelFromBuffer, (void *environment, const void *bytes, size_t size, void **model))                   \
+    X(int, GetNumModelSignatures, (void *model, size_t *count))                                                        \
+    X(int, GetSignatureKey, (void *signature, const char **key))                                                       \
     X(int, GetModelSignature, (void *model, size_t index, void **signature))                                           \
     X(int, GetSignatureSubgraph, (void *signature, void **graph))                                                      \
     X(int, GetNumSignatureInputs, (void *signature, size_t *count))                                                    \
@@ -59,6 +62,8 @@ typedef struct {
     X(int, GetCompiledModelOutputBufferRequirements, (void *compiled, size_t signature, size_t index, void **needs))   \
     X(int, CreateManagedTensorBufferFromRequirements,                                                                  \
       (void *environment, const TensorType *type, void *needs, void **buffer))                                         \
+    X(int, CreateTensorBufferFromHostMemory,                                                                           \
+      (const TensorType *type, void *memory, size_t bytes, void (*release)(void *), void **buffer))                    \
     X(void, DestroyTensorBuffer, (void *buffer))                                                                       \
     X(int, GetTensorBufferPackedSize, (void *buffer, size_t *bytes))                                                   \
     X(int, LockTensorBuffer, (void *buffer, void **data, int mode))                                                    \
@@ -67,7 +72,6 @@ typedef struct {
       (void *compiled, size_t signature, size_t input_count, void **inputs, size_t output_count, void **outputs))
 
 #define LITERT_GPU_FUNCTIONS(X)                                                                                        \
-    X(int, CreateModelFromBuffer, (void *environment, const void *bytes, size_t size, void **model))                   \
     X(int, GetNumTensorBufferRequirementsSupportedBufferTypes, (void *needs, int *count))                              \
     X(int, GetTensorBufferRequirementsSupportedTensorBufferType, (void *needs, int index, int *type))
 
@@ -112,7 +116,7 @@ void litert_check(int status, const char *cause, const char *name);
 void gpu_require_opencl(bool fp16);
 void gpu_options(char *toml, size_t size, bool fp16, const char *kernel_cache, uint64_t model_key);
 /* Whether the API shows the model to have been offered to OpenCL. It fails if LiteRT chose another GPU API. */
-bool gpu_prove(void *compiled, size_t input_count, size_t output_count);
+bool gpu_prove(void *compiled, size_t signature, size_t input_count, size_t output_count);
 /* Over the operators of every model proved so far. Negative if the API cannot tell. */
 double gpu_cpu_op_share(void);
 /* Put a pattern in an output's buffer, and warn if a run has left it there. */
@@ -121,9 +125,47 @@ void gpu_check_written(const Tensor *output);
 
 /* file.c */
 /* A copy of the file whose free dimensions are saved as these inputs have them, or NULL if they already are. */
-void *file_with_shapes(const char *path, const Tensor *inputs, size_t count, size_t *size);
+void *file_with_shapes(const char *path, const char *signature, const Tensor *inputs, size_t count, size_t *size);
 /* A hash of the file's content and these shapes. */
-uint64_t file_key(const char *path, const Tensor *inputs, size_t count);
+uint64_t file_key(const char *path, const char *signature, const Tensor *inputs, size_t count);
+
+/* data_sized.c */
+enum { MOST_FREE_OUTPUTS = 1024 };
+typedef struct {
+    bool any, each[MOST_FREE_OUTPUTS]; /* whether an output has a free dimension, which the API does not tell */
+    bool by_data;                      /* the data may decide it, and not the inputs' shapes alone */
+} FreeOutputs;
+/* A copy of the file in which LiteRT can run such outputs, or NULL if it needs none. */
+void *file_with_casts(const char *path, const char *signature, FreeOutputs *found, size_t *size);
+
+/* sides.c: a signature's inputs and outputs. The runtime wants them in the signature's order; we keep the graph's. */
+typedef struct {
+    size_t count;
+    void **buffers;    /* in the signature's order */
+    size_t *rooms;     /* their sizes in bytes, likewise */
+    size_t *slots;     /* where each of `tensors` is among the buffers */
+    TensorType *types; /* as the file has them */
+    Tensor *tensors;
+} Side;
+
+typedef struct {
+    /* The engine sets these. */
+    void *environment, *compiled, *signature, *graph;
+    size_t signature_number;
+    bool on_gpu;
+    FreeOutputs free;
+
+    Side inputs, outputs;
+    Layout *layouts;    /* the outputs', in the signature's order */
+    size_t *capacities; /* of the outputs' data */
+    bool resized, has_run;
+} Sides;
+
+void sides_open(Sides *sides, const Tensor *inputs, size_t count);
+void sides_resize(Sides *sides, const Tensor *inputs);
+void sides_upload(Sides *sides, size_t index, const void *data);
+void sides_download(Sides *sides);
+void sides_close(Sides *sides);
 
 /* profile.c */
 typedef struct Profile Profile;

@@ -78,12 +78,12 @@ double gpu_cpu_op_share(void) {
     return operators.unknown ? -1 : operators.on_cpu ? (double)operators.on_cpu / operators.total : 0;
 }
 
-bool gpu_prove(void *compiled, size_t input_count, size_t output_count) {
+bool gpu_prove(void *compiled, size_t signature, size_t input_count, size_t output_count) {
     Buffers buffers = {0};
     for (size_t i = 0; i < input_count + output_count; i++) {
         void *needs;
-        if (i < input_count) CALL("no_opencl", GetCompiledModelInputBufferRequirements, compiled, 0, i, &needs);
-        else CALL("no_opencl", GetCompiledModelOutputBufferRequirements, compiled, 0, i - input_count, &needs);
+        if (i < input_count) CALL("no_opencl", GetCompiledModelInputBufferRequirements, compiled, signature, i, &needs);
+        else CALL("no_opencl", GetCompiledModelOutputBufferRequirements, compiled, signature, i - input_count, &needs);
         look_at(needs, &buffers);
     }
     if (buffers.other_gpu && !buffers.opencl) fail("no_opencl", "LiteRT chose a GPU API other than OpenCL.");
@@ -95,7 +95,7 @@ bool gpu_prove(void *compiled, size_t input_count, size_t output_count) {
  * a tensor so small that it could equal the pattern by chance. */
 static size_t marked_bytes(const Tensor *output) {
     bool is_float = output->dtype == FLOAT32 || output->dtype == FLOAT16 || output->dtype == FLOAT64;
-    size_t bytes = output->data && !is_float ? tensor_bytes(output) : 0;
+    size_t bytes = output->dtype != DTYPE_COUNT && !is_float ? tensor_bytes(output) : 0;
     return bytes < FEWEST_MARKED ? 0 : bytes < MOST_MARKED ? bytes : MOST_MARKED;
 }
 
