@@ -15,7 +15,7 @@ from benchmarks.figure import Figure, show
 from droidbench.programs.runner_lines import read_lines
 from droidbench.progress import Reporter
 from droidbench.runtimes import samples
-from droidbench.runtimes.runners import runner_for
+from droidbench.runtimes.executables import runner_for
 
 PAIRS, WARMUP, REPEATS = 24, 5, 30
 # It prints the runner's line for rounds, so that one reader serves both.

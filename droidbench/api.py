@@ -14,6 +14,7 @@ from droidbench.plan.plans import make_plan
 from droidbench.plan.settings import SETTINGS, AnyPath, as_words
 from droidbench.plan.settings import Settings as Settings
 from droidbench.plan.toml_file import suggestion
+from droidbench.prepare.ready import Ready, get_ready
 from droidbench.progress import Reporter
 from droidbench.record import store
 from droidbench.record.plan import Kind, Plan
@@ -67,12 +68,12 @@ def demo(settings: Settings) -> Run:
     return _finished(sweep.start(plan, command, _path(settings, "out"), reporter), reporter)
 
 
-def rehearse(kind: Kind, models: Iterable[object], resumed: AnyPath | None, settings: Settings) -> sweep.Ready:
+def rehearse(kind: Kind, models: Iterable[object], resumed: AnyPath | None, settings: Settings) -> Ready:
     """Get a run ready, and go no further."""
     given, reporter = _split(settings)
     if resumed is not None:
         return resumption.get_ready(load(resumed).record, given, reporter)
-    return sweep.get_ready(*_planned(kind, models, given, _path(settings, "plan")), reporter)
+    return get_ready(*_planned(kind, models, given, _path(settings, "plan")), reporter)
 
 
 def _path(settings: Settings, name: Literal["plan", "out"]) -> Path | None:

@@ -1,6 +1,7 @@
 """Paths as people type them, and as Windows needs them."""
 
 import os
+import re
 import time
 from pathlib import Path
 
@@ -11,6 +12,11 @@ _PAUSES_S = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3, 4)
 def typed_path(text: str | os.PathLike[str]) -> Path:
     """Expand ~, which a shell leaves alone after `--flag=`. Unlike Path.expanduser, leave an unknown ~name be."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
+def plain_name(name: str) -> str:
+    """A file's name that no shell can misread."""
+    return re.sub(r"^[-.]|[^A-Za-z0-9_.+-]", "_", name[-100:])
 
 
 def rename(source: Path, target: Path) -> Path:

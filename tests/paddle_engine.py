@@ -9,7 +9,7 @@ from pathlib import Path
 from droidbench.errors import Unavailable
 from droidbench.progress import Reporter
 from droidbench.provision import cache, compilers
-from droidbench.provision.build import Tool
+from droidbench.provision.build import Build
 from droidbench.provision.runner_builds import Linkage, build_runner
 from droidbench.runtimes.paddle import paddlelite
 from tests.support import need
@@ -46,4 +46,4 @@ def build():
         flags=("-Wl,--no-as-needed", str(libpython), f"-Wl,-rpath-link,{package / 'libs'}"),
     )
     path = build_runner("paddle", dataclasses.replace(compiler, cxx=(cxx,)), Reporter(), linkage)
-    return Tool(path=path, libs=libs, version=paddlelite.DEFAULT_VERSION, converter=paddlelite.DEFAULT_VERSION)
+    return Build(path=path, libs=libs, version=paddlelite.DEFAULT_VERSION, converter=paddlelite.DEFAULT_VERSION)

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,6 +12,7 @@ from PIL import Image
 from droidbench.progress import Reporter
 from droidbench.provision.cache import cached
 from droidbench.provision.hashes import sha256
+from droidbench.runtimes.formats import as_given
 from droidbench.runtimes.onnxruntime.sample import OnnxGraph
 from droidbench.shipped import shipped
 from droidbench.workloads.pipeline.pack import describe, pack
@@ -65,7 +65,7 @@ def echo_model(path, **inputs):
 
 
 def packed(description):
-    return pack(describe(str(description), Reporter()), lambda model: Path(model.path))
+    return pack(describe(str(description), Reporter()), as_given)
 
 
 def launch(runner, folder, scratch, *words, env=None):

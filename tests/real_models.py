@@ -53,7 +53,7 @@ def paddle_python():
         need(False, f"the paddlelite wheel ({error.message})")
 
 
-def tiny_nb(backend="cpu", target="arm"):
+def tiny_nb(backend="cpu", cpu="arm"):
     paddle_python()
     info = read_model(samples.model("tiny.paddle"))
-    return convert(info, backend=backend, target=target, fp16=False, reporter=Reporter())
+    return convert(info, backend=backend, cpu=cpu, fp16=False, reporter=Reporter())

@@ -8,7 +8,7 @@ from pathlib import Path
 from droidbench.plan.plans import make_plan
 from droidbench.progress import Reporter
 from droidbench.results import load
-from droidbench.runtimes.runners import runner_for
+from droidbench.runtimes.executables import runner_for
 from droidbench.session import resumption, sweep
 
 _numbers = itertools.count()
@@ -54,8 +54,8 @@ def codes(result):
 @functools.cache
 def host_runner(runtime):
     """The settings that put this computer's build of the runner on the x86_64 test phone."""
-    tool = runner_for(runtime, "host", Reporter())
-    return {"binary": tool.path, "lib": tool.libs}
+    build = runner_for(runtime, "host", Reporter())
+    return {"binary": build.path, "lib": build.libs}
 
 
 def wait_for(condition, seconds=120):

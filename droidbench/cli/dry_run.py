@@ -3,13 +3,13 @@
 import typer
 
 from droidbench.cli.console import print_json, say
+from droidbench.prepare.ready import Ready
 from droidbench.session.dry_run import planned_launches
-from droidbench.session.sweep import Ready
 from droidbench.text import count_of, printable
 
 
 def print_launches(ready: Ready, as_json: bool) -> None:
-    launches, cases = list(planned_launches(ready)), [work.case for work in ready.works]
+    launches, cases = list(planned_launches(ready)), [each.case for each in ready.cases]
     skipped = [{"result_id": case.id, "reason": case.skipped} for case in cases if case.skipped]
     failed = [{"result_id": case.id, "failure": case.failure} for case in cases if case.failure]
     if as_json:

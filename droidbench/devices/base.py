@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 import shlex
 import threading
 import time
@@ -9,11 +10,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from droidbench.errors import Failed
 from droidbench.progress import Reporter
+from droidbench.record.device import DeviceFacts
 from droidbench.shipped import shipped
+
+if TYPE_CHECKING:
+    from droidbench.devices.launching import Finished
+    from droidbench.devices.probing import Probe
 
 STDOUT, STDERR, EXIT = 1, 2, 3  # the frames of adb's shell protocol
 # A phone that says nothing for this long to a simple request is frozen.
@@ -21,6 +27,7 @@ ANSWER_S = 25.0
 PATIENCE_S = 4  # for one of Android's services; all that a reading asks must fit into ANSWER_S
 # A script on the phone ends when it has heard no heartbeat for SILENCE_S.
 HEARTBEAT_S, SILENCE_S = 5.0, 45
+_SAMPLES_A_DURATION = 120
 
 
 class Disconnected(Failed):
@@ -94,6 +101,9 @@ class Device(ABC):
     id: str
     root: str  # the folder under which all that droidbench puts on the device lies
     is_phone: bool
+    probe: "Probe"  # once it has been surveyed
+    failure: Failed | None = None  # it could not be probed, so `probe` has its name alone
+    previous: "Finished | None" = None  # its last launch, while the readings after that still hold
 
     def __init__(self) -> None:
         self.stopping = threading.Event()
@@ -116,11 +126,42 @@ class Device(ABC):
     @abstractmethod
     def read_file(self, path: str, write: Callable[[bytes], object]) -> None: ...
 
+    def launch(
+        self,
+        argv: Sequence[str],
+        timeout_s: float,
+        *,
+        kernel_cache: str | None = None,
+        cores: Sequence[int] = (),
+        duration_s: float | None = None,
+    ) -> "Finished":
+        """Run a program from the shell, with readings before, during and after."""
+        from droidbench.devices.launching import SAMPLE_EVERY_S, launch
+
+        battery = ((self.previous and self.previous.after) or self.probe.conditions).battery
+        self.previous = launch(
+            self,
+            self.probe.sensors,
+            argv,
+            timeout_s=timeout_s,
+            kernel_cache=kernel_cache,
+            cores=cores if self.is_phone and "taskset" not in self.facts.missing_tools else (),
+            spare_cores=[cpu for cluster in self.facts.clusters for cpu in cluster.cpus if cores and cpu not in cores],
+            on_battery=battery.plugged is False,
+            previous=self.previous,
+            sample_every_s=min(SAMPLE_EVERY_S, max(1, (duration_s or math.inf) / _SAMPLES_A_DURATION)),
+        )
+        return self.previous
+
     def reconnect(self) -> None:  # noqa: B027
         """Try once to mend a lost connection."""
 
     def close(self) -> None:  # noqa: B027
         """Let go of whatever the device holds on this computer."""
+
+    @property
+    def facts(self) -> DeviceFacts:
+        return self.probe.facts
 
     @property
     def scratch(self) -> str:

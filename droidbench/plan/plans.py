@@ -112,12 +112,6 @@ def _check(plan: Plan) -> None:
             "Leave out --duration and --rate, or use `droidbench run`.",
         ),
         (
-            plan.kind == "pipeline"
-            and (plan.batches or any(m.input_shapes or m.inputs or m.params for m in plan.models)),
-            "A pipeline's description gives its models' inputs and batches.",
-            "Leave out --batch, --input, --input-shape and --params.",
-        ),
-        (
             plan.duration_s and plan.timeout_s and plan.timeout_s <= plan.duration_s,
             "--timeout would end each launch before its --duration.",
             "Raise --timeout, or leave it out.",

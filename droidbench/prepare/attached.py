@@ -13,7 +13,7 @@ from droidbench.devices.base import Device, Disconnected
 from droidbench.devices.conditions import Sensors
 from droidbench.devices.local import LOCAL, LocalDevice
 from droidbench.devices.probing import Probe, probe
-from droidbench.errors import DroidbenchError, Failed, Unavailable, UsageError
+from droidbench.errors import DroidbenchError, Unavailable, UsageError
 from droidbench.progress import Reporter
 from droidbench.record.device import Conditions, DeviceFacts
 
@@ -21,17 +21,6 @@ ALL = "all"
 _NO_PHONE = "Plug one in with USB debugging on (`droidbench doctor` helps), or use this computer with -d local."
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-@dataclass(frozen=True)
-class Target:
-    device: Device
-    probe: Probe
-    failure: Failed | None = None  # it could not be probed, so `probe` has its name alone
-
-    @property
-    def facts(self) -> DeviceFacts:
-        return self.probe.facts
 
 
 @dataclass
@@ -177,15 +166,16 @@ def _unprobed(device: Device, state: str, hint: str) -> Probe:
     return Probe(facts, Sensors(), Conditions())
 
 
-def survey(devices: Sequence[Device]) -> list[Target]:
+def survey(devices: Sequence[Device]) -> list[Device]:
     """Probe all at once. One that fails leaves the others alone."""
 
-    def one(device: Device) -> Target:
+    def one(device: Device) -> Device:
         try:
-            return Target(device, probe(device))
+            device.probe = probe(device)
         except (Disconnected, UsageError) as error:
-            failure = Disconnected(error.message, error.hint)
-            return Target(device, _unprobed(device, "unresponsive", str(error)), failure)
+            device.probe = _unprobed(device, "unresponsive", str(error))
+            device.failure = Disconnected(error.message, error.hint)
+        return device
 
     return in_parallel(one, devices)
 
@@ -193,11 +183,11 @@ def survey(devices: Sequence[Device]) -> list[Target]:
 def describe_attached(names: Sequence[str], addresses: Sequence[str], reporter: Reporter) -> list[DeviceFacts]:
     """The devices that are named, or else every phone that the servers list, usable or not."""
     if names and list(names) != [ALL]:
-        return [target.facts for target in survey(select(names, addresses, reporter)[0])]
+        return [device.facts for device in survey(select(names, addresses, reporter)[0])]
     attached = list_attached(addresses, reporter)
     if not attached.servers:
         raise attached.faults[0]
     for fault in attached.faults:
         reporter.say(f"warning: {fault}")
-    probes = {target.device: target.probe for target in survey(attached.usable())}
+    probes = {device: device.probe for device in survey(attached.usable())}
     return [(probes.get(each) or _unprobed(each, state, cure(state))).facts for each, state in attached.states.items()]

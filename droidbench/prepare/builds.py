@@ -6,29 +6,34 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from droidbench.devices.base import Device
 from droidbench.errors import DroidbenchError, Failed, Unavailable, UsageError
 from droidbench.prepare import layout, preflight
-from droidbench.prepare.attached import Target
 from droidbench.prepare.layout import Place
 from droidbench.prepare.libraries import by_loaded_name, family, library_files, loaded, over
 from droidbench.programs import table
 from droidbench.programs.base import Program
 from droidbench.programs.command import Command
 from droidbench.progress import Reporter
-from droidbench.provision.build import Tool
+from droidbench.provision.build import Build
+from droidbench.provision.compilers import HOST
 from droidbench.provision.hashes import artifact
-from droidbench.record.base import PADDLE_LITE, Notice
-from droidbench.record.plan import Plan
+from droidbench.record.backends import Backend
+from droidbench.record.base import Notice
+from droidbench.record.plan import Configuration, Plan
 from droidbench.record.run import Artifact
-from droidbench.runtimes import runners
-from droidbench.runtimes.runner import runtime_library
-from droidbench.runtimes.stock import stock_tool
+from droidbench.runtimes import executables
+from droidbench.runtimes.base import Runtime
+from droidbench.runtimes.runner import Runner
+from droidbench.runtimes.table import runtime_named
 
 _Made = TypeVar("_Made")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kit:
+class PlacedBuild:
+    """A program's build, checked against one device, with the places of its files there."""
+
     program: Program
     binary: Place | None = None
     interpreter: tuple[str, ...] = ()
@@ -47,7 +52,8 @@ def choose_program(plan: Plan) -> Program:
             raise UsageError("--binary and {binary} in --command go together.", "Give both, or neither.")
         return command
     name = Path(plan.binary or "").name
-    return table.program(plan.program or next((each for each in table.NAMES if name.startswith(each)), "runner"))
+    name = plan.program or next((each for each in table.NAMES if name.startswith(each)), Runner.name)
+    return Runner() if name == Runner.name else table.stock_program(name)
 
 
 class _Once(Reporter):
@@ -67,14 +73,14 @@ class _Once(Reporter):
         return self._task(label, total, in_bytes=in_bytes)
 
 
-class Toolbox:
-    """Makes kits. Each tool is fetched or built once, and so is each question asked and each failure met."""
+class Builds:
+    """Each build is fetched or made once, and so is each question asked and each failure met."""
 
     def __init__(
         self, plan: Plan, program: Program, reporter: Reporter, *, without_runner: Container[str | None] = ()
     ) -> None:
-        """`without_runner` are the backends on which benchmark_bin stood in when a resumed run began."""
-        self._plan, self._program, self._reporter, self._without_runner = plan, program, _Once(reporter), without_runner
+        """`without_runner` are the backends on which a stock program stood in when a resumed run began."""
+        self.plan, self.program, self.reporter, self._without_runner = plan, program, _Once(reporter), without_runner
         self._made: dict[Hashable, Any] = {}
         if plan.binary and not Path(plan.binary).is_file():
             raise UsageError(
@@ -82,21 +88,33 @@ class Toolbox:
             )
         self._libs = {False: library_files(plan.libs), True: library_files(plan.baseline_libs or plan.libs)}
 
-    def abi(self, target: Target) -> str | None:
+    def abi(self, device: Device) -> str | None:
+        """The one to use where none is asked for."""
         try:
-            elf = preflight.read_elf(Path(self._plan.binary)) if self._plan.binary else None
-        except Failed:  # `kit` says so
+            elf = preflight.read_elf(Path(self.plan.binary)) if self.plan.binary else None
+        except Failed:  # `placed` says so
             elf = None
-        return self._plan.abi or (elf.abi if elf and elf.abi in target.facts.abis else target.facts.abi)
+        return elf.abi if elf and elf.abi in device.facts.abis else device.facts.abi
 
-    def kit(self, target: Target, runtime: str | None, *, opencl: bool, profile: bool, baseline: bool) -> Kit:
-        profile = profile and runtime == PADDLE_LITE  # the other runtimes profile in any build
+    def placed(self, device: Device, asked: Configuration, *, profile: bool) -> PlacedBuild:
+        runtime, backend = runtime_named(asked.runtime), asked.runs_on
+        profile = profile and runtime.has_profile_build
 
-        def make() -> Kit:
-            program, tool, notices = self._tool(self._tool_abi(target), runtime, opencl, profile, baseline)
-            return replace(self._stage(target, program, tool, runtime, baseline), notices=notices)
+        def make() -> PlacedBuild:
+            abi, libs = _built_for(device, asked), self._libs[asked.baseline]
+            key = ("build", abi, asked.runtime, backend, profile, tuple(libs))
+            program, build, notices = self.once(key, lambda: self._build(abi, runtime, backend, profile, libs))
+            return replace(self._place(device, asked, program, build, asked.baseline), notices=notices)
 
-        return self.once(("kit", target.device, runtime, opencl, profile, baseline), make)
+        return self.once(("placed", device, asked.abi, asked.runtime, backend, profile, asked.baseline), make)
+
+    def stock(self, device: Device, asked: Configuration, program: Program) -> Build:
+        abi = _built_for(device, asked)
+        return self.once(("stock", abi, program.name), lambda: executables.stock_build(program, abi, self.reporter))
+
+    def helper(self, device: Device, asked: Configuration, program: Program) -> PlacedBuild:
+        """A stock program that serves the one that is timed, as by converting its model."""
+        return self._place(device, asked, program, self.stock(device, asked, program), baseline=False)
 
     def once(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
         """What `make` returned or raised the first time that this key was asked for."""
@@ -109,113 +127,103 @@ class Toolbox:
             raise made
         return cast(_Made, made)
 
-    def converter(self, target: Target) -> Kit:
-        """benchmark_bin, to convert a model on the phone when this computer cannot."""
-        tool = stock_tool("benchmark_bin", self._tool_abi(target), self._reporter)
-        return self._stage(target, table.program("benchmark_bin"), tool, None, baseline=False)
-
-    def _tool_abi(self, target: Target) -> str:
-        return str(self.abi(target)) if target.device.is_phone else "host"
-
-    def _tool(
-        self, abi: str, runtime: str | None, opencl: bool, profile: bool, baseline: bool
-    ) -> tuple[Program, Tool | None, tuple[Notice, ...]]:
-        plan, program, libs = self._plan, self._program, self._libs[baseline]
+    def _build(
+        self, abi: str, runtime: Runtime, backend: Backend, profile: bool, libs: list[Path]
+    ) -> tuple[Program, Build | None, tuple[Notice, ...]]:
+        plan, program = self.plan, self.program
         if plan.binary or plan.command:
-            return program, self._own(abi, runtime, opencl, libs) if plan.binary else None, ()
-        if program.name != "runner":
-            return program, stock_tool(program.name, abi, self._reporter, profile=profile), ()
-        key = ("runner", abi, runtime, opencl, profile, tuple(libs))
-        return self.once(key, lambda: self._runner(abi, str(runtime), opencl, profile, libs))
-
-    def _own(self, abi: str, runtime: str | None, opencl: bool, libs: list[Path]) -> Tool:
-        path = Path(str(self._plan.binary))
-        has_runtime = runtime_library(runtime, [lib.name for lib in libs])
-        if self._program.name != "runner" or not runtime or has_runtime:
-            return Tool(path=path)
+            return program, self._own(Path(plan.binary), abi, runtime, backend, libs) if plan.binary else None, ()
+        if not isinstance(program, Runner):
+            return program, executables.stock_build(program, abi, self.reporter, profile=profile), ()
+        stand_in = runtime.stand_in if abi != HOST and not plan.program and not libs else None
         try:
-            return Tool(path=path, libs=runners.runtime_libraries(runtime, abi, self._reporter, opencl=opencl))
-        except (Unavailable, UsageError) as error:
-            self._reporter.say(
-                f"{error.message} Going on in case {path.name} needs no library; if it does, give --lib."
-            )
-            return Tool(path=path)
-
-    def _runner(
-        self, abi: str, runtime: str, opencl: bool, profile: bool, libs: list[Path]
-    ) -> tuple[Program, Tool, tuple[Notice, ...]]:
-        can_fall_back = runtime == PADDLE_LITE and abi != "host" and not self._plan.program and not libs
-        try:
-            if can_fall_back and ("opencl" if opencl else "cpu") in self._without_runner:
+            if stand_in and backend.name in self._without_runner:
                 raise Unavailable("The run began without one.")
-            tool = runners.runner_for(runtime, abi, self._reporter, opencl=opencl, profile=profile, libs=libs)
+            build = executables.runner_for(
+                runtime.name, abi, self.reporter, backend=backend, profile=profile, libs=libs
+            )
         except Unavailable as error:
-            if not can_fall_back or self._plan.kind == "pipeline":
+            if not stand_in or plan.kind not in ("run", "profile"):
                 raise
             try:
-                tool = stock_tool("benchmark_bin", abi, self._reporter, profile=profile)
+                build = executables.stock_build(stand_in, abi, self.reporter, profile=profile)
             except Unavailable as second:
                 raise Unavailable(f"{error.message} {second.message}", f"{error.hint} {second.hint}") from None
             loss = (
-                "No Paddle Lite runner can be had, so benchmark_bin stands in. It gives no single rounds, so there are "
-                "no percentiles, per-round plots or output checks."
+                f"No {runtime.title} runner can be had, so {stand_in.name} stands in. It gives no single rounds, so "
+                "there are no percentiles, per-round plots or output checks."
             )
             for sentence in (loss, why := f"{error.message} To get them: {error.hint}"):
-                self._reporter.say(sentence)
-            message = f"{loss} {why}"
-            return table.program("benchmark_bin"), tool, () if profile else (Notice("no_runner", message),)
-        return self._program, tool, ()
+                self.reporter.say(sentence)
+            return stand_in, build, () if profile else (Notice("no_runner", f"{loss} {why}"),)
+        return program, build, ()
 
-    def _stage(self, target: Target, program: Program, tool: Tool | None, runtime: str | None, baseline: bool) -> Kit:
-        device, given = target.device, over(self._libs[baseline], self._libs[False])
-        libraries = by_loaded_name(
-            over(given, tool.libs if tool else ()), tool.path if tool else None, self.abi(target)
-        )
-        kit = Kit(
+    def _own(self, path: Path, abi: str, runtime: Runtime, backend: Backend, libs: list[Path]) -> Build:
+        if not isinstance(self.program, Runner) or runtime.library_in(lib.name for lib in libs):
+            return Build(path=path)
+        try:
+            return Build(
+                path=path, libs=executables.runtime_libraries(runtime.name, abi, self.reporter, backend=backend)
+            )
+        except (Unavailable, UsageError) as error:
+            self.reporter.say(f"{error.message} Going on in case {path.name} needs no library; if it does, give --lib.")
+            return Build(path=path)
+
+    def _place(
+        self, device: Device, asked: Configuration, program: Program, build: Build | None, baseline: bool
+    ) -> PlacedBuild:
+        given = over(self._libs[baseline], self._libs[False])
+        libraries = by_loaded_name(over(given, build.libs if build else ()), build.path if build else None, asked.abi)
+        placed = PlacedBuild(
             program=program,
             libraries=tuple(
                 layout.single(path, name) if device.is_phone or name != path.name else Place(None, str(path))
                 for name, path in libraries.items()
             ),
             artifacts=tuple(
-                artifact("library", path, tool.version if tool and path in tool.libs else None)
+                artifact("library", path, build.version if build and path in build.libs else None)
                 for path in dict.fromkeys(libraries.values())
             ),
         )
-        if tool is None:
-            return kit
-        elf = preflight.read_elf(tool.path)
-        if elf and self._plan.abi and elf.abi != self._plan.abi:
-            message = f"{tool.path.name} is built for {elf.abi}, and --abi says {self._plan.abi}."
+        if build is None:
+            return placed
+        elf = preflight.read_elf(build.path)
+        if elf and self.plan.abi and elf.abi != asked.abi:
+            message = f"{build.path.name} is built for {elf.abi}, and --abi says {asked.abi}."
             raise Failed("wrong_abi", message, "Leave out --abi, or give another --binary.")
-        search = self._plan.env.get("LD_LIBRARY_PATH", "").split(":")
-        preflight.check_executable(device, target.facts, tool.path, libraries, search)
-        used = loaded(libraries, tool.path, runtime if program.name == "runner" else None)
+        search = self.plan.env.get("LD_LIBRARY_PATH", "").split(":")
+        preflight.check_executable(device, device.facts, build.path, libraries, search)
+        opened = runtime_named(asked.runtime).library_in(libraries) if isinstance(program, Runner) else None
+        used = loaded(libraries, build.path, opened)
         if device.is_phone:
-            preflight.check_pages(target.facts, [*sorted(used), tool.path])
-        if elf or tool.interpreter:  # a user's script may load anything
-            self._check_use(used, tool, baseline)
+            preflight.check_pages(device.facts, [*sorted(used), build.path])
+        if elf or build.interpreter:  # a user's script may load anything
+            self._check_use(used, build, baseline)
         # On this computer a program stays beside its own libraries. `env` would take a path with = for a variable.
-        in_place = not device.is_phone and "=" not in str(tool.path)
+        in_place = not device.is_phone and "=" not in str(build.path)
         return replace(
-            kit,
-            binary=Place(None, str(tool.path)) if in_place else layout.single(tool.path),
-            interpreter=tool.interpreter or preflight.interpreter(tool.path, device.is_phone),
-            env=tool.env,
-            artifacts=(artifact("binary", tool.path, tool.version), *kit.artifacts),
-            version=tool.version,
-            converter=tool.converter,
+            placed,
+            binary=Place(None, str(build.path)) if in_place else layout.single(build.path),
+            interpreter=build.interpreter or preflight.interpreter(build.path, device.is_phone),
+            env=build.env,
+            artifacts=(artifact("binary", build.path, build.version), *placed.artifacts),
+            version=build.version,
+            converter=build.converter,
         )
 
-    def _check_use(self, used: set[Path], tool: Tool, baseline: bool) -> None:
+    def _check_use(self, used: set[Path], build: Build, baseline: bool) -> None:
         """A baseline that is not loaded would have the gate compare the new runtime with itself, and pass."""
         new, old = self._libs[False], self._libs[True]
-        if baseline and self._plan.baseline_libs:
+        if baseline and self.plan.baseline_libs:
             # One that replaces another of its name may be opened at run time, as an accelerator is.
-            if used.isdisjoint(old) and set(map(family, old)).isdisjoint(map(family, (*new, *tool.libs))):
+            if used.isdisjoint(old) and set(map(family, old)).isdisjoint(map(family, (*new, *build.libs))):
                 raise UsageError(
                     f"Nothing would load {old[0].name}, so both sides would run the same code.",
-                    f"Give --baseline-lib the old build of a library that {tool.path.name} uses, under its usual name.",
+                    f"Give --baseline-lib the old build of a library that {build.path.name} uses, by its usual name.",
                 )
         elif new and not baseline and used.isdisjoint(new):
-            self._reporter.say(f"warning: {tool.path.name} does not link to {new[0].name}, so it may go unused.")
+            self.reporter.say(f"warning: {build.path.name} does not link to {new[0].name}, so it may go unused.")
+
+
+def _built_for(device: Device, asked: Configuration) -> str:
+    return str(asked.abi) if device.is_phone else HOST

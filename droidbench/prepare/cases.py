@@ -2,44 +2,48 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from droidbench.devices.base import Device
 from droidbench.errors import DroidbenchError, Failed, Unavailable, Unsupported, UsageError
 from droidbench.plan import cores, limits
 from droidbench.plan.configurations import check_features, is_excluded
 from droidbench.plan.obstacles import why_not
 from droidbench.prepare import duplicates, preflight
-from droidbench.prepare.attached import Target
-from droidbench.prepare.builds import Toolbox
-from droidbench.prepare.files import NB, make_setup
-from droidbench.prepare.launchable import Setup, uses_kernel_cache
-from droidbench.prepare.models import Subject
+from droidbench.prepare.builds import Builds
+from droidbench.prepare.files import make_launchable
+from droidbench.prepare.launchable import Launchable, uses_kernel_cache
+from droidbench.prepare.models import Model
 from droidbench.prepare.peers import Peer, Peers, Side
 from droidbench.programs.base import Program
-from droidbench.progress import Reporter
 from droidbench.provision.hashes import artifact
-from droidbench.record.base import PADDLE_LITE, Failure
+from droidbench.record.backends import CPU, backend_named
+from droidbench.record.base import Failure
 from droidbench.record.launch import Purpose
 from droidbench.record.plan import Configuration, Plan
 from droidbench.record.run import Case
 from droidbench.record.store import slug
+from droidbench.runtimes.runner import Runner
+from droidbench.runtimes.table import runtime_named
 from droidbench.text import shape_text
 
 
 @dataclass
-class Work:
+class PreparedCase:
     """A case, and what its launches need. One that is skipped or has failed needs nothing."""
 
     case: Case
-    target: Target
-    subject: Subject
-    setups: dict[Purpose, Setup] = field(default_factory=dict)
-    reference: Setup | str = "The program does not give its outputs."  # or why there is none
-    at_fp32: Setup | None = None  # for a second look, should fp16 on a GPU miss the reference
+    device: Device
+    model: Model
+    launchables: dict[Purpose, Launchable] = field(default_factory=dict)
+    reference: Launchable | str = "The program does not give its outputs."  # or why there is none
+    is_own_reference: bool = False
+    at_fp32: Launchable | None = None  # for a second look, should fp16 on an accelerator miss the reference
     peers: list[Peer] = field(default_factory=list)
+    keeps_outputs: bool = False  # in the run's folder
     error: DroidbenchError | None = None  # what `case.failure` came from
 
 
@@ -48,86 +52,79 @@ def as_failure(error: DroidbenchError) -> Failure:
 
 
 def prepare(
-    plan: Plan,
-    program: Program,
-    subjects: Sequence[Subject],
-    targets: Sequence[Target],
-    toolbox: Toolbox,
-    device_ids: Sequence[str],
-    reporter: Reporter,
-) -> list[Work]:
-    """`device_ids` are all of the run's, of which a resumed run may have only some as `targets`."""
-    works: list[Work] = []
-    for target in targets:
-        prefix = f"d{device_ids.index(target.device.id) + 1}-" * (len(device_ids) > 1)
-        works += _without_repeats(list(_listed(plan, program, subjects, target, toolbox.abi(target), prefix)), program)
-    limits.check(len(works) * plan.launches, limits.LAUNCHES, "launches", "Sweep fewer values, or lower --launches.")
-    live = [work for work in works if not work.case.skipped]
-    for work in live:
+    models: Sequence[Model], devices: Sequence[Device], builds: Builds, device_ids: Sequence[str]
+) -> list[PreparedCase]:
+    """`device_ids` are all of the run's, of which a resumed run may have only some as `devices`."""
+    plan, cases = builds.plan, list[PreparedCase]()
+    for device in devices:
+        prefix = f"d{device_ids.index(device.id) + 1}-" * (len(device_ids) > 1)
+        cases += _without_repeats(list(_listed(models, device, builds, prefix)), builds.program)
+    limits.check(len(cases) * plan.launches, limits.LAUNCHES, "launches", "Sweep fewer values, or lower --launches.")
+    live = [each for each in cases if not each.case.skipped]
+    for each in live:
         try:
-            if work.target.failure:
-                raise work.target.failure
-            preflight.check_phone(work.target.device, work.target.facts)
-            _equip(work, plan, toolbox, reporter)
+            if each.device.failure:
+                raise each.device.failure
+            preflight.check_phone(each.device, each.device.facts)
+            _equip(each, builds)
         except Unsupported as error:
-            work.setups, work.case = {}, replace(work.case, skipped=str(error))
+            each.launchables, each.case = {}, replace(each.case, skipped=str(error))
         except (Failed, Unavailable) as error:
-            work.setups, work.error, work.case = {}, error, replace(work.case, failure=as_failure(error))
-    for target in targets:
-        _choose_peers([work for work in live if work.target is target and work.setups], plan, subjects)
-    return works
+            each.launchables, each.error, each.case = {}, error, replace(each.case, failure=as_failure(error))
+    for device in devices:
+        _choose_peers([each for each in live if each.device is device and each.launchables], plan, models)
+    return cases
 
 
-def check_something_is_left(works: Sequence[Work]) -> None:
+def check_something_is_left(cases: Sequence[PreparedCase]) -> None:
     """With nothing to launch and no failure on a device to record, there is no run."""
-    if not works:
+    if not cases:
         raise UsageError("The plan's exclusions leave nothing to run.", "Narrow an [[exclude]] table.")
-    errors = [work.error for work in works if not work.case.skipped]
+    errors = [each.error for each in cases if not each.case.skipped]
     if not errors:
-        raise UsageError("Nothing is left to run.", "\n".join(dict.fromkeys(str(work.case.skipped) for work in works)))
+        raise UsageError("Nothing is left to run.", "\n".join(dict.fromkeys(str(each.case.skipped) for each in cases)))
     if errors[0] and all(isinstance(error, Unavailable) for error in errors):
         raise errors[0]
 
 
-def _listed(
-    plan: Plan, program: Program, subjects: Sequence[Subject], target: Target, abi: str | None, prefix: str
-) -> Iterator[Work]:
-    taken: Counter[str] = Counter()
+def _listed(models: Sequence[Model], device: Device, builds: Builds, prefix: str) -> Iterator[PreparedCase]:
+    plan, program, taken = builds.plan, builds.program, Counter[str]()
+    abi = plan.abi or builds.abi(device)
     warmup = program.default_warmup if plan.warmup is None else plan.warmup
     repeats = plan.repeats if program.takes_repeats and not plan.duration_s else None
-    for subject in subjects:
-        runtime = program.runtime or subject.info.runtime
-        names = {"model": subject.names, "device": [target.device.id, target.facts.serial or ""]}
-        for axes in subject.configurations:
+    for model in models:
+        runtime = program.runtime or model.info.runtime
+        names = {"model": model.names, "device": [device.id, device.facts.serial or ""]}
+        for axes in model.configurations:
             if is_excluded(plan, axes, names):
                 continue
             asked = replace(
                 axes, runtime=runtime, program=program.name, abi=abi, warmup=warmup, repeats=repeats,
-                baseline=subject.baseline,
+                baseline=model.baseline,
             )  # fmt: skip
-            name = prefix + _name(plan, subject, asked)
+            name = prefix + _name(plan, model, asked)
             taken[name.casefold()] += 1  # some file systems ignore case
             name += f"~{taken[name.casefold()]}" * (taken[name.casefold()] > 1)
-            skipped = _why_skipped(plan, program, subject, asked, target)
-            yield Work(Case(id=name, device_id=target.device.id, configuration=asked, skipped=skipped), target, subject)
+            skipped = _why_skipped(plan, program, model, asked, device)
+            yield PreparedCase(Case(id=name, device_id=device.id, configuration=asked, skipped=skipped), device, model)
 
 
-def _without_repeats(works: list[Work], program: Program) -> list[Work]:
-    """`works` are one device's."""
-    if live := [work for work in works if not work.case.skipped]:
-        asked = [work.case.configuration for work in live]
-        for work, reason in zip(
-            live, duplicates.repeats(asked, live[0].target.facts, program.cuts_threads), strict=True
+def _without_repeats(cases: list[PreparedCase], program: Program) -> list[PreparedCase]:
+    """`cases` are one device's."""
+    if live := [each for each in cases if not each.case.skipped]:
+        asked = [each.case.configuration for each in live]
+        for each, reason in zip(
+            live, duplicates.repeats(asked, live[0].device.facts, program.cuts_threads), strict=True
         ):
-            work.case = replace(work.case, skipped=reason)
-    return works
+            each.case = replace(each.case, skipped=reason)
+    return cases
 
 
-def _name(plan: Plan, subject: Subject, asked: Configuration) -> str:
-    shape = "-".join(map(shape_text, asked.input_shapes or ())) if len(subject.spec.input_shapes) > 1 else None
+def _name(plan: Plan, model: Model, asked: Configuration) -> str:
+    shape = "-".join(map(shape_text, asked.input_shapes or ())) if len(model.spec.input_shapes) > 1 else None
     parts = (
-        slug(subject.info.name, 40),
-        "baseline" if asked.baseline and "baseline" not in subject.info.name else None,
+        slug(model.info.name, 40),
+        "baseline" if asked.baseline and "baseline" not in model.info.name else None,
         shape and slug(shape, 30),
         asked.backend,
         asked.threads and f"t{asked.threads}",
@@ -138,86 +135,91 @@ def _name(plan: Plan, subject: Subject, asked: Configuration) -> str:
     return "-".join(str(part) for part in parts if part)
 
 
-def _why_skipped(plan: Plan, program: Program, subject: Subject, asked: Configuration, target: Target) -> str | None:
-    facts = target.facts
-    if plan.abi and facts.abis and plan.abi not in facts.abis:
-        return f"{facts.id} runs {', '.join(facts.abis)}, and not {plan.abi}. Leave out --abi."
-    if reason := why_not(asked, subject.info, facts, asked.abi):
+def _why_skipped(plan: Plan, program: Program, model: Model, asked: Configuration, device: Device) -> str | None:
+    facts = device.facts
+    if facts.abis and asked.abi not in facts.abis:
+        return f"{facts.id} runs {', '.join(facts.abis)}, and not {asked.abi}. Leave out --abi."
+    if reason := why_not(asked, model.info, facts, asked.abi):
         return reason
-    uses_wheel = program.name == "runner" and not plan.binary and not target.device.is_phone
-    if uses_wheel and (asked.runtime, asked.backend) == (PADDLE_LITE, "opencl"):
-        return "Paddle Lite's wheel for this computer has no OpenCL. Use a phone."
+    is_host_runner = isinstance(program, Runner) and not plan.binary and not device.is_phone
+    if is_host_runner and (reason := runtime_named(asked.runtime).lacks_on_host.get(asked.runs_on)):
+        return reason
     try:
-        program.check(asked, subject.info)
+        program.check(asked, model.info)
+        program.check_backend(asked)
     except Unsupported as error:
         return str(error)
     return None
 
 
-def _equip(work: Work, plan: Plan, toolbox: Toolbox, reporter: Reporter) -> None:
-    subject, target, asked = work.subject, work.target, work.case.configuration
-    # A case gets the build that it would get alone, so that adding another can neither break it nor change its time.
-    opencl = asked.backend == "opencl"
+def _equip(prepared: PreparedCase, builds: Builds) -> None:
+    plan, model, device, asked = builds.plan, prepared.model, prepared.device, prepared.case.configuration
 
-    def setup(configuration: Configuration, profile: bool = False) -> Setup:
-        kit = toolbox.kit(target, asked.runtime, opencl=opencl, profile=profile, baseline=asked.baseline)
-        if kit.program.name != configuration.program:  # benchmark_bin stands in for the runner
+    def launchable(configuration: Configuration, profile: bool = False) -> Launchable:
+        # A case gets the build that it would get alone, so that adding another neither breaks it nor changes its time.
+        build = builds.placed(device, asked, profile=profile)
+        if build.program.name != configuration.program:  # a stock program stands in for the runner
             try:
-                check_features(plan, subject.spec, kit.program.name, kit.program.features)
+                check_features(plan, model.spec, build.program.name, build.program.features)
             except UsageError as error:
-                raise Unavailable(error.message, " ".join(notice.message for notice in kit.notices)) from None
-            configuration = replace(configuration, program=kit.program.name)
-            kit.program.check(configuration, subject.info)
-        return make_setup(subject, configuration, kit, target, toolbox, reporter)
+                raise Unavailable(error.message, " ".join(notice.message for notice in build.notices)) from None
+            configuration = replace(configuration, program=build.program.name)
+            build.program.check_backend(configuration)
+            build.program.check(configuration, model.info)
+        return make_launchable(model, configuration, build, device, builds)
 
     if plan.kind == "profile":
-        work.setups["profile"] = setup(asked, profile=True)
-    # Paddle Lite's profiler is compiled in, so one executable cannot give both a profile and a time.
-    if plan.kind != "profile" or not (plan.command or (plan.binary and asked.runtime == PADDLE_LITE)):
-        timed = work.setups["timed"] = setup(asked)
-        job = timed.job(target, plan)
-        if not plan.quick and uses_kernel_cache(job, timed.kit.program.invocation(job)):
-            work.setups["cold"] = timed
-        if "outputs" in timed.kit.program.features:
-            plain = _reference_of(timed.configuration, subject)
-            try:
-                work.reference = setup(plain) if plain else "Give the raw model, and it is compared with the CPU's."
-            except (Failed, Unavailable) as error:
-                work.reference = f"There is no CPU version to compare it with. {error.message}"
-            if asked.backend != "cpu" and asked.precision == "fp16":
-                work.at_fp32 = dataclasses.replace(timed, configuration=replace(timed.configuration, precision="fp32"))
+        prepared.launchables["profile"] = launchable(asked, profile=True)
+    has_one_build = plan.command or (plan.binary and runtime_named(asked.runtime).has_profile_build)
+    if plan.kind != "profile" or not has_one_build:
+        timed = prepared.launchables["timed"] = launchable(asked)
+        if not plan.quick and uses_kernel_cache(job := timed.job(), timed.build.program.invocation(job)):
+            prepared.launchables["cold"] = timed
+        if timed.gives_outputs:
+            _add_reference(prepared, timed, launchable)
 
-    main = work.setups.get("timed") or work.setups["profile"]
-    if "taskset" in target.facts.missing_tools and main.kit.program.needs_taskset(main.job(target, plan)):
-        message = f"{target.device.id} has no taskset, which binds {main.kit.program.name} to the power mode's cores."
+    main = prepared.launchables.get("timed") or prepared.launchables["profile"]
+    if "taskset" in device.facts.missing_tools and main.build.program.needs_taskset(main.job()):
+        message = f"{device.id} has no taskset, which binds {main.build.program.name} to the power mode's cores."
         raise Failed("missing_tool", message, "Use --power-mode no-bind, or --program runner, which binds itself.")
-    notices = (*main.kit.notices, *cores.doubts(target.facts, asked.abi, asked.power_mode))
-    artifacts = list(subject.artifacts)
-    if subject.info.format == "paddle" and main.model.name == NB and main.model.bundle:
+    notices = (*main.build.notices, *cores.doubts(device.facts, asked.abi, asked.power_mode))
+    artifacts = list(model.artifacts)
+    if main.is_converted and main.model.bundle:
         artifacts.append(artifact("converted", main.model.bundle.files[0].source))
-    artifacts += [each for setup in work.setups.values() for each in setup.kit.artifacts]
-    work.case = replace(
-        work.case, configuration=main.configuration, artifacts=tuple(dict.fromkeys(artifacts)), notices=notices
+    artifacts += [each for launch in prepared.launchables.values() for each in launch.build.artifacts]
+    prepared.case = replace(
+        prepared.case, configuration=main.configuration, artifacts=tuple(dict.fromkeys(artifacts)), notices=notices
     )
 
 
-def _choose_peers(works: Sequence[Work], plan: Plan, subjects: Sequence[Subject]) -> None:
-    """`works` are one device's."""
+def _add_reference(
+    prepared: PreparedCase, timed: Launchable, launchable: Callable[[Configuration], Launchable]
+) -> None:
+    """One CPU thread at the model's own precision. A model converted for a GPU or for fp16 has no such form."""
+    asked, info, plan = timed.configuration, timed.info, timed.plan
+    prepared.keeps_outputs = plan.save_outputs
+    if asked.runs_on.precision and asked.precision == "fp16":
+        prepared.at_fp32 = dataclasses.replace(timed, configuration=replace(asked, precision="fp32"))
+    if backend_named(info.backend) is not CPU or (info.backend and info.precision == "fp16"):
+        prepared.reference = "Give the raw model, and it is compared with the CPU's."
+        return
+    plain = replace(asked, backend=CPU.name, precision=info.precision or "fp32", options={})
+    try:
+        prepared.reference = launchable(replace(plain, threads=1, power_mode="high"))
+    except (Failed, Unavailable) as error:
+        prepared.reference = f"There is no CPU version to compare it with. {error.message}"
+    # A quick run does without the launch that would tell one thread from several.
+    prepared.is_own_reference = asked == plain and (asked.threads == 1 or plan.quick)
+
+
+def _choose_peers(cases: Sequence[PreparedCase], plan: Plan, models: Sequence[Model]) -> None:
+    """`cases` are one device's."""
     sides = [
-        Side(timed, work.reference if isinstance(work.reference, Setup) else timed)
-        for work in works
-        if (timed := work.setups.get("timed")) and "outputs" in timed.kit.program.features
+        Side(timed, each.reference if isinstance(each.reference, Launchable) else timed)
+        for each in cases
+        if (timed := each.launchables.get("timed")) and timed.gives_outputs
     ]
-    peers = Peers(plan, subjects, sides)
-    for work in works:
-        work.peers, notices = peers.choose(work.case.configuration)
-        work.case = replace(work.case, notices=(*work.case.notices, *notices))
-
-
-def _reference_of(asked: Configuration, subject: Subject) -> Configuration | None:
-    """One CPU thread at the model's own precision. A .nb for the GPU or for fp16 has no such form."""
-    info = subject.info
-    if info.backend == "opencl" or (info.backend and info.precision == "fp16"):
-        return None
-    precision = info.precision or "fp32"
-    return replace(asked, backend="cpu", threads=1, power_mode="high", precision=precision, options={})
+    peers = Peers(plan, models, sides)
+    for each in cases:
+        each.peers, notices = peers.choose(each.case.configuration)
+        each.case = replace(each.case, notices=(*each.case.notices, *notices))

@@ -4,57 +4,74 @@ import hashlib
 import math
 import posixpath
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from droidbench.devices.base import Bundle, mask
+from msgspec import structs
+
+from droidbench.devices.base import Bundle, Device, mask
+from droidbench.errors import Failed
 from droidbench.plan import limits
 from droidbench.plan.cores import choose_cores, little_cores, usable_clusters
 from droidbench.plan.obstacles import is_arm
-from droidbench.prepare.attached import Target
-from droidbench.prepare.builds import Kit
+from droidbench.prepare import layout
+from droidbench.prepare.builds import PlacedBuild
 from droidbench.prepare.layout import Place
-from droidbench.programs.base import Invocation, Job, JobInput
-from droidbench.record.launch import Purpose
+from droidbench.programs.base import Invocation, Job, JobInput, Output
+from droidbench.provision import cache
+from droidbench.record.base import Failure
+from droidbench.record.launch import Measurement, Purpose
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, Plan
+from droidbench.runtimes.table import formats, runtime_named
+from droidbench.workloads.table import WORKLOADS
 
-# Enough for a slow phone: a model of 10 MB gets 5 s a round. Tuning OpenCL kernels can take minutes.
-_START_S, _OPENCL_START_S, _ROUND_S, _ROUND_S_PER_MB = 120, 600, 3, 0.2
+# Enough for a slow phone: a model of 10 MB gets 5 s a round. Compiling and tuning kernels can take minutes.
+_START_S, _COMPILING_START_S, _ROUND_S, _ROUND_S_PER_MB = 120, 600, 3, 0.2
 
 _WARMUP_S = 0.5  # a phone's clocks and parked cores answer a load in time, not in rounds
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setup:
+class Launchable:
+    device: Device
+    plan: Plan
     configuration: Configuration
     info: ModelInfo
-    kit: Kit
+    build: PlacedBuild
     model: Place
     params: Place | None = None
+    data: tuple[str, ...] = ()  # the files beside the model that it is fed
     inputs: tuple[tuple[JobInput, Place | None], ...] = ()
-    converter: Kit | None = None  # the model is raw, and this converts it on the phone first
+    is_converted: bool = False
+    converter: PlacedBuild | None = None  # the model is raw, and this converts it on the phone first
 
     @property
     def bundles(self) -> list[Bundle]:
-        kit = self.kit
-        places = (kit.binary, *kit.libraries, self.model, self.params, *(place for _, place in self.inputs))
+        build = self.build
+        places = (build.binary, *build.libraries, self.model, self.params, *(place for _, place in self.inputs))
         return [place.bundle for place in places if place and place.bundle]
 
-    def job(self, target: Target, plan: Plan, purpose: Purpose = "timed", block: int = 0) -> Job:
-        device, asked, kit = target.device, self.configuration, self.kit
-        # A binding holds a GPU driver's threads and a stock program's helpers too, so those get all the mode's cores.
-        has_others = asked.backend == "opencl" or not kit.program.binds_cores
+    @property
+    def gives_outputs(self) -> bool:
+        return "outputs" in self.build.program.features
+
+    def job(self, purpose: Purpose = "timed", block: int = 0) -> Job:
+        device, plan, asked, build = self.device, self.plan, self.configuration, self.build
+        # A binding holds a driver's threads and a stock program's helpers too, so those get all the mode's cores.
+        has_others = not asked.runs_on.uses_threads or not build.program.binds_cores
         count = None if has_others and asked.power_mode not in ("rand-high", "rand-low") else asked.threads
-        clusters = usable_clusters(target.facts, asked.abi)
+        clusters = usable_clusters(device.facts, asked.abi)
         cores, little = choose_cores(clusters, asked.power_mode, count, block), little_cores(clusters)
         identity = hashlib.sha256(repr((asked, [bundle.key for bundle in self.bundles])).encode()).hexdigest()[:20]
         job = Job(
             configuration=asked,
             info=self.info,
-            binary=kit.binary.on(device) if kit.binary else "",
+            binary=build.binary.on(device) if build.binary else "",
             model=self.model.on(device),
+            model_flag=WORKLOADS[plan.kind].runner_flag,
             params=self.params.on(device) if self.params else None,
             scratch=device.scratch,
-            libraries=tuple(place.on(device) for place in kit.libraries),
+            libraries=tuple(place.on(device) for place in build.libraries),
             inputs=tuple(replace(tensor, file=place.on(device) if place else None) for tensor, place in self.inputs),
             arm=is_arm(asked.abi),
             warmup=asked.warmup or 0,
@@ -62,34 +79,75 @@ class Setup:
             repeats=plan.repeats,
             cores=cores,
             little_cores=little,
-            is_big_little=len(clusters) == len(target.facts.clusters) == 2 and bool(little),
-            kernel_cache=f"{device.root}/kernels/{identity}" if asked.backend == "opencl" else None,
+            is_big_little=len(clusters) == len(device.facts.clusters) == 2 and bool(little),
+            kernel_cache=f"{device.root}/kernels/{identity}" if asked.runs_on.caches_kernels else None,
             profile=purpose == "profile",
             duration_s=plan.duration_s,
             rate_hz=plan.rate_hz,
         )
-        if not device.is_phone and kit.program.needs_taskset(job) and "taskset" in target.facts.missing_tools:  # macOS
+        if (
+            not device.is_phone and build.program.needs_taskset(job) and "taskset" in device.facts.missing_tools
+        ):  # macOS
             job = replace(job, cores=())
         return once(job) if purpose == "cold" else job
 
-    def command(self, job: Job, invocation: Invocation, plan: Plan) -> list[str]:
+    def command(self, job: Job, invocation: Invocation) -> list[str]:
         """The words that the device runs."""
-        interpreter = self.kit.interpreter if invocation.argv[0] == job.binary else ()
+        interpreter = self.build.interpreter if invocation.argv[0] == job.binary else ()
         argv = [*invocation.wrapper, *interpreter, *invocation.argv]
-        env = {"ORT_DISABLE_TELEMETRY": "1", **self.kit.env, **invocation.env, **plan.env}
+        env = {"ORT_DISABLE_TELEMETRY": "1", **self.build.env, **invocation.env, **self.plan.env}
         if folders := [*dict.fromkeys(map(posixpath.dirname, job.libraries))]:
             env["LD_LIBRARY_PATH"] = ":".join([*folders, *filter(None, [env.get("LD_LIBRARY_PATH")])])
-        taskset = ["taskset", mask(job.cores)] if self.kit.program.needs_taskset(job) else []
+        taskset = ["taskset", mask(job.cores)] if self.build.program.needs_taskset(job) else []
         return [*taskset, "env", *(f"{key}={value}" for key, value in env.items()), *argv]
 
-    def timeout_s(self, job: Job, plan: Plan) -> float:
-        if plan.timeout_s:
-            return plan.timeout_s
+    def timeout_s(self, job: Job) -> float:
+        if self.plan.timeout_s:
+            return self.plan.timeout_s
         model_mb = sum(file.size for file in self.model.bundle.files) / 1e6 if self.model.bundle else 0
         elements = sum(math.prod(tensor.shape) for tensor in job.inputs)
         round_s = (_ROUND_S + model_mb * _ROUND_S_PER_MB) * max(1, elements / 150_528) + 1 / (job.rate_hz or math.inf)
-        start_s = _OPENCL_START_S if job.configuration.backend == "opencl" else _START_S
+        start_s = _COMPILING_START_S if job.configuration.runs_on.caches_kernels else _START_S
         return min(limits.SECONDS, start_s + (job.warmup + job.repeats) * round_s + (job.duration_s or 0))
+
+    def read(self, output: Output, job: Job) -> Measurement | Failure:
+        try:
+            measurement = self.build.program.read(output, job)
+        except Failed as error:  # a log alone does not show what was being tried
+            cure = WORKLOADS[self.plan.kind].cures.get(error.cause)
+            return Failure(
+                error.cause,
+                error.message,
+                cure or runtime_named(job.configuration.runtime).cure(error, job) or error.hint,
+            )
+        return structs.replace(measurement, runtime_version=measurement.runtime_version or self.build.version)
+
+    def conversion(self) -> "Conversion | None":
+        if not self.converter or not self.model.bundle:
+            return None
+        asked, inputs = structs.replace(self.configuration, options={}), tuple((each, None) for each, _ in self.inputs)
+        raw = replace(self, configuration=asked, build=self.converter, inputs=inputs, converter=None)
+        job = replace(once(raw.job()), kernel_cache=None)
+        fp16 = not asked.runs_on.precision and asked.precision == "fp16"
+        key = self.model.bundle.key, [each.sha256 for each in self.converter.artifacts], asked.backend, asked.abi, fp16
+        file = cache.entry("converted", "phone", key) / f"model.{formats()[self.info.format].converts_to}"
+        return Conversion(raw, job, self.converter.program.conversion(job), key, file)
+
+    def converted(self, file: Path) -> "Launchable":
+        # A model's folder on the phone is named for its content, which a dry run does not know.
+        model = layout.single(file) if file.exists() else Place(None, f"CONVERTED/{file.name}")
+        return replace(self, model=model, params=None, is_converted=True, converter=None)
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """The launch that converts a raw model on a phone."""
+
+    launchable: Launchable
+    job: Job
+    invocation: Invocation
+    key: object  # all that decides what it makes
+    file: Path  # where the cache keeps that
 
 
 def once(job: Job) -> Job:

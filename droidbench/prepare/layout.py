@@ -8,6 +8,7 @@ from pathlib import Path
 
 from droidbench.devices.base import Bundle, Device, File
 from droidbench.errors import UsageError
+from droidbench.paths import plain_name
 from droidbench.provision.hashes import artifact, sha256
 from droidbench.record.model import ModelInfo
 from droidbench.record.run import Artifact
@@ -32,31 +33,9 @@ def bundle(files: Mapping[str, Path]) -> Bundle:
     return Bundle(tuple(File(name, path, sha256(path), path.stat().st_size) for name, path in sorted(files.items())))
 
 
-def plain_name(name: str) -> str:
-    return re.sub(r"^[-.]|[^A-Za-z0-9_.+-]", "_", name[-100:])
-
-
 def single(path: Path, name: str | None = None) -> Place:
     name = name or plain_name(path.name)
     return Place(bundle({name: path}), name)
-
-
-def tree(folder: Path, files: list[Path]) -> Bundle:
-    return bundle({file.relative_to(folder).as_posix(): file for file in files})
-
-
-def model_places(info: ModelInfo) -> tuple[Place, Place | None]:
-    """The model's graph, and its weights if they are one file of their own."""
-    graph, files = Path(info.path), list(map(Path, info.files))
-    if graph.is_dir():
-        return Place(tree(graph, files), ""), None
-    if info.params:  # Paddle Lite finds these names in a folder by itself
-        pair = bundle({"inference.pdmodel": graph, "inference.pdiparams": Path(info.params)})
-        return Place(pair, "inference.pdmodel"), Place(pair, "inference.pdiparams")
-    weights = {file.relative_to(graph.parent).as_posix(): file for file in files if file != graph}
-    name = {"paddle": "__model__", "opaque": plain_name(graph.name)}.get(info.format, f"model.{info.format}")
-    name = graph.name if name in weights else name
-    return Place(bundle({name: graph, **weights}), name), None
 
 
 def model_artifacts(info: ModelInfo) -> tuple[Artifact, ...]:

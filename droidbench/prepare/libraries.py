@@ -10,8 +10,7 @@ from droidbench.errors import Failed, UsageError
 from droidbench.prepare.preflight import read_elf
 from droidbench.provision.cache import cached
 from droidbench.provision.hashes import sha256
-from droidbench.runtimes.runner import runtime_library
-from droidbench.runtimes.runners import RUNTIMES
+from droidbench.runtimes.table import RUNTIMES
 
 MAX_LIBRARIES = 1000
 _LIBRARY = re.compile(r"[^/\\]+\.(so|dylib)(\.\d+)*")
@@ -34,7 +33,7 @@ def library_files(given: Sequence[str]) -> list[Path]:
 
 
 def _is_a_runtime(name: str) -> bool:
-    return any(runtime_library(runtime, [name]) for runtime in RUNTIMES)
+    return any(runtime.library_in([name]) for runtime in RUNTIMES.values())
 
 
 def _recognisable(path: Path) -> Path:
@@ -78,9 +77,9 @@ def by_loaded_name(files: list[Path], binary: Path | None, abi: str | None) -> d
     return named
 
 
-def loaded(libraries: Mapping[str, Path], binary: Path, runtime: str | None) -> set[Path]:
-    """Those that are sure to be loaded. `runtime` is the one that the program opens by itself, if it is the runner."""
-    found = [binary, *(libraries[name] for name in filter(None, [runtime_library(runtime, libraries)]))]
+def loaded(libraries: Mapping[str, Path], binary: Path, opened: str | None) -> set[Path]:
+    """Those that are sure to be loaded. `opened` is the one that the program opens by itself."""
+    found = [binary, *([libraries[opened]] if opened else [])]
     for user in found:
         found += [libraries[name] for name in _needed([user]) if name in libraries and libraries[name] not in found]
     return set(found[1:])

@@ -20,21 +20,13 @@ from droidbench.provision.hashes import artifact
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, ModelSpec, Plan
 from droidbench.record.run import Artifact
-from droidbench.runtimes.catalogue import model_path
-from droidbench.runtimes.models import opaque, read_model
+from droidbench.runtimes.table import formats
 from droidbench.workloads import inputs
-
-_FORMATS = {
-    "paddle": "a raw Paddle model",
-    "nb": "a .nb",
-    "onnx": "ONNX",
-    "tflite": "a .tflite",
-    "pipeline": "a pipeline",
-}
+from droidbench.workloads.table import WORKLOADS
 
 
 @dataclass(frozen=True)
-class Subject:
+class Model:
     spec: ModelSpec  # with absolute paths, so that the run can be resumed from any folder
     info: ModelInfo
     data: dict[int, Path]  # the files of --input, by position
@@ -54,17 +46,12 @@ class Subject:
 
 
 def _read(plan: Plan, spec: ModelSpec, program: Program, reporter: Reporter) -> tuple[ModelSpec, ModelInfo]:
-    if plan.kind == "pipeline":
-        from droidbench.workloads.pipeline.pack import describe
-
-        info = describe(spec.path, reporter)
-    else:
-        path = model_path(spec.path, reporter)
-        params = Path(spec.params) if spec.params else None
-        info = opaque(path) if program.formats == {"opaque"} else read_model(path, params)
-    if info.format not in program.formats:
-        takes = " or ".join(text for format, text in _FORMATS.items() if format in program.formats)
-        message = f"{info.name} is {_FORMATS.get(info.format)}, and {program.name} runs {takes or 'its own models'}."
+    WORKLOADS[plan.kind].check(spec, bool(plan.batches))
+    info = WORKLOADS[plan.kind].read(spec, program, reporter)
+    if not program.takes(info.format):
+        nouns = {name: format.noun for name, format in formats().items()}
+        takes = " or ".join(noun for name, noun in nouns.items() if program.takes(name)) or "its own models"
+        message = f"{info.name} is {nouns.get(info.format, f'a {info.format}')}, and {program.name} runs {takes}."
         raise UsageError(message, "Leave out --program: droidbench's runner takes it.")
     size = sum(Path(file).stat().st_size for file in info.files)
     limits.check(size, limits.MODEL_BYTES, f"bytes in {info.name}", "Name the model's own file or folder.")
@@ -79,7 +66,7 @@ def _read(plan: Plan, spec: ModelSpec, program: Program, reporter: Reporter) -> 
 def _longer_names(number: int, info: ModelInfo) -> tuple[str, ...]:
     path = Path(info.path)
     folder = path.parent.parent if path.parent.name == info.name else path.parent
-    suffix = "" if info.format == "paddle" else path.suffix
+    suffix = "" if info.format in formats() and formats()[info.format].converts_to else path.suffix
     return info.name + suffix, f"{folder.name}/{info.name}", f"{info.name} #{number}"
 
 
@@ -92,7 +79,7 @@ def _unique_names(infos: list[ModelInfo]) -> list[str]:
     return names
 
 
-def read_subjects(plan: Plan, program: Program, reporter: Reporter) -> list[Subject]:
+def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]:
     """The plan's models and, after them, the old side of a baseline."""
     read = [_read(plan, spec, program, reporter) for spec in plan.models]
     if plan.baseline:
@@ -100,7 +87,7 @@ def read_subjects(plan: Plan, program: Program, reporter: Reporter) -> list[Subj
             plan, replace(plan.models[0], path=plan.baseline, name=None, params=None), program, reporter
         )
         read.append((old_spec, replace(old, name=f"{old.name} (baseline)") if old.name == read[0][1].name else old))
-    subjects = []
+    models = []
     for index, ((spec, info), name) in enumerate(zip(read, _unique_names([info for _, info in read]), strict=True)):
         info = replace(info, name=name)
         check_features(plan, spec, program.name, program.features)
@@ -110,9 +97,9 @@ def read_subjects(plan: Plan, program: Program, reporter: Reporter) -> list[Subj
         configurations = expand(plan, spec, info, inputs.shapes_of(data), program.features)
         if "input" in program.features:
             inputs.check_sizes(info, (each.input_shapes or () for each in configurations))
-        subjects.append(Subject(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))
+        models.append(Model(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))
     if plan.baseline_libs and not plan.baseline:
-        subjects += [dataclasses.replace(each, baseline=True) for each in subjects]
-    count = sum(len(subject.configurations) for subject in subjects)
+        models += [dataclasses.replace(each, baseline=True) for each in models]
+    count = sum(len(model.configurations) for model in models)
     limits.check(count, limits.CONFIGURATIONS, "configurations", "Sweep fewer values at a time.")
-    return subjects
+    return models

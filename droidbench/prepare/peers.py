@@ -11,8 +11,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from droidbench.devices.base import File
-from droidbench.prepare.launchable import Setup
-from droidbench.prepare.models import Subject
+from droidbench.prepare.launchable import Launchable
+from droidbench.prepare.models import Model
 from droidbench.record.base import Notice, Shape
 from droidbench.record.plan import Configuration, Plan
 
@@ -24,15 +24,15 @@ _WHOSE: dict[Kind, str] = {"library": "the old library's", "baseline": "the base
 class Peer:
     kind: Kind
     name: str
-    reference: Setup
-    twin: Setup | None = None  # the old library in the case's own configuration
+    reference: Launchable
+    twin: Launchable | None = None  # the old library in the case's own configuration
 
 
 class Side(NamedTuple):
     """A case that gives its outputs."""
 
-    timed: Setup
-    reference: Setup  # the timed one again, where the model has no form for the CPU
+    timed: Launchable
+    reference: Launchable  # the timed one again, where the model has no form for the CPU
 
 
 def not_compared(kind: Kind, reason: str) -> Notice:
@@ -43,12 +43,15 @@ def _shapes(configuration: Configuration) -> tuple[Shape, ...]:
     return tuple(sorted(configuration.input_shapes or ()))
 
 
-def _fed(setup: Setup) -> list[tuple[str, Shape, str, File]]:
-    """The name, shape, type and file of each input. A pipeline's are its images and constants, as bytes."""
-    if setup.info.format == "pipeline" and setup.model.bundle:
-        files = [file for file in setup.model.bundle.files if file.name.startswith("data")]
-        return [(file.name, (file.size,), "uint8", file) for file in files]
-    placed = ((tensor, place.bundle) for tensor, place in setup.inputs if place and place.bundle)
+def _fed(launchable: Launchable) -> list[tuple[str, Shape, str, File]]:
+    """The name, shape, type and file of each input. Data that lies with the model counts as bytes."""
+    if launchable.data and launchable.model.bundle:
+        return [
+            (file.name, (file.size,), "uint8", file)
+            for file in launchable.model.bundle.files
+            if file.name in launchable.data
+        ]
+    placed = ((tensor, place.bundle) for tensor, place in launchable.inputs if place and place.bundle)
     return [(tensor.name, tensor.shape, tensor.dtype, bundle.files[0]) for tensor, bundle in placed]
 
 
@@ -61,7 +64,7 @@ def _hold_the_same(left: Path, left_type: str, right: Path, right_type: str) -> 
     return bool(np.allclose(np.fromfile(left, left_type), np.fromfile(right, right_type), rounding, rounding))
 
 
-def _are_fed_alike(left: Setup, right: Setup) -> bool:
+def _are_fed_alike(left: Launchable, right: Launchable) -> bool:
     ours, theirs = _fed(left), _fed(right)
     if {each[0] for each in ours} == {each[0] for each in theirs}:
         ours, theirs = (sorted(side, key=lambda each: each[0]) for side in (ours, theirs))
@@ -74,26 +77,26 @@ def _are_fed_alike(left: Setup, right: Setup) -> bool:
 class Peers:
     """The choice among one device's cases. It follows from the plan, so no order of launches changes it."""
 
-    def __init__(self, plan: Plan, subjects: Sequence[Subject], sides: Iterable[Side]) -> None:
-        self._plan, self._subjects = plan, subjects
-        self._timed: dict[str, Setup] = {}
-        self._references: defaultdict[tuple[str | None, bool], dict[tuple[Shape, ...], Setup]] = defaultdict(dict)
+    def __init__(self, plan: Plan, models: Sequence[Model], sides: Iterable[Side]) -> None:
+        self._plan, self._models = plan, models
+        self._timed: dict[str, Launchable] = {}
+        self._references: defaultdict[tuple[str | None, bool], dict[tuple[Shape, ...], Launchable]] = defaultdict(dict)
         for timed, reference in sides:
             asked = timed.configuration
             self._timed[repr(asked)] = timed
             self._references[asked.model, asked.baseline].setdefault(_shapes(asked), reference)
 
-    def _called_for(self, asked: Configuration) -> Iterator[tuple[Kind, list[Subject]]]:
-        olds = [] if asked.baseline else [each for each in self._subjects if each.baseline]
+    def _called_for(self, asked: Configuration) -> Iterator[tuple[Kind, list[Model]]]:
+        olds = [] if asked.baseline else [each for each in self._models if each.baseline]
         if olds and self._plan.baseline:
             yield "baseline", olds
         elif olds:
             yield "library", [each for each in olds if each.info.name == asked.model]
-        rivals = [each for each in self._subjects if each.baseline == asked.baseline and each.info.name != asked.model]
+        rivals = [each for each in self._models if each.baseline == asked.baseline and each.info.name != asked.model]
         if rivals and self._plan.compare_models:
             yield "model", rivals
 
-    def _peer(self, kind: Kind, other: Subject, timed: Setup) -> Peer | str:
+    def _peer(self, kind: Kind, other: Model, timed: Launchable) -> Peer | str:
         """The peer, or why there is none."""
         asked = timed.configuration
         name = {"library": "the old library", "baseline": "the baseline"}.get(kind, other.info.name)

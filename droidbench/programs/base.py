@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from droidbench.errors import Unsupported
+from droidbench.record.backends import CPU, Backend
 from droidbench.record.base import Shape
 from droidbench.record.launch import Measurement
-from droidbench.record.model import ModelFormat, ModelInfo
+from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 
 
@@ -26,6 +28,7 @@ class Job:
     info: ModelInfo  # of the model as the user gave it; the paths in here are the host's
     binary: str
     model: str  # the file to load, alone in its folder but for its weights; a folder, if the model is one
+    model_flag: str = "--model"  # the runner's, which chooses its workload
     params: str | None = None  # a raw Paddle model's weights file
     scratch: str
     libraries: tuple[str, ...] = ()  # each is on LD_LIBRARY_PATH already
@@ -67,7 +70,10 @@ class Output:
 class Program(ABC):
     name: str
     runtime: str | None = None  # None: the model's
-    formats: frozenset[ModelFormat]  # with "opaque" alone, the model is any file or folder, unread
+    formats: frozenset[str] = frozenset()  # with "opaque" alone, the model is any file or folder, unread
+    backends: tuple[Backend, ...] = (CPU,)  # any other is skipped
+    for_other_backends = "Leave it out of --backend."
+    how_to_build: str | None = None  # for one that has no download
     # What it can be asked for; anything else is refused. Of: backend, threads, power_mode, precision, batch,
     # input_shape, input, warmup, options, duration, rate, profile, outputs.
     features: frozenset[str]
@@ -76,11 +82,22 @@ class Program(ABC):
     takes_repeats: bool = True  # False: it decides for itself how many rounds to run
     default_warmup: int | None = 10  # None: fixed by the program, and not known
 
+    def takes(self, format: str) -> bool:
+        return format in self.formats
+
+    def check_backend(self, configuration: Configuration) -> None:
+        if (backend := configuration.runs_on) not in self.backends:
+            raise Unsupported(f"{self.name} has no {backend.title} backend.", self.for_other_backends)
+
     def check(self, configuration: Configuration, info: ModelInfo) -> None:  # noqa: B027
         """Raise UsageError for a value that this program cannot take, or Unsupported for one that its runtime lacks."""
 
     def needs_taskset(self, job: Job) -> bool:
         return bool(job.cores) and not self.binds_cores
+
+    def conversion(self, job: Job) -> Invocation:
+        """For a program that converts raw models on a device: the launch that does, and collects the one result."""
+        raise Unsupported(f"{self.name} converts no models.")
 
     @abstractmethod
     def invocation(self, job: Job) -> Invocation:

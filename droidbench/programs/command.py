@@ -9,6 +9,7 @@ from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import Log
 from droidbench.programs.logs import paddle_profile, rounds
 from droidbench.programs.template import Template
+from droidbench.record.backends import BACKENDS, CPU, OPENCL
 from droidbench.record.base import POWER_MODES
 from droidbench.record.launch import Measurement
 from droidbench.record.model import ModelInfo
@@ -40,6 +41,7 @@ class Command(stock.Stock):
         self._pattern = None if round_pattern is None else rounds.RoundPattern(round_pattern)
         axes = {axis for name in self._template.names if (axis := PLACEHOLDERS[name])}
         self.features = frozenset({*axes, "power_mode", "profile"})
+        self.backends = (CPU, OPENCL) if "paddle_backend" in self._template.names else tuple(BACKENDS.values())
         self.binds_cores = "power_mode" in axes
         self.default_warmup = 10 if "warmup" in axes else None
         self.needs_binary = "binary" in self._template.names
@@ -62,7 +64,7 @@ class Command(stock.Stock):
             "paddle_backend": stock.paddle_backend(job),
             "power_mode": POWER_MODES.index(mode),
             "power_mode_name": mode,
-            "precision": asked.precision or ("fp16" if asked.backend == "opencl" else "fp32"),
+            "precision": asked.precision or asked.runs_on.precision or "fp32",
             "batch": asked.batch or 1,
             "input_shape": stock.shapes_word(shapes),
         }

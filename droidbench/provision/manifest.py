@@ -19,7 +19,6 @@ from droidbench.record.base import Frozen
 from droidbench.shipped import shipped
 
 ABIS = ("arm64-v8a", "armeabi-v7a", "x86_64")
-CONVERTER_PREFIX = "paddle-converter-"
 _REPLACEABLE = ("url", "file", "sha256", "version", "converter")
 
 
@@ -27,6 +26,7 @@ class Entry(Frozen, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One download. It comes from `path`, `url` or, as an `aar` or a `wheel`, a registry. This host may have none."""
 
     name: str
+    alias: str | None = None  # a shorter name for `toolchain fetch`
     about: str = "Paddle benchmark model"
     version: str | None = None
     url: str | None = None
@@ -179,8 +179,7 @@ def _replaced(file: TomlFile, base: Entry, table: dict[str, str]) -> Entry:
         if not changes["sha256"]:
             raise file.error((base.name, "sha256"), "a SHA-256 has 64 hexadecimal digits.", "Copy it again.")
     if "converter" in table:
-        names = [name for name in _pinned(host()) if name.startswith(CONVERTER_PREFIX)]
-        versions = [name.removeprefix(CONVERTER_PREFIX) for name in names]
+        versions = [name.rpartition("-")[2] for name, entry in _pinned(host()).items() if entry.numpy]
         if table["converter"] not in versions:
             raise file.error((base.name, "converter"), "there is no such converter.", f"Use {' or '.join(versions)}.")
     return replace(base, **changes | {key: table[key] for key in ("version", "converter") if key in table})

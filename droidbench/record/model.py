@@ -1,12 +1,9 @@
 """What a model file says about itself."""
 
 from collections.abc import Container
-from typing import Literal
 
 from droidbench.record.base import Frozen, Shape
 
-# "paddle" is a raw Paddle model, and "nb" a converted one. "opaque" is a file or folder that is pushed unread.
-ModelFormat = Literal["paddle", "nb", "onnx", "tflite", "pipeline", "opaque"]
 # The precisions that a model's file fixes, the narrowest first. A runtime can choose only between fp32 and fp16.
 QUANTISED = ("int2", "int4", "fp4", "fp8", "int8")
 
@@ -24,7 +21,7 @@ class TensorInfo(Frozen, frozen=True, kw_only=True):
 
 class ModelInfo(Frozen, frozen=True, kw_only=True):
     name: str
-    format: ModelFormat
+    format: str  # one of a runtime's formats, "pipeline", or "opaque" for a file or folder that is pushed unread
     path: str  # absolute: the graph's file, or the folder of an opaque model
     params: str | None = None  # a raw Paddle model's single weights file, where it has one
     files: tuple[str, ...] = ()  # absolute: every file that the model is made of, `path` included

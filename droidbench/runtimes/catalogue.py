@@ -6,16 +6,12 @@ from pathlib import Path
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
 from droidbench.provision import downloads, manifest
-from droidbench.provision.manifest import CONVERTER_PREFIX, Entry, redacted
+from droidbench.provision.manifest import Entry, redacted
 from droidbench.record.base import Frozen
-from droidbench.runtimes.paddle import paddlelite
+from droidbench.runtimes.base import Installer
+from droidbench.runtimes.table import RUNTIMES
 
 _ABI_WORDS = {"armv8": "arm64-v8a", "arm64": "arm64-v8a", "aarch64": "arm64-v8a", "armv7": "armeabi-v7a"}
-_SHORT_NAMES = {
-    "onnxruntime": "onnxruntime-android",
-    "paddle-converter": CONVERTER_PREFIX + paddlelite.DEFAULT_VERSION,
-    "litert-x86_64": "litert-wheel-x86_64",
-}
 
 
 class Item(Frozen, frozen=True, kw_only=True):
@@ -49,7 +45,7 @@ def items() -> list[Item]:
             converter=entry.converter,
             confirmed=entry.confirmed,
             replaced=entry.replaced,
-            fetched=paddlelite.is_installed(version) if (version := _converter(entry)) else downloads.is_fetched(name),
+            fetched=own.is_installed() if (own := _installer(entry)) else downloads.is_fetched(name),
         )
         for name, entry in manifest.entries().items()
     ]
@@ -103,8 +99,9 @@ def _spelt(word: str, names: list[str]) -> str | None:
 
 def _named(word: str, abi: str) -> Entry:
     names = list(manifest.entries())
+    aliases = {entry.alias: name for name, entry in manifest.entries().items()}
     for name in (f"{word}-{abi}", word):
-        if found := _spelt(_SHORT_NAMES.get(name, name), names):
+        if found := _spelt(aliases.get(name, name), names):
             return manifest.lookup(found)
     is_family = f"{word}-{manifest.ABIS[0]}" in names
     if is_family and abi == "host":
@@ -112,18 +109,13 @@ def _named(word: str, abi: str) -> Entry:
     return manifest.lookup(f"{word}-{abi}" if is_family else word)  # raises, with the cure
 
 
-def _converter(entry: Entry) -> str | None:
-    return entry.name.removeprefix(CONVERTER_PREFIX) if entry.name.startswith(CONVERTER_PREFIX) else None
+def _installer(entry: Entry) -> Installer | None:
+    return next(filter(None, (runtime.installer(entry) for runtime in RUNTIMES.values())), None)
 
 
 def _fetch(entry: Entry, abi: str, reporter: Reporter, source: str | None, accept: str | None) -> Fetched:
-    if version := _converter(entry):
-        if accept or (source and not Path(source).is_dir()):
-            raise UsageError(
-                f"{entry.name} is two wheels: its own and NumPy's.",
-                "Give --from a folder that holds both, or replace it in DROIDBENCH_MANIFEST.",
-            )
-        return Fetched(name=entry.name, path=str(paddlelite.python(reporter, version, source)))
+    if own := _installer(entry):
+        return Fetched(name=entry.name, path=str(own.install(reporter, source, accept)))
     path = downloads.fetch_entry(entry, reporter, source, accept)
     libs = sorted(path.glob(entry.libs.format(abi=abi))) if entry.libs else [path] if path.suffix == ".so" else []
     return Fetched(name=entry.name, path=str(path), libs=tuple(map(str, libs)))

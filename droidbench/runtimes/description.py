@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from droidbench.record.model import QUANTISED, ModelInfo, TensorInfo
+from droidbench.runtimes.table import formats
 from droidbench.text import shape_text
 
-_FORMATS = {"paddle": "Paddle", "nb": "Paddle Lite .nb", "onnx": "ONNX", "tflite": "LiteRT"}
 _NAME_COLUMNS = 48
 
 
@@ -23,7 +23,7 @@ def lines(info: ModelInfo) -> list[str]:
     facts = {
         "model": info.name,
         "path": info.path,
-        "format": _FORMATS.get(info.format, info.format),
+        "format": formats()[info.format].title,
         "size": (f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB")
         + f" in {count} files" * (count > 1),
         "precision": f"{info.precision} (quantised)" if info.precision in QUANTISED else info.precision,

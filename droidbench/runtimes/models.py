@@ -5,16 +5,13 @@ from pathlib import Path
 
 from droidbench.errors import UsageError
 from droidbench.models.binary import Binary, Malformed, mapped
+from droidbench.models.folders import files_in, only_model
 from droidbench.paths import typed_path
-from droidbench.record.model import ModelFormat, ModelInfo
-from droidbench.runtimes.litert.model import read_tflite
-from droidbench.runtimes.onnxruntime.model import read_onnx
-from droidbench.runtimes.paddle import locations
-from droidbench.runtimes.paddle.nb_model import is_nb, read_nb
-from droidbench.runtimes.paddle.raw_model import read_paddle
+from droidbench.record.model import ModelInfo
+from droidbench.runtimes.formats import Format
+from droidbench.runtimes.table import RUNTIMES, formats
 
 MAX_OPAQUE_FILES = 10_000
-_READERS = {"nb": read_nb, "onnx": read_onnx, "tflite": read_tflite}
 _EXPORT = "Export it for inference, as a .pdmodel, .onnx or .tflite."
 # What people have in place of a model: its first bytes, what it is, and the cure.
 _MISTAKES: tuple[tuple[tuple[bytes, ...], str, str], ...] = (
@@ -28,10 +25,10 @@ _MISTAKES: tuple[tuple[tuple[bytes, ...], str, str], ...] = (
 
 
 def read_model(path: Path, params: Path | None = None) -> ModelInfo:
-    """Read a model, given by its folder or by any of its files. `params` is a Paddle weights file named apart."""
+    """Read a model, given by its folder or by any of its files. `params` is a weights file named apart."""
     graph = _absolute(path)
     try:
-        graph, params = locations.locate(graph, _absolute(params) if params else None)
+        graph, params = _locate(graph, _absolute(params) if params else None)
         with mapped(graph) as file:
             return _read(file, graph, params)
     except Malformed as fault:
@@ -67,49 +64,65 @@ def _unreadable(error: OSError, graph: Path) -> UsageError:
     return UsageError(f"Cannot read {error.filename or graph}: {error.strerror}.", "Check the path and permissions.")
 
 
+def _locate(path: Path, params: Path | None) -> tuple[Path, Path | None]:
+    if found := next(filter(None, (runtime.locate(path, params) for runtime in RUNTIMES.values())), None):
+        path, params = found
+    elif not path.exists():
+        raise UsageError(f"There is no model at {path}.", "Check the path; `droidbench toolchain list` names others.")
+    elif path.is_dir():
+        if not (graph := only_model([file for file in files_in(path) if format_by_name(file)])):
+            _explain_mistake(b"", path)
+            suffixes = ", ".join(format.files[0].removeprefix("*") for format in formats().values())
+            raise UsageError(f"{path} holds no model.", f"Name a file or folder with one of: {suffixes}.")
+        path = graph
+    for file in filter(None, (path, params)):
+        if not file.is_file():
+            raise UsageError(f"{file} is not a file.", "Check the path.")
+    return path, params
+
+
+def format_by_name(file: Path) -> Format | None:
+    return next((each for each in formats().values() if any(map(Path(file.name.lower()).match, each.files))), None)
+
+
 def _read(file: Binary, graph: Path, params: Path | None) -> ModelInfo:
-    head = file.data[:512]
-    named, marked = locations.format_by_name(graph), _format_by_mark(head)
-    format = named or marked or _format_by_first_field(head)
+    head, known = file.data[:512], formats().values()
+    named, marked = format_by_name(graph), next((each for each in known if each.has_mark(head)), None)
+    likely = next((each for each in known if each.first_byte == head[0]), None)
     try:
-        if format == "paddle":
-            return read_paddle(file, graph, locations.model_name(graph, format), params or locations.weights_of(graph))
-        if format and params:
-            raise UsageError(f"{graph} takes no separate weights file.", "Leave out --params: it is for a .pdmodel.")
-        if format:
-            return _READERS[format](file, graph, locations.model_name(graph, format))
+        if format := named or marked or likely:
+            if params and not format.read_with_weights:
+                raise UsageError(
+                    f"{graph} takes no separate weights file.", "Leave out --params: it is for a .pdmodel."
+                )
+            return (
+                format.read_with_weights(file, graph, params) if format.read_with_weights else format.read(file, graph)
+            )
     except Malformed:
         _explain_mistake(head, graph)
-        if (true := marked or _onnx_if_whole(file, graph)) and true != format:
-            raise UsageError(f"{graph} holds a .{true} model.", f"Rename it to end in .{true}.") from None
+        if (true := marked or _if_whole(likely, file, graph)) and true != format:
+            suffix = true.files[0].removeprefix("*")
+            raise UsageError(f"{graph} holds a {suffix} model.", f"Rename it to end in {suffix}.") from None
         if named or marked:
             raise
     _explain_mistake(head, graph)
+    *others, last = (runtime.formats[0].title for runtime in RUNTIMES.values())
     raise UsageError(
-        f"{graph} is not a Paddle, ONNX or LiteRT model.",
+        f"{graph} is not a {', '.join(others)} or {last} model.",
         "For another runtime's model, name its benchmark program with --program or --command.",
     )
 
 
-def _format_by_mark(head: bytes) -> ModelFormat | None:
-    return "tflite" if head[4:8] == b"TFL3" else "nb" if is_nb(head) else None
-
-
-def _format_by_first_field(head: bytes) -> ModelFormat | None:
-    """Protocol Buffers have no mark, but ONNX starts with a number and Paddle with a block."""
-    return "onnx" if head[0] == 0x08 else "paddle" if head[0] == 0x0A else None
-
-
-def _onnx_if_whole(file: Binary, graph: Path) -> ModelFormat | None:
+def _if_whole(format: Format | None, file: Binary, graph: Path) -> Format | None:
     try:
-        return read_onnx(file, graph, "").format
-    except Malformed:
+        return format if format and format.read(file, graph) else None
+    except (Malformed, UsageError):
         return None
 
 
 def _explain_mistake(head: bytes, graph: Path) -> None:
-    if b'"base_code"' in head or (graph.suffix == ".json" and graph.with_suffix(".pdiparams").exists()):
-        raise locations.paddle_3_error(graph)
+    for runtime in RUNTIMES.values():
+        runtime.explain_mistake(graph, head)
     if head[257:262] == b"ustar":
         raise UsageError(f"{graph} is an archive.", "Unpack it, and name the model inside.")
     for starts, what, cure in _MISTAKES:

@@ -11,25 +11,18 @@ from droidbench.analysis.checks.outputs import Tensor, check_outputs, compare_mo
 from droidbench.analysis.checks.proof import faults, worst_check
 from droidbench.devices.base import Disconnected
 from droidbench.errors import Failed
-from droidbench.prepare.cases import Work
-from droidbench.prepare.launchable import Setup, once
+from droidbench.prepare.cases import PreparedCase
+from droidbench.prepare.launchable import Launchable, once
 from droidbench.prepare.peers import Peer, not_compared
 from droidbench.record.base import Notice
 from droidbench.record.launch import Measurement, OutputCheck
-from droidbench.record.plan import Plan
 from droidbench.record.store import RunFolder
 from droidbench.session.launcher import Launcher
 from droidbench.session.schedule import PASSING, Step
 
 
-def _is_plain(setup: Setup, reference: Setup) -> bool:
-    """Whether it differs from the reference in nothing but threads and cores."""
-    ours, theirs = setup.configuration, reference.configuration
-    return (ours.backend, ours.precision, ours.options) == (theirs.backend, theirs.precision, theirs.options)
-
-
-def _key(setup: Setup) -> str:
-    return repr((setup.configuration, setup.kit.version))
+def _key(launchable: Launchable) -> str:
+    return repr((launchable.configuration, launchable.build.version))
 
 
 def _unchecked(reason: str) -> OutputCheck:
@@ -37,66 +30,65 @@ def _unchecked(reason: str) -> OutputCheck:
 
 
 class Checker:
-    def __init__(self, launcher: Launcher, plan: Plan, folder: RunFolder, time_left_s: Callable[[], float]) -> None:
+    def __init__(self, launcher: Launcher, folder: RunFolder, time_left_s: Callable[[], float]) -> None:
         """`time_left_s` raises once the run's time is up."""
-        self._launcher, self._plan, self._folder, self._time_left_s = launcher, plan, folder, time_left_s
+        self._launcher, self._folder, self._time_left_s = launcher, folder, time_left_s
         self._known: dict[str, list[Tensor] | str] = {}  # outputs, or why there are none
 
-    def _is_reference(self, work: Work, reference: Setup) -> bool:
-        """On the plain CPU, a quick run does without the launch that would tell one thread from several."""
-        timed = work.setups["timed"]
-        return _is_plain(timed, reference) and (timed.configuration.threads == 1 or self._plan.quick)
-
-    def get_references(self, work: Work) -> None:
+    def get_references(self, prepared: PreparedCase) -> None:
         """Launch those that the case needs and that are not known yet."""
-        if isinstance(work.reference, Setup) and not self._is_reference(work, work.reference):
-            self._outputs_of(work.reference, work, "reference")
-        for number, peer in enumerate(work.peers, 1):
-            self._outputs_of(peer.reference, work, f"peer{number}")
+        if isinstance(prepared.reference, Launchable) and not prepared.is_own_reference:
+            self._outputs_of(prepared.reference, prepared, "reference")
+        for number, peer in enumerate(prepared.peers, 1):
+            self._outputs_of(peer.reference, prepared, f"peer{number}")
 
-    def _outputs_of(self, setup: Setup, work: Work, role: str) -> list[Tensor] | str:
-        if _key(setup) not in self._known:
+    def _outputs_of(self, launchable: Launchable, prepared: PreparedCase, role: str) -> list[Tensor] | str:
+        if _key(launchable) not in self._known:
             try:
-                self._known[_key(setup)] = self._launch(setup, work, role)
+                self._known[_key(launchable)] = self._launch(launchable, prepared, role)
             except Disconnected:
                 raise
             except Failed as error:
                 self._time_left_s()  # a launch that --max-time cut short shows nothing
-                self._known[_key(setup)] = error.message
-        return self._known[_key(setup)]
+                self._known[_key(launchable)] = error.message
+        return self._known[_key(launchable)]
 
-    def _launch(self, setup: Setup, work: Work, role: str, *, may_retry: bool = True) -> list[Tensor]:
+    def _launch(
+        self, launchable: Launchable, prepared: PreparedCase, role: str, *, may_retry: bool = True
+    ) -> list[Tensor]:
         """One inference, outside the journal. It leaves the kernel caches as the timed launches expect them."""
-        placed = self._launcher.place(setup)
-        job = replace(once(placed.job(work.target, self._plan)), save_outputs=True, kernel_cache=None)
-        outcome = self._launcher.launch(placed, job, Step(work.case.id), at_most_s=self._time_left_s())
-        log = self._folder.write_log(f"{work.case.id}-{role}" + "-retry" * (not may_retry), outcome.log)
+        placed = self._launcher.place(launchable)
+        job = replace(once(placed.job()), save_outputs=True, kernel_cache=None)
+        outcome = self._launcher.launch(placed, job, Step(prepared.case.id), at_most_s=self._time_left_s())
+        log = self._folder.write_log(f"{prepared.case.id}-{role}" + "-retry" * (not may_retry), outcome.log)
         if failure := outcome.launch.failure:
             if may_retry and failure.cause in PASSING:
-                return self._launch(setup, work, role, may_retry=False)
+                return self._launch(launchable, prepared, role, may_retry=False)
             raise Failed(failure.cause, f"{failure.message} See {log}.")
-        for fault in faults(setup.configuration, [outcome.launch]):
+        for fault in faults(launchable.configuration, [outcome.launch]):
             if fault.code in ("backend_fallback", "wrong_output"):
                 raise Failed("no_result", f"{fault.message} See {log}.")
         return self._pull(outcome.launch.measurement or Measurement())
 
-    def check(self, work: Work, measurement: Measurement) -> OutputCheck:
+    def check(self, prepared: PreparedCase, measurement: Measurement) -> OutputCheck:
         """Call it straight after a launch that saved its outputs."""
         try:
             ours = self._pull(measurement)
         except Disconnected:
             raise
         except Failed as error:
-            notices = dict.fromkeys(not_compared(peer.kind, error.message) for peer in work.peers)
+            notices = dict.fromkeys(not_compared(peer.kind, error.message) for peer in prepared.peers)
             return OutputCheck(verdict="unchecked", message=error.message, notices=tuple(notices))
-        if self._plan.save_outputs:
-            self._save(work.case.id, ours)
-        check, at_fp32 = self._against_the_cpu(work, ours), None
-        if check.verdict == "wrong" and work.at_fp32:
-            check, at_fp32 = self._second_look(work, work.at_fp32, check)
+        if prepared.keeps_outputs:
+            self._save(prepared.case.id, ours)
+        check, at_fp32 = self._against_the_cpu(prepared, ours), None
+        if check.verdict == "wrong" and prepared.at_fp32:
+            check, at_fp32 = self._second_look(prepared, prepared.at_fp32, check)
         notices_of_peers: list[Notice] = []
-        for kind, peers in itertools.groupby(work.peers if check.verdict != "wrong" else (), lambda peer: peer.kind):
-            found = worst_check(self._against_peers(work, peers, ours, at_fp32))
+        for kind, peers in itertools.groupby(
+            prepared.peers if check.verdict != "wrong" else (), lambda peer: peer.kind
+        ):
+            found = worst_check(self._against_peers(prepared, peers, ours, at_fp32))
             if found.verdict == "unchecked":
                 notices_of_peers.append(not_compared(kind, found.message))
             elif found.verdict == "doubtful":
@@ -105,23 +97,25 @@ class Checker:
                 check = found
         return structs.replace(check, notices=tuple(notices_of_peers))
 
-    def _against_the_cpu(self, work: Work, ours: list[Tensor], precision: str | None = None) -> OutputCheck:
-        asked = work.case.configuration
-        if isinstance(work.reference, str):
-            return _unchecked(work.reference)
-        if self._is_reference(work, work.reference):
+    def _against_the_cpu(self, prepared: PreparedCase, ours: list[Tensor], precision: str | None = None) -> OutputCheck:
+        asked = prepared.case.configuration
+        if isinstance(prepared.reference, str):
+            return _unchecked(prepared.reference)
+        if prepared.is_own_reference:
             if asked.threads == 1:
-                self._known.setdefault(_key(work.reference), ours)
+                self._known.setdefault(_key(prepared.reference), ours)
             return _unchecked("The CPU at the model's own precision is the reference.")
-        if isinstance(reference := self._outputs_of(work.reference, work, "reference"), str):
+        if isinstance(reference := self._outputs_of(prepared.reference, prepared, "reference"), str):
             return _unchecked(f"The reference on the CPU failed. {reference}")
-        return check_outputs(ours, reference, precision or asked.precision, work.subject.info)
+        return check_outputs(ours, reference, precision or asked.precision, prepared.model.info)
 
-    def _second_look(self, work: Work, setup: Setup, first: OutputCheck) -> tuple[OutputCheck, list[Tensor] | None]:
+    def _second_look(
+        self, prepared: PreparedCase, launchable: Launchable, first: OutputCheck
+    ) -> tuple[OutputCheck, list[Tensor] | None]:
         """A GPU that sums in fp16 can stray far on noise and still work. Gives the fp32 outputs, if they are sound."""
-        if isinstance(outputs := self._outputs_of(setup, work, "at-fp32"), str):
+        if isinstance(outputs := self._outputs_of(launchable, prepared, "at-fp32"), str):
             return structs.replace(first, message=f"{first.message} It failed at fp32 too. {outputs}"), None
-        if self._against_the_cpu(work, outputs, "fp32").verdict == "wrong":
+        if self._against_the_cpu(prepared, outputs, "fp32").verdict == "wrong":
             return structs.replace(first, message=f"{first.message} It is wrong at fp32 too."), None
         why = (
             "At fp32 the same GPU agrees with the CPU, so the difference comes from fp16. "
@@ -130,15 +124,15 @@ class Checker:
         return structs.replace(first, verdict="doubtful", message=f"{first.message} {why}"), outputs
 
     def _against_peers(
-        self, work: Work, peers: Iterator[Peer], ours: list[Tensor], at_fp32: list[Tensor] | None
+        self, prepared: PreparedCase, peers: Iterator[Peer], ours: list[Tensor], at_fp32: list[Tensor] | None
     ) -> Iterator[OutputCheck]:
         """`at_fp32` stands in for outputs that fp16 spoilt, unless the old library shows that it need not have."""
-        precision, info = work.case.configuration.precision, work.subject.info
+        precision, info = prepared.case.configuration.precision, prepared.model.info
         for peer in peers:
-            if isinstance(theirs := self._outputs_of(peer.reference, work, "peer"), str):
+            if isinstance(theirs := self._outputs_of(peer.reference, prepared, "peer"), str):
                 yield _unchecked(f"The launch of {peer.name} failed. {theirs}")
             elif peer.kind == "library":
-                twin = self._outputs_of(peer.twin, work, "twin") if at_fp32 and peer.twin else ""
+                twin = self._outputs_of(peer.twin, prepared, "twin") if at_fp32 and peer.twin else ""
                 was_sound = (
                     not isinstance(twin, str) and check_outputs(twin, theirs, precision, info).verdict == "match"
                 )

@@ -9,7 +9,6 @@ from droidbench.devices.base import Device, Disconnected, Tampered
 from droidbench.devices.holding import Busy, Hold
 from droidbench.devices.probing import probe
 from droidbench.errors import Failed, Unavailable
-from droidbench.prepare.attached import Target
 from droidbench.progress import Task
 from droidbench.record.device import DeviceFacts
 from droidbench.record.plan import Plan
@@ -32,10 +31,9 @@ def _hold(device: Device, wait_s: float, task: Task) -> Hold:
 
 @contextlib.contextmanager
 def occupied(
-    target: Target, plan: Plan, wait_s: float, task: Task, warn: Callable[[str, str], None]
+    device: Device, plan: Plan, wait_s: float, task: Task, warn: Callable[[str, str], None]
 ) -> Iterator[Callable[[], None]]:
     """Hold the phone and apply the plan's settings. Gives a function that raises if the lock has lapsed."""
-    device = target.device
     if not device.is_phone:
         yield lambda: None
         return
@@ -45,7 +43,7 @@ def occupied(
         if plan.fixed_performance:
             steadying.fix_performance(device)
         if plan.lock_clocks:
-            steadying.lock_clocks(device, target.probe.sensors)
+            steadying.lock_clocks(device, device.probe.sensors)
         hold.remember()
         yield hold.check
     except BaseException as error:
@@ -72,16 +70,16 @@ def difference(old: DeviceFacts, new: DeviceFacts) -> str | None:
     return None
 
 
-def await_return(target: Target, wait_s: float, task: Task, lost: Disconnected) -> None:
+def await_return(device: Device, wait_s: float, task: Task, lost: Disconnected) -> None:
     """Wait until the same phone answers again and has started up."""
-    device, deadline = target.device, time.monotonic() + wait_s
+    deadline = time.monotonic() + wait_s
     task.update(status="waiting for the phone to come back")
     while time.monotonic() < deadline:
         device.pause(_POLL_S)
         with contextlib.suppress(Disconnected, Unavailable):
             device.reconnect()
             if device.run("getprop sys.boot_completed").stdout.strip() == "1":
-                if changed := difference(target.facts, probe(device).facts):
+                if changed := difference(device.facts, probe(device).facts):
                     raise Failed("disconnected", f"{device.id} came back changed: {changed}.", "Start a new run.")
                 return
     raise lost

@@ -14,10 +14,10 @@ from droidbench.devices.base import Device
 from droidbench.devices.local import LOCAL, LocalDevice
 from droidbench.errors import UsageError
 from droidbench.plan.plans import amend_plan
-from droidbench.prepare import attached as targets
-from droidbench.prepare import cases
-from droidbench.prepare.attached import Target
-from droidbench.prepare.builds import Toolbox
+from droidbench.prepare import attached
+from droidbench.prepare.builds import Builds
+from droidbench.prepare.cases import prepare
+from droidbench.prepare.ready import Ready, read_plan
 from droidbench.progress import Reporter
 from droidbench.record import store
 from droidbench.record.device import DeviceFacts
@@ -28,7 +28,6 @@ from droidbench.session import sweep
 from droidbench.session.ledger import exclusive
 from droidbench.session.occupation import difference
 from droidbench.session.schedule import Schedule
-from droidbench.session.sweep import Ready
 
 _NEW_RUN = "Old and new launches would not compare. Put it back, or start a new run."
 _OUTDATED = ("max_time", "target_ci")  # notices that a resumed run makes anew
@@ -51,32 +50,32 @@ def get_ready(record: Record, given: Mapping[str, object], reporter: Reporter) -
     if given.get("launches") is not None:
         plan = _with_launches(record, replace(plan, launches=header.plan.launches), plan.launches)
     record = replace(record, header=replace(header, plan=plan))
-    if not (wanted := [facts for facts in header.devices if _has_work(record, facts.id)]):
+    if not (wanted := [facts for facts in header.devices if _has_launches_left(record, facts.id)]):
         reporter.say("Nothing is left to launch.")
         return Ready(header, [], record.launches)
 
-    plan, program, subjects = sweep.read_plan(plan, reporter)
+    plan, program, models = read_plan(plan, reporter)
     without_runner = {
         case.configuration.backend for case in header.cases for n in case.notices if n.code == "no_runner"
     }
-    toolbox = Toolbox(plan, program, reporter, without_runner=without_runner)
+    builds = Builds(plan, program, reporter, without_runner=without_runner)
     found = _find_again(wanted, plan, given.get("device") is not None, reporter)
     device_ids = [facts.id for facts in header.devices]
-    works = cases.prepare(plan, program, subjects, found, toolbox, device_ids, reporter)
+    cases = prepare(models, found, builds, device_ids)
 
     old_cases = {case.id: case for case in header.cases}
-    if {work.case.id for work in works} != {c.id for c in header.cases if c.device_id in {t.device.id for t in found}}:
+    if {each.case.id for each in cases} != {c.id for c in header.cases if c.device_id in {d.id for d in found}}:
         raise UsageError("A model has changed since the run began: it gives other configurations.", _NEW_RUN)
-    for work in works:
-        old = old_cases[work.case.id]
+    for each in cases:
+        old = old_cases[each.case.id]
         if old.artifacts:
-            if work.error or work.case.skipped:
-                raise UsageError(f"{old.id} can no longer run. {work.error or work.case.skipped}", _NEW_RUN)
-            _check_unchanged(old, work.case)
+            if each.error or each.case.skipped:
+                raise UsageError(f"{old.id} can no longer run. {each.error or each.case.skipped}", _NEW_RUN)
+            _check_unchanged(old, each.case)
             notices = tuple(notice for notice in old.notices if notice.code not in _OUTDATED)
-            work.case = replace(old, failure=None, notices=notices)
-    new_cases = {work.case.id: work.case for work in works}
-    probed = {target.device.id: target.facts for target in found}
+            each.case = replace(old, failure=None, notices=notices)
+    new_cases = {each.case.id: each.case for each in cases}
+    probed = {device.id: device.facts for device in found}
     header = replace(
         header,
         command=_command(header, plan.launches),
@@ -85,7 +84,7 @@ def get_ready(record: Record, given: Mapping[str, object], reporter: Reporter) -
         cases=tuple(new_cases.get(case.id, case) for case in header.cases),
         notices=tuple(notice for notice in header.notices if notice.code not in _OUTDATED),
     )
-    return Ready(header, works, record.launches)
+    return Ready(header, cases, record.launches)
 
 
 def _with_launches(record: Record, plan: Plan, total: int) -> Plan:
@@ -107,7 +106,7 @@ def _command(header: Header, launches: int) -> tuple[str, ...]:
     return (*words[:at], "--launches", str(launches), *words[at + 2 :])
 
 
-def _has_work(record: Record, device_id: str) -> bool:
+def _has_launches_left(record: Record, device_id: str) -> bool:
     header, kind = record.header, record.header.plan.kind
     purposes: dict[str, tuple[Purpose, ...]] = {
         case.id: ("profile",) if kind == "profile" else ("timed",)
@@ -129,25 +128,24 @@ def _check_unchanged(old: Case, new: Case) -> None:
         raise UsageError(f"{old.id} would no longer run as it did.", _NEW_RUN)
 
 
-def _find_again(wanted: Sequence[DeviceFacts], plan: Plan, named: bool, reporter: Reporter) -> list[Target]:
+def _find_again(wanted: Sequence[DeviceFacts], plan: Plan, named: bool, reporter: Reporter) -> list[Device]:
     """Each phone by its serial or, since Wi-Fi debugging hands out a new address each time, by its hardware's."""
     phones: list[Device] = []
     if any(facts.id != LOCAL for facts in wanted):
         names = plan.devices if named else ()
-        phones += targets.select(names, plan.adb_servers, reporter)[0] if names else _attached(wanted, plan, reporter)
-    candidates = [target for target in targets.survey(phones) if not target.failure and target.device.is_phone]
+        phones += attached.select(names, plan.adb_servers, reporter)[0] if names else _attached(wanted, plan, reporter)
+    candidates = [device for device in attached.survey(phones) if not device.failure and device.is_phone]
     found, absent = [], []
     for facts in wanted:
-        target = targets.survey([LocalDevice()])[0] if facts.id == LOCAL else _match(facts, candidates, named)
-        if target is None:
+        device = attached.survey([LocalDevice()])[0] if facts.id == LOCAL else _match(facts, candidates, named)
+        if device is None:
             absent.append(facts.id)
             continue
-        if changed := difference(facts, target.facts):
+        if changed := difference(facts, device.facts):
             raise UsageError(f"{facts.id} has changed since the run began: {changed}.", _NEW_RUN)
-        candidates = [each for each in candidates if each is not target]
-        target.device.id = facts.id
-        probe = dataclasses.replace(target.probe, facts=replace(target.facts, id=facts.id))
-        found.append(Target(target.device, probe))
+        candidates = [each for each in candidates if each is not device]
+        device.id, device.probe = facts.id, dataclasses.replace(device.probe, facts=replace(device.facts, id=facts.id))
+        found.append(device)
     if absent and not found:
         raise UsageError(
             f"Not attached: {', '.join(absent)}.", "Plug it in, or say where it is with -d or --adb-server."
@@ -158,16 +156,16 @@ def _find_again(wanted: Sequence[DeviceFacts], plan: Plan, named: bool, reporter
 
 
 def _attached(wanted: Sequence[DeviceFacts], plan: Plan, reporter: Reporter) -> list[AdbDevice]:
-    attached = targets.list_attached(plan.adb_servers, reporter)
-    lost = [facts for facts in wanted if not any(facts.serial == each.serial for each in attached.usable())]
-    for server in attached.servers:
+    listed = attached.list_attached(plan.adb_servers, reporter)
+    lost = [facts for facts in wanted if not any(facts.serial == each.serial for each in listed.usable())]
+    for server in listed.servers:
         for facts in lost:
             if facts.server == str(server) and is_address(str(facts.serial)):
                 server.connect(str(facts.serial))
-    return (targets.list_attached(plan.adb_servers, reporter) if lost else attached).usable()
+    return (attached.list_attached(plan.adb_servers, reporter) if lost else listed).usable()
 
 
-def _match(facts: DeviceFacts, candidates: Sequence[Target], named: bool) -> Target | None:
+def _match(facts: DeviceFacts, candidates: Sequence[Device], named: bool) -> Device | None:
     same_serial = [each for each in candidates if each.facts.serial == facts.serial]
     same_hardware = [
         e for e in candidates if facts.hardware_serial and e.facts.hardware_serial == facts.hardware_serial

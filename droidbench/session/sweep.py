@@ -2,98 +2,20 @@
 
 import contextlib
 import math
-import platform
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from droidbench.devices.base import Stopped
-from droidbench.errors import Failed, UsageError
-from droidbench.paths import typed_path
-from droidbench.prepare import attached, cases
-from droidbench.prepare.builds import Toolbox, choose_program
-from droidbench.prepare.cases import Work
-from droidbench.prepare.models import Subject, read_subjects
-from droidbench.programs.base import Program
+from droidbench.errors import Failed
+from droidbench.prepare.ready import Ready, get_ready
 from droidbench.progress import Reporter
 from droidbench.record import store
-from droidbench.record.base import Notice
-from droidbench.record.launch import Launch
 from droidbench.record.plan import Plan
-from droidbench.record.run import Header
 from droidbench.session.ledger import Ledger, exclusive
 from droidbench.session.worker import Worker
 from droidbench.text import count_of
-from droidbench.version import __version__
-
-
-@dataclass(frozen=True)
-class Ready:
-    """A run with its tools built and its models converted. No device has been changed."""
-
-    header: Header
-    works: list[Work]
-    done: Sequence[Launch] = ()
-
-    def by_device(self) -> list[list[Work]]:
-        """The works that have launches."""
-        groups: dict[str, list[Work]] = {}
-        for work in self.works:
-            if work.setups:
-                groups.setdefault(work.target.device.id, []).append(work)
-        return list(groups.values())
-
-
-def read_plan(plan: Plan, reporter: Reporter) -> tuple[Plan, Program, list[Subject]]:
-    """Read all that a plan names on this computer. The plan comes back with absolute paths."""
-
-    def absolute(path: str) -> str:
-        return str(typed_path(path).absolute())
-
-    libs, baseline_libs = (tuple(map(absolute, paths)) for paths in (plan.libs, plan.baseline_libs))
-    plan = replace(plan, binary=plan.binary and absolute(plan.binary), libs=libs, baseline_libs=baseline_libs)
-    program = choose_program(plan)
-    subjects = read_subjects(plan, program, reporter)
-    names = [subject.info.name for subject in subjects]
-    known = {name for subject in subjects for name in subject.names}
-    for name in (name for exclusion in plan.exclusions for name in exclusion.get("model", ())):
-        if name not in known:
-            reporter.say(f"warning: an exclusion names the model {name}, and the run has only {', '.join(names)}.")
-    models = tuple(subject.spec for subject in subjects[: len(plan.models)])
-    return replace(plan, models=models, baseline=plan.baseline and subjects[-1].spec.path), program, subjects
-
-
-def get_ready(plan: Plan, command: Sequence[str], reporter: Reporter) -> Ready:
-    plan, program, subjects = read_plan(plan, reporter)
-    toolbox = Toolbox(plan, program, reporter)
-    devices, left_out = attached.select(plan.devices, plan.adb_servers, reporter)
-    if (plan.fixed_performance or plan.lock_clocks or plan.screen_off) and not all(
-        device.is_phone for device in devices
-    ):
-        raise UsageError(
-            "--fixed-performance, --lock-clocks and --screen-off are for phones.", "Leave them out with -d local."
-        )
-    for sentence in left_out:
-        reporter.say(f"warning: {sentence}")
-    found = attached.survey(devices)
-    works = cases.prepare(plan, program, subjects, found, toolbox, [device.id for device in devices], reporter)
-    cases.check_something_is_left(works)
-    header = Header(
-        droidbench=__version__,
-        created=store.now(),
-        command=tuple(command),
-        host=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
-        plan=plan,
-        devices=tuple(target.facts for target in found),
-        models=tuple({subject.info.name: subject.info for subject in subjects}.values()),
-        cases=tuple(work.case for work in works),
-        notices=tuple(Notice("left_out", sentence) for sentence in left_out),
-    )
-    return Ready(header, works)
 
 
 def start(plan: Plan, command: Sequence[str], out: Path | None, reporter: Reporter) -> Path:
@@ -110,11 +32,11 @@ def start(plan: Plan, command: Sequence[str], out: Path | None, reporter: Report
 
 def carry_out(ready: Ready, folder: store.RunFolder, began: float, reporter: Reporter) -> None:
     ledger, plan = Ledger(folder, ready.header), ready.header.plan
-    for work in ready.works:
-        if isinstance(work.error, Failed) and work.error.log:
-            folder.write_log(f"{work.case.id}-setup", work.error.log)
+    for each in ready.cases:
+        if isinstance(each.error, Failed) and each.error.log:
+            folder.write_log(f"{each.case.id}-setup", each.error.log)
     deadline = began + (plan.max_time_s or math.inf)
-    workers = [Worker(works, ledger, ready.done, deadline, reporter) for works in ready.by_device()]
+    workers = [Worker(cases, ledger, ready.done, deadline, reporter) for cases in ready.by_device()]
     if launches := sum(worker.schedule.count_left() for worker in workers):
         configurations = count_of(sum(len(worker.schedule.unfinished()) for worker in workers), "configuration")
         where = workers[0].device.id if len(workers) == 1 else count_of(len(workers), "device")

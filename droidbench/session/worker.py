@@ -11,8 +11,7 @@ from droidbench.analysis.labels import settings, telling_axes
 from droidbench.devices.base import SILENCE_S, Disconnected
 from droidbench.devices.holding import Busy
 from droidbench.errors import Failed
-from droidbench.prepare.cases import Work, as_failure
-from droidbench.prepare.files import NB, converted_on_a_phone
+from droidbench.prepare.cases import PreparedCase, as_failure
 from droidbench.progress import Reporter, Task
 from droidbench.provision.hashes import artifact
 from droidbench.quantities import duration_text
@@ -37,23 +36,22 @@ class _OutOfTime(Exception):
 
 class Worker:
     def __init__(
-        self, works: Sequence[Work], ledger: Ledger, done: Sequence[Launch], deadline: float, reporter: Reporter
+        self, cases: Sequence[PreparedCase], ledger: Ledger, done: Sequence[Launch], deadline: float, reporter: Reporter
     ) -> None:
-        self._works = {work.case.id: work for work in works}
+        self._cases = {each.case.id: each for each in cases}
         self._ledger, self._deadline, self._reporter = ledger, deadline, reporter
-        self._target, self._plan = works[0].target, ledger.header.plan
-        self.device = self._target.device
-        purposes = {work.case.id: list(work.setups) for work in works}
+        self.device, self._plan = cases[0].device, ledger.header.plan
+        purposes = {each.case.id: list(each.launchables) for each in cases}
         self.schedule = Schedule(ledger.header, self.device.id, purposes, done)
-        self._launcher = Launcher(self._target, self._plan, reporter)
-        self._checker = Checker(self._launcher, self._plan, ledger.folder, self._time_left_s)
+        self._launcher = Launcher(self.device, reporter)
+        self._checker = Checker(self._launcher, ledger.folder, self._time_left_s)
         self._checked = {launch.case for launch in done if launch.check}
-        self._axes = telling_axes([work.case.configuration for work in works])
-        self._watch = Watch(self._target, self._plan, [launch for launch in done if launch.case in self._works])
+        self._axes = telling_axes([each.case.configuration for each in cases])
+        self._watch = Watch(self.device, self._plan, [launch for launch in done if launch.case in self._cases])
         self._finished = self._retries = 0
 
     def run(self) -> None:
-        label = self._target.facts.phone_model if len(self._ledger.header.devices) == 1 else None
+        label = self.device.facts.phone_model if len(self._ledger.header.devices) == 1 else None
         with self._reporter.task(label or self.device.id, self.schedule.count_left()) as task:
             try:
                 self._persist(task)
@@ -67,13 +65,13 @@ class Worker:
                 else:
                     self._fail(self.schedule.unfinished(), error)
         if why := self._watch.began_warm:
-            self._ledger.warn(set(self._works), "not_cooled", f"Some launches on {self.device.id} began warm ({why}).")
+            self._ledger.warn(set(self._cases), "not_cooled", f"Some launches on {self.device.id} began warm ({why}).")
         if (goal := self._plan.target_ci) and (width := self.schedule.width() or 0) > goal:
             self._warn("target_ci", f"On {self.device.id} the widest interval is still {width:.1%}, not {goal:.1%}.")
 
     def _warn(self, code: str, message: str) -> None:
         self._reporter.say(f"warning: {message}")
-        self._ledger.warn(set(self._works), code, message)
+        self._ledger.warn(set(self._cases), code, message)
 
     def _time_left_s(self) -> float:
         if (left_s := self._deadline - time.monotonic()) <= 0:
@@ -85,7 +83,7 @@ class Worker:
         wait_s = self._plan.wait_lock_s
         while not self.schedule.is_complete():
             try:
-                with occupied(self._target, self._plan, min(wait_s, self._time_left_s()), task, self._warn) as check:
+                with occupied(self.device, self._plan, min(wait_s, self._time_left_s()), task, self._warn) as check:
                     self._watch.begin(self.schedule.count_left())
                     self._stage(task)
                     self._launch_all(task, check)
@@ -95,9 +93,9 @@ class Worker:
                 if self._retries > MAX_RETRIES or not self._plan.reconnect_s or not self.device.is_phone:
                     raise
                 self._reporter.say(f"{lost.message} Waiting up to {duration_text(self._plan.reconnect_s)} for it.")
-                await_return(self._target, min(self._plan.reconnect_s, self._time_left_s()), task, lost)
+                await_return(self.device, min(self._plan.reconnect_s, self._time_left_s()), task, lost)
                 message = f"{lost.message} The run went on once {self.device.id} was back."
-                self._ledger.warn(set(self._works), "reconnected", message)
+                self._ledger.warn(set(self._cases), "reconnected", message)
                 self._launcher.forget_files()
                 wait_s = max(wait_s, SILENCE_S + 5)  # the phone may not know yet that our own lock is dead
 
@@ -119,13 +117,13 @@ class Worker:
         """All pushing comes first, so that none of it falls between timed launches."""
         refused: dict[object, tuple[Failed, set[str]]] = {}  # by what could not be placed
         converted: dict[str, Artifact] = {}
-        for case, work in self._works.items():
-            task.update(status=f"preparing {work.subject.info.name}")
-            for purpose, setup in list(work.setups.items()):
-                key = converted_on_a_phone(setup) if setup.converter else tuple(setup.bundles)
+        for case, prepared in self._cases.items():
+            task.update(status=f"preparing {prepared.model.info.name}")
+            for purpose, launchable in list(prepared.launchables.items()):
+                key = conversion.file if (conversion := launchable.conversion()) else tuple(launchable.bundles)
                 try:
                     if key not in refused:
-                        work.setups[purpose] = self._launcher.place(setup)
+                        prepared.launchables[purpose] = self._launcher.place(launchable)
                 except Disconnected:
                     raise
                 except Failed as error:
@@ -133,7 +131,7 @@ class Worker:
                 if key in refused:
                     refused[key][1].add(case)
                 elif isinstance(key, Path):
-                    converted[case] = artifact("converted", key / NB)
+                    converted[case] = artifact("converted", key)
         for failure, cases in refused.values():
             self._fail(cases & self.schedule.unfinished(), failure)
 
@@ -155,25 +153,24 @@ class Worker:
             self._launch(step, task, check_lock)
             self._finished, self._retries = self._finished + 1, 0
             task.advance()
-            is_time_to_estimate = count == self._finished == min(3, len(self._works))  # once, and not after a retry
+            is_time_to_estimate = count == self._finished == min(3, len(self._cases))  # once, and not after a retry
             if is_time_to_estimate and (left := self.schedule.count_left(step)):
                 estimate = duration_text(max(1, left * (time.monotonic() - began) / count))
                 self._reporter.say(f"{self.device.id}: about {estimate} for the other {count_of(left, 'launch')}.")
 
     def _launch(self, step: Step, task: Task, check_lock: Callable[[], None]) -> None:
-        work = self._works[step.case]
-        setup, status = work.setups[step.purpose], f"{work.subject.info.name}: "
-        checks = step.purpose == "timed" and step.case not in self._checked and "outputs" in setup.kit.program.features
+        prepared = self._cases[step.case]
+        launchable, status = prepared.launchables[step.purpose], f"{prepared.model.info.name}: "
+        checks = step.purpose == "timed" and step.case not in self._checked and launchable.gives_outputs
         if checks:
             task.update(status=status + "reference output")
-            self._checker.get_references(work)
-        job = replace(setup.job(self._target, self._plan, step.purpose, step.block), save_outputs=checks)
+            self._checker.get_references(prepared)
+        job = replace(launchable.job(step.purpose, step.block), save_outputs=checks)
         waited_s = self._watch.cool(self._launcher.clusters_of(job), task, self._time_left_s())
-        if self._watch.mend_screen():
-            self._launcher.forget_readings()
-        task.update(status=status + settings(work.case.configuration, self._axes))
+        self._watch.mend_screen()
+        task.update(status=status + settings(prepared.case.configuration, self._axes))
         check_lock()
-        outcome = self._launcher.launch(setup, job, step, at_most_s=self._time_left_s())
+        outcome = self._launcher.launch(launchable, job, step, at_most_s=self._time_left_s())
         launch = outcome.launch
         if failure := launch.failure:
             # None of these is the configuration's own fault, so none goes into the journal.
@@ -190,7 +187,7 @@ class Worker:
             self._watch.judged(launch),
             log=self._ledger.folder.write_log(name, outcome.log),
             waited_s=round(waited_s, 3),
-            check=self._checker.check(work, launch.measurement) if checks and launch.measurement else None,
+            check=self._checker.check(prepared, launch.measurement) if checks and launch.measurement else None,
         )
         self.schedule.add(launch)
         self._ledger.append(launch, needs_format=2 if self.schedule.screens.changed else 1)

@@ -5,8 +5,9 @@ import dataclasses
 import pytest
 
 from droidbench.errors import Failed, Unavailable
-from droidbench.prepare import files
-from droidbench.runtimes import runners, samples
+from droidbench.record.backends import CPU
+from droidbench.runtimes import executables, samples
+from droidbench.runtimes.paddle import loadables
 from tests import paddle_engine
 from tests.scripted import script
 from tests.sweeps import codes, measure, results, resume
@@ -15,10 +16,12 @@ from tests.sweeps import codes, measure, results, resume
 @pytest.fixture
 def sweep(rack, tmp_path, monkeypatch):
     """The CPU's runner is the real one. `for_opencl` makes the other from it, or raises."""
-    tool, model = paddle_engine.build(), samples.model("tiny.paddle")
+    build, model = paddle_engine.build(), samples.model("tiny.paddle")
 
     def run(for_opencl, **settings):
-        monkeypatch.setattr(runners, "runner_for", lambda *_, opencl, **__: for_opencl(tool) if opencl else tool)
+        monkeypatch.setattr(
+            executables, "runner_for", lambda *_, backend, **__: build if backend is CPU else for_opencl(build)
+        )
         return measure(tmp_path, model=model, backend="opencl,cpu", launches=2, warmup=1, repeats=2, **settings)
 
     return run
@@ -50,11 +53,11 @@ def test_without_the_opencl_sdk_the_cpu_keeps_its_runner_and_the_builds_are_said
 
 
 def test_a_model_that_the_older_converter_refuses_still_runs_on_the_cpu(sweep, monkeypatch):
-    def convert(info, *, version, real=files.convert, **settings):
+    def convert(info, *, version, real=loadables.convert, **settings):
         if version == "2.12":
             raise Failed("unsupported_op", "Paddle Lite 2.12 cannot convert it.")
         return real(info, version=version, **settings)
 
-    monkeypatch.setattr(files, "convert", convert)
-    found = by_backend(sweep(lambda tool: dataclasses.replace(tool, version="2.12", converter="2.12")))
+    monkeypatch.setattr(loadables, "convert", convert)
+    found = by_backend(sweep(lambda build: dataclasses.replace(build, version="2.12", converter="2.12")))
     assert (found["cpu"]["status"], found["opencl"]["status"]) == ("ok", "failed")

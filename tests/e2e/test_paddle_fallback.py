@@ -8,8 +8,8 @@ import pytest
 
 from droidbench.errors import Unavailable
 from droidbench.models.network import Conv
-from droidbench.prepare import files
-from droidbench.runtimes import runners, samples
+from droidbench.runtimes import executables, samples
+from droidbench.runtimes.paddle import loadables
 from droidbench.runtimes.paddle.sample import PaddleGraph
 from tests import paddle_engine
 from tests.listener import Listener
@@ -45,7 +45,7 @@ def test_without_a_runner_benchmark_bin_stands_in_and_says_what_is_lost(make_rac
 
     journal = run.folder / "launches.jsonl"
     journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1]))
-    monkeypatch.setattr(runners, "runner_for", lambda *_, **__: pytest.fail("a resumed run changed its program"))
+    monkeypatch.setattr(executables, "runner_for", lambda *_, **__: pytest.fail("a resumed run changed its program"))
     assert [result["launches"] for result in results(resume(run.folder))] == [2, 2]
 
 
@@ -75,7 +75,7 @@ def test_a_declined_download_is_asked_about_once_for_both_backends(make_rack, mi
         raise Unavailable("It was not agreed to.")
 
     make_rack(abi="arm64-v8a")
-    monkeypatch.setattr(runners, "runner_for", declined)
+    monkeypatch.setattr(executables, "runner_for", declined)
     measure(tmp_path, model="MobileNetV1", backend="cpu,opencl", quick=True, reporter=(heard := Listener()))
     assert heard.questions == ["Download the NDK?"]
 
@@ -86,14 +86,14 @@ def test_a_host_without_the_wheel_converts_on_the_phone_for_the_runner(rack, tmp
     def no_wheel(*_, **__):
         raise Unavailable("There is no wheel.", "Install Rosetta.")
 
-    tool, model = paddle_engine.build(), samples.model("tiny.paddle")
+    build, model = paddle_engine.build(), samples.model("tiny.paddle")
     rack.adb("push", tiny_nb("cpu", "x86"), "/data/local/tmp/made.nb")
     (tmp_path / "manifest.toml").write_text(f"benchmark_bin-x86_64 = '{script('benchmark_bin')}'")
     monkeypatch.setenv("DROIDBENCH_MANIFEST", str(tmp_path / "manifest.toml"))
     monkeypatch.setenv("DROIDBENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(files, "convert", no_wheel)
+    monkeypatch.setattr(loadables, "convert", no_wheel)
     env = {"SCRIPTED_NB": "/data/local/tmp/made.nb"}
-    settings = {"binary": tool.path, "lib": tool.libs, "env": env, "quick": True, "reporter": (heard := Listener())}
+    settings = {"binary": build.path, "lib": build.libs, "env": env, "quick": True, "reporter": (heard := Listener())}
     (result,) = results(measure(tmp_path, model=model, **settings))
     assert heard.said.count("There is no wheel. So the phone converts the model, with benchmark_bin.") == 1
     assert "Install Rosetta." in heard.said

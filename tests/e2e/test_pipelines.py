@@ -15,7 +15,7 @@ from PIL import Image
 
 from droidbench.progress import Reporter
 from droidbench.runtimes import samples
-from droidbench.runtimes.runners import runner_for
+from droidbench.runtimes.executables import runner_for
 from tests import paddle_engine, pipelines
 from tests.support import document, droidbench
 

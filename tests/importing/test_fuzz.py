@@ -104,7 +104,10 @@ def test_times_that_are_written_are_read_back(times, form):
 
 @pytest.mark.parametrize("name", [name for name in table.NAMES if name != "runner"] + ["command"])
 def test_a_launch_with_damaged_output_is_measured_or_fails(name, tmp_path):
-    program, job = Command("x {warmup} {repeats}") if name == "command" else table.program(name), jobs.job(tmp_path)
+    program, job = (
+        Command("x {warmup} {repeats}") if name == "command" else table.stock_program(name),
+        jobs.job(tmp_path),
+    )
 
     @given(st.sampled_from(list(samples.LOGS.values())).flatmap(damaged), st.sampled_from([0, 1, 139, None]))
     @settings(max_examples=EXAMPLES)

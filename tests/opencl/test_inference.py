@@ -8,7 +8,7 @@ import pytest
 
 from droidbench.analysis import operators
 from droidbench.progress import Reporter
-from droidbench.runtimes.runners import runtime_libraries
+from droidbench.runtimes.executables import runtime_libraries
 from tests.opencl import gpu
 from tests.opencl.models import SHAPE, pipeline
 from tests.runner import builds

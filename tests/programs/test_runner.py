@@ -10,7 +10,8 @@ from droidbench.programs.base import Job, JobInput, Output
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.record.plan import Configuration
 from droidbench.runtimes.onnxruntime.trace import read_ops
-from droidbench.runtimes.runner import Runner, runtime_library
+from droidbench.runtimes.runner import Runner
+from droidbench.runtimes.table import runtime_named
 
 RUNTIMES = {"onnx": "onnxruntime", "tflite": "litert", "paddle": "paddle-lite", "nb": "paddle-lite"}
 
@@ -35,7 +36,6 @@ def printed(runtime, *objects, rounds=1):
 @pytest.mark.parametrize(
     ("info", "axes", "error", "said"),
     [
-        (model("onnx"), {"backend": "opencl"}, Unsupported, "no OpenCL"),
         (model("onnx"), {"precision": "fp16"}, Unsupported, "holds fp32"),
         (model("nb"), {"precision": "fp16"}, Unsupported, "holds fp32"),
         (model("tflite", "int8"), {"precision": "fp32"}, Unsupported, "holds int8"),
@@ -79,7 +79,7 @@ def test_the_runtimes_library_is_told_from_its_companions():
         ("litert", "libLiteRt.so"),
         ("litert", "liblitert-lm.so"),
     ]:
-        assert runtime_library(runtime, [*libraries, f"/l/{name}"]) == f"/l/{name}"
+        assert runtime_named(runtime).library_in([*libraries, f"/l/{name}"]) == f"/l/{name}"
 
 
 def test_a_result_that_is_not_the_one_asked_for_fails():

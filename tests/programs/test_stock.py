@@ -29,7 +29,7 @@ def job(tmp_path):
 @pytest.fixture
 def measure(tmp_path, job):
     def run(name, fault="", **axes):
-        program, made = table.program(name), job(name, **axes)
+        program, made = table.stock_program(name), job(name, **axes)
         program.check(made.configuration, made.info)
         return program.read(jobs.launch(program.invocation(made), tmp_path / "scratch", fault), made)
 
@@ -72,12 +72,12 @@ def test_opencl_reaches_the_program(measure, name):
     ],
 )  # fmt: skip
 def test_axes_are_spelt_as_the_program_spells_them(job, name, axes, words):
-    assert words in " ".join(table.program(name).invocation(job(name, **axes)).argv)
+    assert words in " ".join(table.stock_program(name).invocation(job(name, **axes)).argv)
 
 
 @pytest.mark.parametrize("combined", [True, False])
 def test_benchmark_bin_converts_into_the_scratch_folder(tmp_path, job, combined):
-    program = table.program("benchmark_bin")
+    program = table.stock_program("benchmark_bin")
     made = job("benchmark_bin", backend="opencl", fields={"params": __file__ if combined else None})
     output = jobs.launch(program.conversion(made), tmp_path / "scratch")
     assert output.files == {"converted.nb": b"scripted: opencl,arm fp32\n"}
@@ -191,11 +191,9 @@ def test_less_than_a_whole_result_fails_with_its_cause(measure, logcat, name, fa
         ("benchmark_model", {"precision": "fp16"}, Unsupported, "fp16"),
         ("benchmark_model", {"options": {"gpu-precision": "fp32"}}, UsageError, "droidbench's flag"),
         ("mnn", {"power_mode": "low"}, UsageError, "fastest cores"),
-        ("benchncnn", {"backend": "opencl"}, Unsupported, "no OpenCL"),
         ("benchncnn", {"power_mode": "rand-high"}, UsageError, "no power mode"),
         ("benchncnn", {"input_shapes": ((2, 3, 8, 8),)}, UsageError, "no batches"),
         ("benchncnn", {"input_shapes": None}, UsageError, "--input-shape"),
-        ("onnxruntime_perf_test", {"backend": "opencl"}, Unsupported, "no OpenCL"),
     ],
 )
 def test_what_a_program_cannot_do_is_refused(measure, name, axes, error, message):
@@ -206,7 +204,7 @@ def test_what_a_program_cannot_do_is_refused(measure, name, axes, error, message
 @pytest.mark.parametrize("name", ["benchmark_bin", "aiot_benchmark"])
 def test_an_input_that_would_be_fed_floats_is_refused(name):
     with pytest.raises(Unsupported, match="int32"):
-        table.program(name).check(Configuration(), jobs.info(inputs=(TensorInfo(name="ids", dtype="int32"),)))
+        table.stock_program(name).check(Configuration(), jobs.info(inputs=(TensorInfo(name="ids", dtype="int32"),)))
 
 
 def test_output_past_a_limit_fails_its_launch_alone(measure, monkeypatch):
@@ -217,4 +215,4 @@ def test_output_past_a_limit_fails_its_launch_alone(measure, monkeypatch):
 
 def test_a_misspelt_program_names_the_nearest():
     with pytest.raises(UsageError, match="Did you mean benchncnn"):
-        table.program("benchcnn")
+        table.stock_program("benchcnn")

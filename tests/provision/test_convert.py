@@ -56,8 +56,8 @@ def wheel(helper, cache, monkeypatch):
 
 @pytest.fixture
 def converted(wheel, heard):
-    def run(model, backend="cpu", target="arm", fp16=False, version=None):
-        return convert(read_model(model), backend=backend, target=target, fp16=fp16, reporter=heard, version=version)
+    def run(model, backend="cpu", cpu="arm", fp16=False, version=None):
+        return convert(read_model(model), backend=backend, cpu=cpu, fp16=fp16, reporter=heard, version=version)
 
     return run
 
@@ -107,7 +107,7 @@ def test_a_converted_model_computes_what_numpy_does(converted, infer, tmp_path, 
     if name == "tiny.paddle":  # with a file for each weight, in a folder whose name a shell or the converter might cut
         write_paddle(tiny(), model := tmp_path / "-我的 $(a).nb 'b'", combined=False)
     x = np.random.default_rng(0).uniform(-1, 1, (1, *read_model(model).inputs[0].shape[1:])).astype(np.float32)
-    y = infer(converted(model, target="x86"), x)
+    y = infer(converted(model, cpu="x86"), x)
     np.testing.assert_allclose(y, samples.expected(name, x), rtol=2e-3, atol=1e-5)
 
 
@@ -134,7 +134,7 @@ def test_a_converter_that_dies_gives_a_cause_and_leaves_nothing(converted, cache
     x, y = graph.input("x", (1, 4, 2, 2)), graph.variable((1, 16))
     graph.operator(operator, {"X": x}, {"Out": y})
     with pytest.raises(Failed, match=f"^Paddle Lite 2.13rc0 cannot convert m for x86. {words}") as caught:
-        converted(graph.save(tmp_path / "m", [y]), target="x86")
+        converted(graph.save(tmp_path / "m", [y]), cpu="x86")
     assert caught.value.cause == cause
     assert caught.value.log
     assert not [path for path in cache.glob("converted/x86-*") if path.is_dir()]
@@ -164,7 +164,7 @@ def test_a_computer_with_no_wheel_is_sent_to_the_phone(cache, heard, monkeypatch
     info = read_model(samples.model("tiny.paddle"))
     assert paddlelite.describe() is None
     with pytest.raises(Unavailable, match=r"^Paddle Lite has no wheel for this computer \(darwin arm64\). Convert"):
-        convert(info, backend="cpu", target="arm", fp16=False, reporter=heard, version="2.14rc0")
+        convert(info, backend="cpu", cpu="arm", fp16=False, reporter=heard, version="2.14rc0")
 
 
 def test_a_mac_that_cannot_start_the_converter_is_told_of_rosetta(server, heard, monkeypatch):
@@ -172,7 +172,7 @@ def test_a_mac_that_cannot_start_the_converter_is_told_of_rosetta(server, heard,
     server.files["opt_m1"] = b"\xcf\xfa\xed\xfe" + bytes(100)  # Mach-O, which this computer cannot start either
     info = read_model(samples.model("tiny.paddle"))
     with pytest.raises(Unavailable, match=r"Paddle Lite 2\.12 does not start.*softwareupdate --install-rosetta"):
-        convert(info, backend="opencl", target="arm", fp16=False, reporter=heard, version="2.12")
+        convert(info, backend="opencl", cpu="arm", fp16=False, reporter=heard, version="2.12")
 
 
 def test_as_a_last_resort_another_releases_program_converts(server, helper, heard, monkeypatch):
@@ -180,7 +180,7 @@ def test_as_a_last_resort_another_releases_program_converts(server, helper, hear
     script = f'#!/bin/sh\n[ $# = 0 ] || exec "{helper}" "{shipped("toolchain")}/paddle_convert.py" "$@"\n'
     server.files["opt_m1"] = script.encode()
     info = read_model(samples.model("tiny.paddle"))
-    nb = convert(info, backend="cpu", target="arm", fp16=False, reporter=heard, version="2.14rc0", any_release=True)
+    nb = convert(info, backend="cpu", cpu="arm", fp16=False, reporter=heard, version="2.14rc0", any_release=True)
     assert read_model(nb).target == "arm"
     assert "Using converter 2.12" in heard.said
 

@@ -13,9 +13,9 @@ import pytest
 from droidbench.errors import Unavailable
 from droidbench.plan.plans import make_plan
 from droidbench.prepare import attached
+from droidbench.prepare.ready import get_ready
 from droidbench.provision import downloads, manifest
 from droidbench.runtimes import samples
-from droidbench.session import sweep
 from tests.provision.layouts import SDK, tar_gz, under
 from tests.scripted import script
 from tests.support import need
@@ -50,9 +50,11 @@ def first_command(files, make_rack, request, heard):
         server.files = {manifest.lookup(name).file_name: data for name, data in served.items()}
         heard.yes = yes
         plan = make_plan("run", [MODEL], {"backend": "cpu,opencl", "threads": "1,2,4"})
-        works = sweep.get_ready(plan, (), heard).works
-        assert not any(work.case.failure for work in works)
-        return {(work.case.configuration.backend, work.case.configuration.program) for work in works if work.setups}
+        cases = get_ready(plan, (), heard).cases
+        assert not any(each.case.failure for each in cases)
+        return {
+            (each.case.configuration.backend, each.case.configuration.program) for each in cases if each.launchables
+        }
 
     return rehearse
 

@@ -93,11 +93,11 @@ def test_it_converts_for_every_target_and_computes_what_numpy_does(build, tmp_pa
     info, expected = saved(build, tmp_path / "m")
     before = (tmp_path / "m/__model__").read_bytes()
     for backend in ("cpu", "opencl"):
-        made = read_model(convert(info, backend=backend, target="arm", fp16=False, reporter=heard))
+        made = read_model(convert(info, backend=backend, cpu="arm", fp16=False, reporter=heard))
         assert "silu" not in made.operators  # which the OpenCL SDK, 2.12, would refuse
         assert ("fill_constant" in made.operators) <= (build is scalar)  # a phone is given no added work
 
-    nb = convert(info, backend="cpu", target="x86", fp16=False, reporter=heard)
+    nb = convert(info, backend="cpu", cpu="x86", fp16=False, reporter=heard)
     np.save(tmp_path / "x.npy", X)
     subprocess.run([python, "-c", RUN, nb], cwd=tmp_path, check=True, capture_output=True)
     np.testing.assert_allclose(np.load(tmp_path / "y.npy"), expected, rtol=1e-4, atol=1e-5)

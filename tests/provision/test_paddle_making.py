@@ -12,11 +12,12 @@ from types import SimpleNamespace
 import pytest
 
 from droidbench.errors import Unavailable, UsageError
+from droidbench.programs.stock.benchmark_bin import BenchmarkBin
 from droidbench.provision.cleanup import clean_cache
+from droidbench.runtimes.executables import stock_build
 from droidbench.runtimes.paddle.source import checkout, cross_build, host, own_builds
 from droidbench.runtimes.paddle.source.cross_build import Order
 from droidbench.runtimes.paddle.source.own_builds import Recipe, registered
-from droidbench.runtimes.stock import stock_tool
 from tests.provision import layouts
 from tests.provision.layouts import Program
 from tests.support import document, need
@@ -116,8 +117,8 @@ def test_profile_builds_stay_apart_from_timing_builds(build, heard):
     assert registered("benchmark_bin", ARM64) is None
     build()
     build(product="sdk", profile=True)
-    assert settings(stock_tool("benchmark_bin", ARM64, heard).path)["profile"] == "OFF"
-    assert settings(stock_tool("benchmark_bin", ARM64, heard, profile=True).path)["profile"] == "ON"
+    assert settings(stock_build(BenchmarkBin(), ARM64, heard).path)["profile"] == "OFF"
+    assert settings(stock_build(BenchmarkBin(), ARM64, heard, profile=True).path)["profile"] == "ON"
     assert registered("sdk", ARM64) is registered("benchmark_bin", ARMV7) is None
 
 
@@ -271,7 +272,7 @@ def test_a_clone_is_agreed_to_comes_through_the_mirror_and_is_kept(source, heard
         made, _ = cross_build.build(Order(recipe=Recipe()), heard)
     assert len(heard.questions) == 3
     assert made.version.startswith("release/v2.13 ")
-    assert stock_tool("benchmark_bin", ARM64, heard).converter == "2.13rc0"
+    assert stock_build(BenchmarkBin(), ARM64, heard).converter == "2.13rc0"
     clean_cache()
     assert not list(cache.iterdir())
 

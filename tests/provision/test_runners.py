@@ -1,6 +1,7 @@
 """Building the runner. The NDK cannot be had here, so a script over this computer's clang stands in for it."""
 
 import dataclasses
+import importlib.metadata
 import os
 import shutil
 import subprocess
@@ -14,11 +15,11 @@ from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
 from droidbench.provision import cache, compilers, downloads, ndk, runner_builds
 from droidbench.provision.runner_builds import LOG, build_runner
+from droidbench.record.backends import CPU, OPENCL
 from droidbench.record.model import ModelInfo
-from droidbench.runtimes import runners
+from droidbench.runtimes.executables import runner_for, runtime_libraries
 from droidbench.runtimes.paddle import sdk
 from droidbench.runtimes.paddle.stray_symbols import linkable
-from droidbench.runtimes.runners import runner_for, runtime_libraries
 from tests.listener import Listener
 from tests.runner import builds
 from tests.runner.launching import launch, noise
@@ -237,7 +238,7 @@ def test_litert_comes_from_the_wheel_when_the_vendor_is_out_of_reach_and_stays_s
         wheel.writestr("litert_lm/liblitert-lm.so", "a library")
     replace_entries({"litert-wheel-arm64-v8a": tmp_path / "own.whl"})
     first, second = Listener(), Listener()
-    (library,) = runtime_libraries("litert", "arm64-v8a", first, opencl=True)
+    (library,) = runtime_libraries("litert", "arm64-v8a", first, backend=OPENCL)
     assert library.name == "liblitert-lm.so"
     assert "wheel in its place" in first.said
     assert (runtime_libraries("litert", "arm64-v8a", second), second.said) == ((library,), "")
@@ -249,7 +250,7 @@ def test_the_gpu_accelerator_goes_with_litert_for_opencl_alone(own_cache, replac
         (tmp_path / name).write_bytes(os.fsencode(name))
     replace_entries(files)
     for opencl in (False, True):
-        found = runtime_libraries("litert", "arm64-v8a", Reporter(), opencl=opencl)
+        found = runtime_libraries("litert", "arm64-v8a", Reporter(), backend=OPENCL if opencl else CPU)
         assert [file.name for file in found] == list(files.values())[: 1 + opencl]
 
 
@@ -265,11 +266,11 @@ def test_onnxruntime_comes_from_its_archive_by_abi_unless_the_user_brings_it(cla
 
 def test_without_the_onnxruntime_package_its_library_is_fetched(own_cache, replace_entries, monkeypatch, tmp_path):
     def absent(name):
-        raise runners.importlib.metadata.PackageNotFoundError(name)
+        raise importlib.metadata.PackageNotFoundError(name)
 
     (installed,) = runtime_libraries("onnxruntime", "host", Reporter())
     assert not installed.is_relative_to(tmp_path)
-    monkeypatch.setattr(runners.importlib.metadata, "distribution", absent)
+    monkeypatch.setattr(importlib.metadata, "distribution", absent)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     with pytest.raises(Unavailable, match=r"pip download .*--python-version=3\.11 onnxruntime=="):
         runtime_libraries("onnxruntime", "host", Reporter())

@@ -3,9 +3,11 @@
 import pytest
 
 from droidbench.errors import Unavailable, UsageError
+from droidbench.programs.stock.benchmark_bin import BenchmarkBin
+from droidbench.programs.table import stock_program
+from droidbench.runtimes.executables import stock_build
 from droidbench.runtimes.paddle.source import own_builds
 from droidbench.runtimes.paddle.source.own_builds import Build, Recipe
-from droidbench.runtimes.stock import stock_tool
 from tests.provision import layouts
 
 ARM64 = "arm64-v8a"
@@ -13,13 +15,13 @@ ARM64 = "arm64-v8a"
 
 def test_a_replacement_beats_a_build_which_beats_the_download(server, heard, replace, tmp_path):
     server.files["benchmark_bin_armv8_clang"] = b"pinned"
-    tool = stock_tool("benchmark_bin", ARM64, heard)
+    tool = stock_build(BenchmarkBin(), ARM64, heard)
     assert (tool.path.read_bytes(), tool.version, tool.converter) == (b"pinned", "2.14-rc", "2.14rc0")
     own_builds.register(Build(recipe=Recipe()), lambda folder: layouts.write(folder, {"benchmark_bin": b"built"}))
-    assert stock_tool("benchmark_bin", ARM64, heard).path.read_bytes() == b"built"
+    assert stock_build(BenchmarkBin(), ARM64, heard).path.read_bytes() == b"built"
     layouts.write(tmp_path, {"mine": b"replaced"})
     replace('benchmark_bin-arm64-v8a = "mine"')
-    assert stock_tool("benchmark_bin", ARM64, heard).path.read_bytes() == b"replaced"
+    assert stock_build(BenchmarkBin(), ARM64, heard).path.read_bytes() == b"replaced"
 
 
 def test_a_damaged_build_is_passed_over(cache):
@@ -42,5 +44,5 @@ def test_a_damaged_build_is_passed_over(cache):
 )
 def test_what_has_no_download_gets_its_cure(server, heard, program, abi, profile, error, cure):
     with pytest.raises(error, match=cure):
-        stock_tool(program, abi, heard, profile=profile)
+        stock_build(stock_program(program), abi, heard, profile=profile)
     assert not server.requests

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from droidbench.progress import Reporter
 from droidbench.provision import cache, compilers
-from droidbench.provision.build import Tool
+from droidbench.provision.build import Build
 from droidbench.provision.hashes import sha256
 from droidbench.provision.runner_builds import Linkage, build_runner
 from tests.support import need
@@ -23,7 +23,7 @@ def host():
 
 
 def plain_empty():
-    return Tool(path=build_runner("empty", host(), Reporter()))
+    return Build(path=build_runner("empty", host(), Reporter()))
 
 
 @functools.cache
@@ -34,7 +34,7 @@ def sanitized(engine, libs=()):
     linkage = Linkage(include=PADDLE, libraries=libs) if engine == "paddle" else None
     # The runtimes keep memory until they exit, so leaks are looked for with the empty engine alone.
     env = {"ASAN_OPTIONS": f"exitcode=99:detect_leaks={int(engine == 'empty')}", "UBSAN_OPTIONS": "exitcode=99"}
-    return Tool(path=build_runner(engine, compiler, Reporter(), linkage), libs=libs, env=env)
+    return Build(path=build_runner(engine, compiler, Reporter(), linkage), libs=libs, env=env)
 
 
 def scripted_paddle():

@@ -13,9 +13,9 @@ import pytest
 from droidbench.progress import Reporter
 from droidbench.record.model import ModelInfo
 from droidbench.runtimes import samples
+from droidbench.runtimes.executables import runner_for, runtime_libraries
 from droidbench.runtimes.models import read_model
 from droidbench.runtimes.paddle.conversion import convert
-from droidbench.runtimes.runners import runner_for, runtime_libraries
 from tests import paddle_engine
 from tests.real_models import face_tflite
 from tests.runner import builds
@@ -101,10 +101,10 @@ def _wheel_python():
 
 
 @functools.cache
-def nb(backend="cpu", target="x86"):
+def nb(backend="cpu", cpu="x86"):
     _wheel_python()
     raw = read_model(samples.model("tiny.paddle"))
-    return convert(raw, backend=backend, target=target, fp16=False, reporter=Reporter())
+    return convert(raw, backend=backend, cpu=cpu, fp16=False, reporter=Reporter())
 
 
 @functools.cache

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from droidbench.programs.runner_lines import read_lines
 from droidbench.progress import Reporter
+from droidbench.provision.build import Build
+from droidbench.provision.runner_builds import build_probe
 from droidbench.runtimes.runner import DTYPES
-from droidbench.runtimes.runners import opencl_probe
 from tests.runner import builds
 from tests.runner.engines import NOTHING
 from tests.runner.launching import launch
@@ -156,7 +157,7 @@ def test_any_arguments_give_json_lines_that_end_in_a_result_or_an_error(argument
 
 
 def test_the_probe_names_the_opencl_device_or_says_why_not():
-    probe = opencl_probe("host", Reporter())
+    probe = Build(path=build_probe(builds.host(), Reporter()))
     absent = run(tool=probe, env={"DROIDBENCH_OPENCL_LIBRARY": "libabsent.so"})
     assert (absent.returncode, json.loads(absent.stdout)["error"]) == (
         1,

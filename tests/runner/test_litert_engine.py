@@ -11,9 +11,10 @@ import pytest
 
 from droidbench.errors import Failed
 from droidbench.progress import Reporter
+from droidbench.record.backends import OPENCL
 from droidbench.runtimes import samples
+from droidbench.runtimes.executables import runner_for
 from droidbench.runtimes.models import read_model
-from droidbench.runtimes.runners import runner_for
 from tests.real_models import face_tflite, tflite_folder
 from tests.runner import builds
 from tests.runner.engines import ENGINES, FACE, assert_as_python, sanitized
@@ -65,7 +66,7 @@ def test_fp16_on_the_cpu_runs_fp16_kernels(runner, tmp_path):
 
 
 def test_opencl_fails_without_its_library(tmp_path):
-    tool, env = runner_for("litert", "host", Reporter(), opencl=True), {"DROIDBENCH_OPENCL_LIBRARY": "libabsent.so"}
+    tool, env = runner_for("litert", "host", Reporter(), backend=OPENCL), {"DROIDBENCH_OPENCL_LIBRARY": "libabsent.so"}
     with pytest.raises(Failed) as caught:
         launch(tool, face_tflite(), FACE, tmp_path, backend="opencl", precision="fp32", env=env)
     assert caught.value.cause == "no_opencl"
@@ -73,7 +74,7 @@ def test_opencl_fails_without_its_library(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the library is linked as ELF")
 def test_without_delegation_figures_a_graph_with_both_ends_on_the_cpu_is_judged_by_the_log(tmp_path):
-    tool, library = runner_for("litert", "host", Reporter(), opencl=True), tmp_path / "libLiteRt-older.so"
+    tool, library = runner_for("litert", "host", Reporter(), backend=OPENCL), tmp_path / "libLiteRt-older.so"
     real = Path(shutil.copy(tool.libs[0], tmp_path))  # away from its WebGPU accelerator
     argv = [*builds.host().cc, "-shared", "-fPIC", "-Wl,--no-as-needed", real, "-xc", "-", "-o", library]
     subprocess.run(argv, input=WITHOUT_FIGURES, text=True, check=True)

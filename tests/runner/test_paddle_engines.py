@@ -31,7 +31,7 @@ def failure(*words, **options):
 @pytest.mark.parametrize("name", ["hosted", "paddle"])
 def test_what_the_library_would_time_as_stubs_is_refused(name, tmp_path):
     build = ENGINES[name].build()
-    assert "another CPU" in failure(build, nb(target="arm"), IMAGE, tmp_path).message
+    assert "another CPU" in failure(build, nb(cpu="arm"), IMAGE, tmp_path).message
     assert failure(build, nb("opencl"), IMAGE, tmp_path).cause == "no_opencl"
 
 

@@ -8,6 +8,7 @@ from PIL import Image
 from droidbench.errors import UsageError
 from droidbench.progress import Reporter
 from droidbench.runtimes import samples
+from droidbench.runtimes.formats import Loadable
 from droidbench.workloads.pipeline.pack import describe, pack
 from tests import pipelines
 from tests.pipelines import noise, packed
@@ -101,7 +102,7 @@ def test_the_pack_is_reused_until_a_file_changes(tmp_path):
         path = pipelines.write(tmp_path, '{ op = "read" }, { op = "model", path = "m.onnx" }', [noise(seed, 2, 2)])
         info = describe(str(path), Reporter())
         assert info.files == tuple(str(tmp_path / name) for name in ("test.toml", "image0.png", "m.onnx"))
-        return pack(info, lambda model: tmp_path / "converted")
+        return pack(info, lambda model: Loadable(files={"m": tmp_path / "converted"}, model="m"))
 
     assert pack_of(0, b"a") == pack_of(0, b"a")
     assert len({pack_of(0, b"a"), pack_of(1, b"a"), pack_of(0, b"b")}) == 3

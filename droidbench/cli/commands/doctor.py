@@ -40,9 +40,9 @@ def doctor(
         raise UsageError(f"Cannot write the self-test's file to {out}.", "Add --self-test, and name a new file.")
     progress, servers = reporter(yes), adb_server or ()
     found, missing = checking.find_devices(device or (), servers, progress)
-    has_server = any(target.device.is_phone for target in found)
+    has_server = any(device.is_phone for device in found)
     checks = [*checking.check_host(has_server, needs_adb=device != ["local"]), *missing]
-    checks += [check for target in found for check in checking.check_device(target, progress)]
+    checks += [check for device in found for check in checking.check_device(device, progress)]
     file = None
     if self_test:
         from droidbench.session.doctor import bundle

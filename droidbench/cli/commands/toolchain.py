@@ -8,6 +8,7 @@ import typer
 
 from droidbench.cli.console import Json, Yes, new_app, print_json, reporter, say
 from droidbench.paths import typed_path
+from droidbench.record.backends import CPU, OPENCL
 
 app, build = new_app(), new_app()
 Abi = Annotated[str, typer.Option("--abi", metavar="ABI", help="arm64-v8a, armeabi-v7a, x86_64, or host.")]
@@ -95,7 +96,7 @@ def fetch(
 
 @build.command()
 def runner(
-    runtime: Annotated[Literal["paddle-lite", "onnxruntime", "litert"], typer.Option(help="Its engine.")],
+    runtime: Annotated[str, typer.Option(metavar="<paddle-lite|onnxruntime|litert|...>", help="Its engine.")],
     abi: Abi = "arm64-v8a",
     opencl: Annotated[bool, typer.Option("--opencl", help="With a runtime library that has OpenCL.")] = False,
     profile: Annotated[bool, typer.Option("--profile", help="With your profile build of Paddle Lite.")] = False,
@@ -109,10 +110,10 @@ def runner(
       droidbench toolchain build runner --runtime litert --abi arm64-v8a
     """
     from droidbench.runtimes.catalogue import checked_abi
-    from droidbench.runtimes.runners import runner_for
+    from droidbench.runtimes.executables import runner_for
 
-    tool = runner_for(runtime, checked_abi(abi), reporter(yes), opencl=opencl, profile=profile)
-    _print(as_json, _paths(tool.path, tool.libs), [tool.path, *tool.libs])
+    made = runner_for(runtime, checked_abi(abi), reporter(yes), backend=OPENCL if opencl else CPU, profile=profile)
+    _print(as_json, _paths(made.path, made.libs), [made.path, *made.libs])
 
 
 @build.command("paddle-lite")

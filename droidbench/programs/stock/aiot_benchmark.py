@@ -11,6 +11,7 @@ from droidbench.programs.failures import printed
 from droidbench.programs.log import Log
 from droidbench.programs.logs import paddle_profile, rounds
 from droidbench.programs.stock import paddle_cores
+from droidbench.record.backends import CPU, OPENCL
 from droidbench.record.base import PADDLE_LITE, Notice
 from droidbench.record.launch import Measurement
 from droidbench.record.model import ModelInfo
@@ -28,6 +29,7 @@ class AiotBenchmark(paddle_cores.PaddleProgram):
     name = "aiot_benchmark"
     runtime = PADDLE_LITE
     formats = frozenset({"paddle"})  # it converts a folder as it starts, and cannot load a .nb
+    backends = (CPU, OPENCL)
     features = frozenset({"backend", "threads", "power_mode", "batch", "input_shape", "warmup"})
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:

@@ -14,6 +14,7 @@ from droidbench.programs.log import Finding, Log, check_count, count_in, number_
 from droidbench.programs.logs import paddle_profile
 from droidbench.programs.options import OPENCL_TUNE_MODES, check_options
 from droidbench.programs.stock import paddle_cores
+from droidbench.record.backends import CPU, OPENCL
 from droidbench.record.base import PADDLE_LITE, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Aggregate, Measurement, OutputTensor
@@ -38,6 +39,7 @@ class BenchmarkBin(paddle_cores.PaddleProgram):
     name = "benchmark_bin"
     runtime = PADDLE_LITE
     formats = frozenset({"paddle", "nb"})
+    backends = (CPU, OPENCL)
     features = frozenset(
         {"backend", "threads", "power_mode", "precision", "batch", "input_shape", "warmup", "options", "profile"}
     )

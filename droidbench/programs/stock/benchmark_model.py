@@ -10,6 +10,7 @@ from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, count_in, scaled
 from droidbench.programs.logs import benchmark_options, litert_delegates, litert_profile
+from droidbench.record.backends import CPU, OPENCL
 from droidbench.record.base import LITERT
 from droidbench.record.launch import Aggregate, Measurement
 from droidbench.record.model import ModelInfo
@@ -51,6 +52,7 @@ class BenchmarkModel(stock.Stock):
     name = "benchmark_model"
     runtime = LITERT
     formats = frozenset({"tflite"})
+    backends = (CPU, OPENCL)
     features = frozenset(
         {"backend", "threads", "power_mode", "precision", "batch", "input_shape", "warmup", "options", "profile"}
     )

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from droidbench.errors import Unsupported, UsageError
+from droidbench.errors import UsageError
 from droidbench.programs import stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
@@ -24,14 +24,14 @@ class BenchNcnn(stock.Stock):
     name = "benchncnn"
     runtime = "ncnn"
     formats = frozenset({"opaque"})
+    for_other_backends = "For Vulkan, give its command line with --command."
+    how_to_build = "Build benchncnn in ncnn's source tree"
     features = frozenset({"backend", "threads", "power_mode", "input_shape"})
     default_warmup = None  # 8 in the versions that are known, and never printed
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         if not info.path.endswith(".param"):
             raise UsageError(f"benchncnn times a .param file, and {info.name} is not one.", "It needs no weights.")
-        if configuration.backend == "opencl":
-            raise Unsupported("ncnn has no OpenCL backend.", "For Vulkan, give its command line with --command.")
         if configuration.power_mode not in (None, *_POWERSAVE):
             raise UsageError(
                 f"benchncnn has no power mode {configuration.power_mode}.", f"Choose from {', '.join(_POWERSAVE)}."

@@ -10,11 +10,12 @@ from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import NUMBER, Finding, Log, check_count, count_in
 from droidbench.programs.options import check_options
+from droidbench.record.backends import CPU, OPENCL
 from droidbench.record.launch import Aggregate, Effective, Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 
-_CPU, _OPENCL = 0, 3  # MNNForwardType
+_FORWARD_TYPE = {CPU: 0, OPENCL: 3}  # MNNForwardType
 _HIGH, _LOW = 1, 2  # BackendConfig::PrecisionMode
 _WIDE_TUNING = "4"  # MNNGpuMode's default. On a GPU, the argument for threads is this mode
 # On Android, MNN's library tells of a fallback or an error in logcat alone. This prints what that process logged.
@@ -38,6 +39,8 @@ class Mnn(stock.Stock):
     name = "mnn"
     runtime = "mnn"
     formats = frozenset({"opaque"})
+    backends = tuple(_FORWARD_TYPE)
+    how_to_build = "Build benchmark.out in MNN's source tree"
     features = frozenset({"backend", "threads", "power_mode", "precision", "warmup", "options"})
     binds_cores = False
     stays_bound = False
@@ -56,13 +59,13 @@ class Mnn(stock.Stock):
 
     def invocation(self, job: Job) -> Invocation:
         configuration = job.configuration
-        gpu = configuration.backend == "opencl"
+        gpu = configuration.runs_on is not CPU
         half = configuration.precision == "fp16" or (gpu and configuration.precision != "fp32")
         positions = (
             posixpath.dirname(job.model),  # it times every file in a folder
             job.repeats,
             job.warmup,
-            _OPENCL if gpu else _CPU,
+            _FORWARD_TYPE[configuration.runs_on],
             configuration.options.get("gpu_mode", _WIDE_TUNING) if gpu else stock.threads(job),
             _LOW if half else _HIGH,
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from droidbench.errors import Unsupported, UsageError
+from droidbench.errors import UsageError
 from droidbench.programs import stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
@@ -49,14 +49,14 @@ class OnnxRuntimePerfTest(stock.Stock):
     name = "onnxruntime_perf_test"
     runtime = ONNXRUNTIME
     formats = frozenset({"onnx"})
+    for_other_backends = "Name another with --option provider=NAME."
+    how_to_build = "Build it in ONNX Runtime's source tree"
     features = frozenset({"backend", "threads", "power_mode", "options"})
     binds_cores = False
     default_warmup = 1
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         check_options(self.name, configuration.options, dict.fromkeys(_OPTIONS, ()))
-        if configuration.backend == "opencl":
-            raise Unsupported("ONNX Runtime has no OpenCL provider.", "Name another with --option provider=NAME.")
         for tensor in info.inputs:
             if -1 in (tensor.shape or ())[1:]:
                 raise UsageError(

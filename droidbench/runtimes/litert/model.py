@@ -17,7 +17,7 @@ _DTYPES = {
 _QUANTISED = {3: "int8", 9: "int8", 17: "int4", 19: "int2", 20: "int4", 21: "fp8", 22: "fp8"}
 
 
-def read_tflite(file: Binary, path: Path, name: str) -> ModelInfo:
+def read_tflite(file: Binary, path: Path) -> ModelInfo:
     if file.data[4:8] != b"TFL3":
         raise Malformed("it lacks the TFL3 mark of a LiteRT model")
     model = Table.root(file)
@@ -36,7 +36,7 @@ def read_tflite(file: Binary, path: Path, name: str) -> ModelInfo:
     if not outputs:
         raise Malformed("its graph has no outputs")
     return ModelInfo(
-        name=name,
+        name=path.stem,
         format="tflite",
         path=str(path),
         files=(str(path),),

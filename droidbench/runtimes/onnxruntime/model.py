@@ -28,7 +28,7 @@ _WITH_BITS = ("MatMulNBits", "GatherBlockQuantized", "QMoE")  # an attribute giv
 _MAX_NESTING = 32
 
 
-def read_onnx(file: Binary, path: Path, name: str) -> ModelInfo:
+def read_onnx(file: Binary, path: Path) -> ModelInfo:
     model = Message(file)
     if not (model.has(7) and model.has(8)):
         raise Malformed("it has no graph or no operator set, so it is cut short or is not an ONNX model")
@@ -49,7 +49,7 @@ def read_onnx(file: Binary, path: Path, name: str) -> ModelInfo:
         raise Malformed("its graph has no outputs")
     quantised |= {precision for start, precision in _QUANTISED.items() for kind in operators if kind.startswith(start)}
     return ModelInfo(
-        name=name,
+        name=path.stem,
         format="onnx",
         path=str(path),
         files=tuple(files),

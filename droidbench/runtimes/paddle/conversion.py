@@ -6,15 +6,15 @@ import subprocess
 from pathlib import Path
 from typing import Literal
 
-from droidbench.errors import Failed, Unavailable, UsageError
-from droidbench.models.binary import Malformed
+from droidbench.errors import Failed, Unavailable
+from droidbench.models.binary import Malformed, mapped
 from droidbench.programs.failures import diagnose
 from droidbench.progress import Reporter
 from droidbench.provision import cache, downloads, manifest
 from droidbench.provision.hashes import sha256
 from droidbench.record.model import ModelInfo
-from droidbench.runtimes.models import read_model
 from droidbench.runtimes.paddle import mends, paddlelite
+from droidbench.runtimes.paddle.nb_model import read_nb
 from droidbench.runtimes.paddle.paddlelite import DEFAULT_VERSION
 from droidbench.shipped import shipped
 
@@ -30,7 +30,7 @@ def convert(
     info: ModelInfo,
     *,
     backend: str,
-    target: Literal["arm", "x86"],
+    cpu: Literal["arm", "x86"],
     fp16: bool,
     reporter: Reporter,
     version: str | None = None,
@@ -41,18 +41,18 @@ def convert(
     `any_release` lets the other releases' converters follow those two. `fp16` concerns ARM CPUs alone: a GPU's
     precision is chosen when the model is loaded.
     """
-    places, wanted = _PLACES[backend, target], version or DEFAULT_VERSION
+    places, wanted = _PLACES[backend, cpu], version or DEFAULT_VERSION
     flags = [f"--valid_targets={places}", *(["--enable_fp16=true"] if fp16 and places == "arm" else [])]
     # The converter's output differs from run to run, so the key is what goes in.
     inputs = (sorted((name, sha256(file)) for name, file in _layout(info).items()), flags, sha256(_script()))
 
     def key(release: str) -> object:
-        return inputs, _mending_key(needs_of(target, wanted, release)), wanted, release, paddlelite.identity(release)
+        return inputs, _mending_key(needs_of(cpu, wanted, release)), wanted, release, paddlelite.identity(release)
 
     def converted(release: str, *, download_opt: bool) -> Path:
         def make(folder: Path) -> None:
             converter = _converter(release, reporter, download_opt)
-            graph = mended_graph(info, needs_of(target, wanted, release), reporter)
+            graph = mended_graph(info, needs_of(cpu, wanted, release), reporter)
             _stage(_layout(info) | {_GRAPH: graph}, folder / "raw")
             with reporter.task(f"convert {info.name} for {places}"):
                 _run(
@@ -108,10 +108,10 @@ def mended_graph(info: ModelInfo, needs: mends.Needs, reporter: Reporter) -> Pat
     return copy if copy.exists() else Path(info.path)
 
 
-def needs_of(target: str, *releases: str | None) -> mends.Needs:
+def needs_of(cpu: str, *releases: str | None) -> mends.Needs:
     """The releases are the runtime's and the converter's; None is one that is not known."""
     old = any((release or DEFAULT_VERSION).startswith(("2.12", "2.13")) for release in releases)
-    return mends.Needs(before_2_14=old, x86=target == "x86")
+    return mends.Needs(before_2_14=old, x86=cpu == "x86")
 
 
 def _mending_key(needs: mends.Needs) -> object:
@@ -180,8 +180,9 @@ def _run(argv: list[str], info: ModelInfo, folder: Path, refusal: str) -> None:
     if done.returncode or not (folder / _NB).exists():  # it can exit with 0 having written nothing
         raise _failure(refusal, log, done.returncode)
     try:
-        read_model(folder / _NB)
-    except UsageError:
+        with mapped(folder / _NB) as file:
+            read_nb(file, folder / _NB)
+    except Malformed:
         raise Failed("no_space", f"The converter cut {info.name} short.", "Check the cache's disk.", log) from None
     cache.remove(folder / "raw")
 

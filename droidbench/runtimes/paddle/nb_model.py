@@ -33,7 +33,7 @@ def is_nb(head: bytes) -> bool:
     return head[:2] in (b"\1\0", b"\2\0") and version.isascii() and version.decode().isprintable() and len(head) >= 18
 
 
-def read_nb(file: Binary, path: Path, name: str) -> ModelInfo:
+def read_nb(file: Binary, path: Path) -> ModelInfo:
     if not is_nb(file.data[:18]):
         raise Malformed("it lacks the header of a Paddle Lite .nb")
     if file.number("H", 0) != 2:
@@ -60,7 +60,7 @@ def read_nb(file: Binary, path: Path, name: str) -> ModelInfo:
     elsewhere = Counter(kernel.target for kernel in work if kernel.target not in _CPUS)
     on_cpu = {kernel.precision for kernel in work if kernel.target in _CPUS}
     return ModelInfo(
-        name=name,
+        name=path.stem,
         format="nb",
         path=str(path),
         files=(str(path),),

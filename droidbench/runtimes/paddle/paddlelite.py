@@ -8,9 +8,13 @@ from msgspec.structs import replace
 
 from droidbench.errors import Unavailable
 from droidbench.progress import Reporter
-from droidbench.provision import cache, downloads, manifest, pythons
-from droidbench.provision.manifest import CONVERTER_PREFIX, Entry
+from droidbench.provision import cache, compilers, downloads, manifest, pythons
+from droidbench.provision.build import Build
+from droidbench.provision.manifest import Entry
+from droidbench.provision.runner_builds import build_runner
+from droidbench.shipped import shipped
 
+CONVERTER_PREFIX = "paddle-converter-"
 DEFAULT_VERSION = "2.13rc0"  # the only one with wheels for Pythons that people still have
 _ELSEWHERE = "Convert the model on an x86-64 computer, and give the .nb."
 # The wheel for Windows needs VCOMP140.DLL, and does not carry it.
@@ -26,6 +30,22 @@ def python(reporter: Reporter, version: str | None = None, source: str | None = 
             if not _is_sound(final):
                 cache.fill(final, lambda folder: _make(entry, folder, reporter, source))
     return _executable(final)
+
+
+def runner(reporter: Reporter, profile: bool) -> Build:
+    """On this computer, a script gives the wheel to the runner's core."""
+    if profile:
+        raise Unavailable(
+            "The paddlelite wheel has no profiler.",
+            "Profile on a phone, after `droidbench toolchain build paddle-lite --profile`.",
+        )
+    return Build(
+        path=shipped("toolchain") / "paddle_wheel_runner.py",
+        interpreter=(str(python(reporter)), "-I"),
+        libs=(build_runner("hosted", compilers.for_abi(compilers.HOST, reporter), reporter),),
+        version=DEFAULT_VERSION,
+        converter=DEFAULT_VERSION,
+    )
 
 
 def is_installed(version: str | None = None) -> bool:

@@ -10,6 +10,7 @@ from droidbench.models.protobuf import Message
 from droidbench.models.weights import beside
 from droidbench.record.base import PADDLE_LITE
 from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.runtimes.paddle.locations import model_name, weights_of
 
 # Paddle's number: NumPy's name, and the bytes of an element.
 DTYPES = {
@@ -29,7 +30,8 @@ def in_order(ends: list[tuple[int, str]], tensors: dict[str, TensorInfo]) -> tup
     return tuple(tensors.get(name, TensorInfo(name=name)) for _, name in sorted(ends))
 
 
-def read_paddle(file: Binary, path: Path, name: str, params: Path | None) -> ModelInfo:
+def read_paddle(file: Binary, path: Path, params: Path | None = None) -> ModelInfo:
+    params = params or weights_of(path)
     tensors: dict[str, TensorInfo] = {}
     weights: dict[str, str | None] = {}
     ends: dict[str, list[tuple[int, str]]] = {"feed": [], "fetch": []}
@@ -54,7 +56,7 @@ def read_paddle(file: Binary, path: Path, name: str, params: Path | None) -> Mod
     types = Counter(weights.values())
     quantised = any(kind.startswith(_QUANTISED) for kind in operators)
     return ModelInfo(
-        name=name,
+        name=model_name(path),
         format="paddle",
         path=str(path),
         params=str(params) if params else None,

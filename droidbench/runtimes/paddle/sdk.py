@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
 from droidbench.provision import compilers, downloads, manifest, ndk
-from droidbench.provision.build import Tool
+from droidbench.provision.build import Build
 from droidbench.provision.runner_builds import Linkage, build_runner
 from droidbench.runtimes.paddle.source import own_builds
 from droidbench.runtimes.paddle.stray_symbols import linkable
@@ -29,7 +29,7 @@ class _Sdk:
     libs: tuple[Path, ...] = ()  # what it needs of the NDK that built it
 
 
-def paddle_runner(abi: str, reporter: Reporter, *, opencl: bool, profile: bool, libs: Sequence[Path] = ()) -> Tool:
+def paddle_runner(abi: str, reporter: Reporter, *, opencl: bool, profile: bool, libs: Sequence[Path] = ()) -> Build:
     own = next((lib for lib in libs if lib.name == LIBRARY), None)
     # The SDK is the smaller download, and without it the NDK's would be wasted.
     sdk = _sdk_around(own) if own else _sdk(abi, reporter, opencl, profile)
@@ -42,7 +42,7 @@ def paddle_runner(abi: str, reporter: Reporter, *, opencl: bool, profile: bool, 
     # What the library itself leaves undefined is the phone's loader's to find.
     flags = ("-Wl,--allow-shlib-undefined", *(() if _SHARED_STL in needed else ("-static-libstdc++",)))
     linkage = Linkage(include=sdk.root / "include", libraries=(linked,), flags=flags)
-    return Tool(
+    return Build(
         path=build_runner("paddle", compilers.from_ndk(root, abi), reporter, linkage),
         libs=(*(() if own else (library,)), *extras),
         version=sdk.version,

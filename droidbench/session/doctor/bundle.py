@@ -14,10 +14,10 @@ from pathlib import Path
 import msgspec
 
 from droidbench.devices import dumps
-from droidbench.prepare.attached import Target
+from droidbench.devices.base import Device
 from droidbench.provision import cache
+from droidbench.record.check import Check
 from droidbench.record.run import FORMAT
-from droidbench.session.doctor.checks import Check
 from droidbench.version import __version__
 
 # A phone has a thousand properties, among them its owner's accounts and networks. These say only what it is.
@@ -42,16 +42,16 @@ _OTHERS = {
 }
 
 
-def _dumps(target: Target) -> dict[str, list[str]]:
+def _dumps(device: Device) -> dict[str, list[str]]:
     kept = {}
-    for name, text in dumps.sections(target.probe.text).items():
+    for name, text in dumps.sections(device.probe.text).items():
         lines = [line for line in text.strip("\n").splitlines() if not _IDENTIFIES.search(line)]
         lines = list(filter(_PROPERTY.match, lines)) if name == "props" else lines
         kept[name] = lines if name in ("files", "cpuinfo") else lines[:_MOST_LINES]
     return kept
 
 
-def _private(targets: Sequence[Target], others: Iterable[str]) -> dict[str, str]:
+def _private(devices: Sequence[Device], others: Iterable[str]) -> dict[str, str]:
     """Each word that names a person, a computer or a phone, and what stands in its place."""
     words = {socket.gethostname(): "HOST"}
     with contextlib.suppress(KeyError, OSError):
@@ -65,7 +65,7 @@ def _private(targets: Sequence[Target], others: Iterable[str]) -> dict[str, str]
     for folder, name in (folders | {Path.cwd(): ".", Path.home(): "~"}).items():
         words |= dict.fromkeys((str(folder), folder.as_posix(), os.path.realpath(folder)), name)
     words |= dict.fromkeys(others, "another")
-    for number, facts in enumerate((target.facts for target in targets if target.facts.serial), 1):
+    for number, facts in enumerate((device.facts for device in devices if device.facts.serial), 1):
         words |= {str(facts.server): "SERVER", str(facts.server).rpartition(":")[0]: "SERVER"}
         words |= {name: f"phone{number}" for name in (facts.id, facts.serial, facts.hardware_serial) if name}
     return {word.lower(): name for word, name in words.items() if len(word) > 2 and word not in _COMMON_NAMES}
@@ -98,7 +98,7 @@ def _masked(value: object, private: Mapping[str, str]) -> object:
 def write(
     path: Path,
     checks: Sequence[Check],
-    targets: Sequence[Target],
+    devices: Sequence[Device],
     evidence: Mapping[str, object],
     others: Iterable[str],
 ) -> None:
@@ -109,10 +109,10 @@ def write(
         "host": platform.platform(),
         "python": platform.python_version(),
         "checks": checks,
-        "devices": [target.facts for target in targets],
-        "dumps": [_dumps(target) for target in targets],
+        "devices": [device.facts for device in devices],
+        "dumps": [_dumps(device) for device in devices],
         **evidence,
     }
-    encoded = msgspec.json.encode(_masked(content, _private(targets, others)))
+    encoded = msgspec.json.encode(_masked(content, _private(devices, others)))
     with path.open("xb") as file:
         file.write(msgspec.json.format(encoded) + b"\n")

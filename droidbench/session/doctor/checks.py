@@ -2,44 +2,32 @@
 
 import contextlib
 import json
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from droidbench import paths
 from droidbench.analysis.checks import caps
 from droidbench.analysis.checks.conditions import KEEP_AWAKE, LOW_BATTERY
-from droidbench.devices import launching
 from droidbench.devices.adb_server import installed_adb
+from droidbench.devices.base import Device
 from droidbench.devices.local import LOCAL
 from droidbench.devices.pushing import free_bytes
 from droidbench.errors import DroidbenchError, Failed, Unavailable
 from droidbench.plan import cores
 from droidbench.prepare import attached, layout, preflight
-from droidbench.prepare.attached import Target
 from droidbench.progress import Reporter, Task
 from droidbench.provision import cache, compilers, downloads, ndk
-from droidbench.record.base import Frozen
+from droidbench.provision.runner_builds import build_probe
+from droidbench.record.check import Check
 from droidbench.record.device import THERMAL_STATUSES
 from droidbench.record.plan import Plan
 from droidbench.record.states import lowest_caps
-from droidbench.runtimes import runners
-from droidbench.runtimes.paddle import paddlelite
+from droidbench.runtimes.table import RUNTIMES
 from droidbench.session.occupation import occupied
 
-_NOT_PADDLES = re.compile(r"pixel|^/odm/|PVROCL")  # OpenCL libraries that Paddle Lite's loader does not try
 _ROOMY_BYTES = 500e6
 _NDK_BYTES = 3e9  # its archive, and unpacked
-
-
-class Check(Frozen, frozen=True):
-    name: str
-    status: Literal["ok", "warning", "failed"]
-    message: str
-    hint: str | None = None
-    device_id: str | None = None
 
 
 def _adb(has_server: bool) -> Check:
@@ -66,11 +54,8 @@ def _host_tools() -> Iterator[Check]:
     else:
         cure = "Set ANDROID_NDK_HOME, or run: droidbench toolchain fetch ndk"
         yield Check("NDK", "warning", "none found; Paddle Lite's single rounds and 32-bit runners need it", cure)
-    if converter := paddlelite.describe():
-        yield Check("Paddle converter", "ok", converter)
-    else:
-        message = "paddlelite has no wheel for this computer, or no Python 3.10 was found; phones convert instead"
-        yield Check("Paddle converter", "warning", message, "To convert here, install Python 3.10 on an x86-64 host.")
+    for runtime in RUNTIMES.values():
+        yield from runtime.check_host()
 
 
 def _cache() -> Check:
@@ -98,7 +83,7 @@ def check_host(has_server: bool, needs_adb: bool) -> Iterator[Check]:
 
 def find_devices(
     names: Sequence[str], addresses: Sequence[str], reporter: Reporter
-) -> tuple[list[Target], list[Check]]:
+) -> tuple[list[Device], list[Check]]:
     try:
         devices, left_out = attached.select_or_all(names, addresses, reporter)
     except DroidbenchError as error:
@@ -116,9 +101,9 @@ def names_met(names: Sequence[str], addresses: Sequence[str], reporter: Reporter
     return met
 
 
-def _habits(target: Target) -> Iterator[Check]:
+def _habits(device: Device) -> Iterator[Check]:
     """What would change a run's numbers, or hide a change."""
-    facts, now = target.facts, target.probe.conditions
+    facts, now = device.facts, device.probe.conditions
     clusters = cores.usable_clusters(facts, facts.abi)
     if big := cores.choose_cores(clusters, "high", None, 0):
         little = ", ".join(map(str, cores.little_cores(clusters))) or "none"
@@ -145,40 +130,40 @@ def _habits(target: Target) -> Iterator[Check]:
         yield Check("pages", "warning", message, "For Paddle Lite, run: droidbench toolchain build paddle-lite")
 
 
-def _state(target: Target) -> Iterator[Check]:
-    facts = target.facts
-    if not target.device.is_phone:
+def _state(device: Device) -> Iterator[Check]:
+    facts = device.facts
+    if not device.is_phone:
         return
     about = f"{facts.brand} {facts.phone_model}, Android {facts.android}, {facts.abi}"
     try:
-        preflight.check_phone(target.device, facts)
+        preflight.check_phone(device, facts)
     except Failed as error:
         yield Check("phone", "failed", f"{about}. {error.message}", error.hint)
     else:
         yield Check("phone", "ok", about)
-    yield from _habits(target)
+    yield from _habits(device)
     if facts.emulator:
         yield Check("emulator", "warning", "its times say nothing about a phone's", "Use a physical phone.")
     if (level := facts.battery.level) is not None and level < LOW_BATTERY:
         yield Check("battery", "warning", f"{level}%: the phone may slow down or turn cores off", "Charge it.")
     if facts.thermal_status:
         yield Check("heat", "warning", f"throttling: {THERMAL_STATUSES.get(facts.thermal_status)}", "Let it cool.")
-    if (free := free_bytes(target.device)) is not None:
+    if (free := free_bytes(device)) is not None:
         message, cure = f"{free / 1e6:,.0f} MB free", "Free some; `droidbench clean` removes droidbench's own files."
         yield Check("storage", "ok", message) if free >= _ROOMY_BYTES else Check("storage", "warning", message, cure)
 
 
-def _opencl(target: Target, reporter: Reporter) -> Check:
+def _opencl(device: Device, reporter: Reporter) -> Check:
     """A library's file proves nothing, so it is loaded and asked for its device."""
-    device = target.device
     try:
-        probe = layout.single(runners.opencl_probe(str(target.facts.abi) if device.is_phone else "host", reporter).path)
+        compiler = compilers.for_abi(str(device.facts.abi) if device.is_phone else compilers.HOST, reporter)
+        probe = layout.single(build_probe(compiler, reporter))
     except DroidbenchError as error:
         return Check("OpenCL", "warning", f"not checked. {error.message}", error.hint)
     assert probe.bundle
-    with occupied(target, Plan(), 0, Task(), lambda *_: None):
+    with occupied(device, Plan(), 0, Task(), lambda *_: None):
         device.place([probe.bundle], reporter)
-        finished = launching.launch(device, target.probe.sensors, [probe.on(device)], timeout_s=60)
+        finished = device.launch([probe.on(device)], timeout_s=60)
     try:
         line = json.loads(finished.stdout.strip().rpartition("\n")[2])
     except ValueError:
@@ -186,21 +171,21 @@ def _opencl(target: Target, reporter: Reporter) -> Check:
     if "error" in line:
         return Check("OpenCL", "warning", str(line["error"]), "Use --backend cpu, or a device with an OpenCL driver.")
     about = f"{line.get('device')} ({line.get('version')}), through {line.get('library')}"
-    if _NOT_PADDLES.search(str(line.get("library"))):
-        return Check("OpenCL", "warning", f"{about}, where Paddle Lite does not look", "Give Paddle --backend cpu.")
+    for why, cure in filter(None, (runtime.check_opencl(str(line.get("library"))) for runtime in RUNTIMES.values())):
+        return Check("OpenCL", "warning", f"{about}, {why}", cure)
     return Check("OpenCL", "ok", about)
 
 
-def check_device(target: Target, reporter: Reporter) -> list[Check]:
+def check_device(device: Device, reporter: Reporter) -> list[Check]:
     checks: list[Check] = []
     try:
-        if target.failure:
-            raise target.failure
-        checks += _state(target)
+        if device.failure:
+            raise device.failure
+        checks += _state(device)
         if all(check.status != "failed" for check in checks):
-            checks.append(_opencl(target, reporter))
+            checks.append(_opencl(device, reporter))
     except DroidbenchError as error:
         checks.append(Check("phone", "failed", error.message, error.hint))
     finally:
-        target.device.close()
-    return [Check(each.name, each.status, each.message, each.hint, target.device.id) for each in checks]
+        device.close()
+    return [Check(each.name, each.status, each.message, each.hint, device.id) for each in checks]

@@ -11,33 +11,43 @@ from msgspec.structs import replace
 from droidbench.analysis.checks.outputs import check_outputs
 from droidbench.analysis.checks.proof import faults
 from droidbench.analysis.summary import summarise
+from droidbench.devices.base import Device
 from droidbench.errors import DroidbenchError, Unavailable
 from droidbench.plan.plans import make_plan
-from droidbench.prepare.attached import Target
 from droidbench.progress import Reporter
 from droidbench.record import store
+from droidbench.record.backends import CPU
+from droidbench.record.check import Check
 from droidbench.record.launch import Launch
 from droidbench.record.run import Case, Record
 from droidbench.runtimes import samples
+from droidbench.runtimes.base import Runtime
 from droidbench.runtimes.models import read_model
+from droidbench.runtimes.table import RUNTIMES
 from droidbench.session import sweep
-from droidbench.session.doctor.checks import Check
 
-_MODELS = {"Paddle Lite": "tiny.paddle", "LiteRT": "tiny.tflite", "ONNX Runtime": "tiny.onnx"}
 _LOG_CHARS = 20_000
 
 
+def _tiny_models() -> dict[Runtime, str]:
+    return {each: name for each in RUNTIMES.values() if (name := f"tiny.{each.formats[0].name}") in samples.NAMES}
+
+
+def _backends(runtime: Runtime) -> list[str]:
+    return [backend.name for backend in runtime.backends]
+
+
 def test_all(
-    found: Sequence[Target], addresses: Sequence[str], reporter: Reporter
+    found: Sequence[Device], addresses: Sequence[str], reporter: Reporter
 ) -> tuple[list[Check], dict[str, list[object]]]:
     """The checks, and their evidence for the bundle."""
     checks, evidence = list[Check](), {"self_test": list[object](), "sweeps": list[object]()}
-    for device_id in (target.device.id for target in found if not target.failure):
+    for device_id in (device.id for device in found if not device.failure):
         tested = list(_each_runtime(device_id, addresses, reporter))
         checks += [check for check, _ in tested]
         evidence["self_test"] += [each for _, each in tested if each]
         working = {check.name for check, _ in tested if check.status == "ok"}
-        if runtime := next((name for name in _MODELS if f"{name} on cpu" in working), None):
+        if runtime := next((each for each in _tiny_models() if f"{each.title} on {CPU.name}" in working), None):
             evidence["sweeps"].append(_short_sweep(device_id, runtime, addresses, reporter))
     return checks, evidence
 
@@ -46,7 +56,7 @@ def _each_runtime(
     device_id: str, addresses: Sequence[str], reporter: Reporter
 ) -> Iterator[tuple[Check, dict[str, Any]]]:
     """A check for each runtime and backend, with its evidence."""
-    for runtime, name in _MODELS.items():
+    for runtime, name in _tiny_models().items():
         with tempfile.TemporaryDirectory() as temporary:
             folder, model = Path(temporary), samples.model(name)
             data = np.random.default_rng(0).random(
@@ -56,7 +66,7 @@ def _each_runtime(
             settings: dict[str, object] = {
                 "device": device_id,
                 "adb_server": addresses or None,
-                "backend": "cpu,opencl",
+                "backend": _backends(runtime),
                 "quick": True,
                 "warmup": 1,
                 "repeats": 2,
@@ -65,19 +75,19 @@ def _each_runtime(
                 try:
                     checked = {**settings, "input": folder / "input.npy", "save_outputs": True}
                     run = sweep.start(make_plan("run", [model], checked), (), folder / "run", reporter)
-                except Unavailable:  # benchmark_bin can stand in, but it takes no input and gives no output
-                    if runtime != "Paddle Lite":
+                except Unavailable:  # a stock program can stand in, but it takes no input and gives no output
+                    if not runtime.stand_in:
                         raise
                     run = sweep.start(make_plan("run", [model], settings), (), folder / "run", reporter)
             except DroidbenchError as error:
-                yield Check(runtime, "warning", f"not tested. {error.message}", error.hint, device_id), {}
+                yield Check(runtime.title, "warning", f"not tested. {error.message}", error.hint, device_id), {}
                 continue
             record = store.read(run)
             for case in (case for case in record.header.cases if not case.skipped):
                 launches = record.counted()[case.id]
                 logs = [(run / each.log).read_text("utf-8")[-_LOG_CHARS:] for each in launches if each.log]
                 check = _judge(
-                    f"{runtime} on {case.configuration.backend}", case, record, run, samples.expected(name, data)
+                    f"{runtime.title} on {case.configuration.backend}", case, record, run, samples.expected(name, data)
                 )
                 yield check, {"case": case, "launches": launches, "logs": logs}
 
@@ -101,11 +111,11 @@ def _judge(name: str, case: Case, record: Record, run: Path, expected: Any) -> C
     return Check(name, "ok", "the output matches NumPy's", None, case.device_id)
 
 
-def _short_sweep(device_id: str, runtime: str, addresses: Sequence[str], reporter: Reporter) -> dict[str, Any]:
+def _short_sweep(device_id: str, runtime: Runtime, addresses: Sequence[str], reporter: Reporter) -> dict[str, Any]:
     """The first command in small. Its cores, clocks and warnings show a phone's habits."""
-    settings = {"device": device_id, "adb_server": addresses or None, "backend": "cpu,opencl", "threads": "1,2,4"}
+    settings = {"device": device_id, "adb_server": addresses or None, "backend": _backends(runtime), "threads": "1,2,4"}
     with tempfile.TemporaryDirectory() as temporary:
-        plan = make_plan("run", [samples.model(_MODELS[runtime])], {**settings, "launches": 3, "cooldown": 10})
+        plan = make_plan("run", [samples.model(_tiny_models()[runtime])], {**settings, "launches": 3, "cooldown": 10})
         try:
             record = store.read(sweep.start(plan, (), Path(temporary, "run"), reporter))
         except DroidbenchError as error:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 import numpy as np
@@ -20,7 +20,9 @@ from droidbench.provision.cache import cached
 from droidbench.provision.hashes import sha256
 from droidbench.record.base import ONNXRUNTIME
 from droidbench.record.model import ModelInfo
-from droidbench.runtimes.models import read_model
+from droidbench.runtimes.formats import Loadable
+from droidbench.runtimes.models import format_by_name, read_model
+from droidbench.runtimes.table import formats
 from droidbench.shipped import shipped
 from droidbench.workloads.pipeline import example_files, image_files
 from droidbench.workloads.pipeline.description import Description, read_description
@@ -67,18 +69,14 @@ def describe(file: str, reporter: Reporter) -> ModelInfo:
     )
 
 
-def pack(info: ModelInfo, runnable: Callable[[ModelInfo], Path]) -> Path:
-    """The folder to push. `runnable` gives the file that the runtime loads for a model, converted if need be."""
+def pack(info: ModelInfo, convert: Callable[[ModelInfo], Loadable]) -> Path:
+    """The folder to push."""
     pipeline = _read(Path(info.path), Reporter())
     copies: dict[str, Path] = {}
     for written, model in pipeline.models.items():
-        name = pipeline.packed[written]
-        copies[name] = runnable(model)
-        if model.format == "onnx":
-            beside = (Path(file) for file in model.files if file != model.path)
-            copies |= {
-                (Path(name).parent / file.relative_to(Path(model.path).parent)).as_posix(): file for file in beside
-            }
+        packed, loadable = PurePosixPath(pipeline.packed[written]), convert(model)
+        for name, file in loadable.files.items():
+            copies[str(packed if name == loadable.model else packed.parent / name)] = file
 
     def write(folder: Path) -> None:
         (folder / PROGRAM_FILE).write_bytes(pipeline.flat.program.encode())
@@ -107,7 +105,7 @@ def _locate(file: str) -> Path:
         raise UsageError(
             f"{file} is not a file or an example.", f"Name a TOML description, or one of: {', '.join(shipped_ones)}."
         )
-    if path.suffix.lower() in (".onnx", ".tflite", ".nb", ".pdmodel", ".pdiparams"):
+    if format_by_name(path) or path.suffix.lower() == ".pdiparams":
         raise UsageError(f"{file} is a model, not a pipeline's description.", "Time it with `droidbench run`.")
     return path.absolute()
 
@@ -171,9 +169,10 @@ def _check_agrees(model: ModelInfo, earlier: list[ModelInfo]) -> None:
 
 
 def _packed_name(number: int, model: ModelInfo) -> str:
-    name = f"model{number}.{'nb' if model.format == 'paddle' else model.format}"
-    # An ONNX model finds its external weights by their names, which two models may share.
-    return f"model{number}/{name}" if model.format == "onnx" and len(model.files) > 1 else name
+    converted = formats()[model.format].converts_to
+    name = f"model{number}.{converted or model.format}"
+    # A model finds its external weights by their names, which two models may share.
+    return f"model{number}/{name}" if not converted and len(model.files) > 1 else name
 
 
 def _read(path: Path, reporter: Reporter) -> _Pipeline:

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from droidbench.progress import Reporter
-from droidbench.runtimes.runners import runner_for
+from droidbench.runtimes.executables import runner_for
 from droidbench.workloads.pipeline.pack import describe
 from tests import pipelines
 

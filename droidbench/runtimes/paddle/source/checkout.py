@@ -10,6 +10,7 @@ from droidbench.errors import Unavailable, UsageError
 from droidbench.progress import Reporter
 from droidbench.provision import cache, manifest, sources
 from droidbench.provision.manifest import redacted
+from droidbench.runtimes.paddle.paddlelite import CONVERTER_PREFIX
 from droidbench.runtimes.paddle.source.build_script import SCRIPT
 
 REPOSITORY = "https://github.com/PaddlePaddle/Paddle-Lite.git"
@@ -88,7 +89,7 @@ def version(folder: Path) -> str | None:
 def converter(version: str | None) -> str | None:
     """The manifest's converter of the release that a version names."""
     found = re.search(r"(?<![\d.])2\.\d+", version or "")
-    names = [name.removeprefix(manifest.CONVERTER_PREFIX) for name in manifest.entries()]
+    names = [name.removeprefix(CONVERTER_PREFIX) for name in manifest.entries()]
     return next((name for name in names if found and re.fullmatch(rf"{re.escape(found[0])}(rc\d)?", name)), None)
 
 

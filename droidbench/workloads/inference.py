@@ -1,0 +1,23 @@
+"""A round is one inference of one model."""
+
+from pathlib import Path
+
+from droidbench.programs.base import Program
+from droidbench.progress import Reporter
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import ModelSpec
+from droidbench.runtimes.catalogue import model_path
+from droidbench.runtimes.formats import Loadable
+from droidbench.runtimes.models import opaque, read_model
+from droidbench.workloads.base import Convert, Workload
+
+
+class Inference(Workload):
+    runner_flag = "--model"
+
+    def read(self, spec: ModelSpec, program: Program, reporter: Reporter) -> ModelInfo:
+        path, params = model_path(spec.path, reporter), Path(spec.params) if spec.params else None
+        return opaque(path) if program.formats == {"opaque"} else read_model(path, params)
+
+    def prepare(self, info: ModelInfo, convert: Convert) -> Loadable:
+        return convert(info, may_use_device=True)
