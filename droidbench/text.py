@@ -37,6 +37,10 @@ def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
 
 
+def span_of(fewest: int, most: int, noun: str) -> str:
+    return f"{fewest:,} to {count_of(most, noun)}" if most > fewest else count_of(fewest, noun)
+
+
 def shape_text(shape: Sequence[int]) -> str:
     """As in 1x3x?x?, where a free dimension is ?."""
     return "x".join("?" if size < 0 else str(size) for size in shape) or "scalar"

@@ -23,5 +23,7 @@ def print_launches(ready: Ready, as_json: bool) -> None:
                 say(f"{case.id} would fail: {case.failure.message} {case.failure.hint}")
             elif case.skipped:
                 say(f"{case.id} is skipped: {case.skipped}")
-        say(f"{count_of(len(launches), 'launch')}. None was run, and nothing was pushed.")
+        plan = ready.header.plan
+        more = ", and more if those leave doubt" * bool(launches and (plan.until_decided or plan.target_ci))
+        say(f"{count_of(len(launches), 'launch')}{more}. None was run, and nothing was pushed.")
     raise typer.Exit(1 if failed else 0)

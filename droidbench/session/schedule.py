@@ -43,7 +43,7 @@ class Schedule:
         self._begun: set[tuple[int, int]] = set()  # blocks, with their attempts
         self._throttled: set[tuple[int, int]] = set()
         self._timed = defaultdict[tuple[str, int], list[Launch]](list)  # every attempt, by case and block
-        self.screens = States()
+        self.states = States()
         self._ended: set[str] = set()
         self._has_worked: set[str] = set()
         self._forgiven = Counter[str]()
@@ -70,7 +70,7 @@ class Schedule:
         if not launch.attempt and launch.block < self.blocks and launch.purpose in self._purposes[launch.case]:
             self._certain[launch.case] -= 1
         self._begun.add((launch.block, launch.attempt))
-        self.screens.add(launch)
+        self.states.add(launch)
         if launch.purpose == "timed":
             self._timed[launch.case, launch.block].append(launch)
         if launch.throttled and launch.purpose == "timed":
@@ -151,14 +151,14 @@ class Schedule:
             else:
                 redos = 0
             block += 1
-            if allowed and self.screens.changed:
+            if allowed and self.states.changed:
                 yield from self._made_alike(block)
 
-    def lacks_alike(self, block: int) -> str | None:
+    def change_in(self, block: int) -> str | None:
         """What changed, if a case has no launch in this block that ran in the usual state."""
         attempts = (self._timed.get((case, block)) for case in self._purposes if case not in self._ended)
         return next(
-            (self.screens.apart(each[-1]) for each in attempts if each and all(map(self.screens.apart, each))), None
+            (self.states.apart(each[-1]) for each in attempts if each and all(map(self.states.apart, each))), None
         )
 
     def _made_alike(self, blocks: int) -> Iterator[Step]:
@@ -167,7 +167,7 @@ class Schedule:
         while done != len(self._done):
             done = len(self._done)
             for block, attempt in itertools.product(range(blocks), range(1, MAX_REDOS + 1)):
-                if (block, attempt) in self._begun or self.lacks_alike(block):
+                if (block, attempt) in self._begun or self.change_in(block):
                     yield from self._until_done(self._block(block, attempt))
 
     def left(self) -> Iterator[Step]:
@@ -190,12 +190,11 @@ class Schedule:
             return certain + len(list(self._open(self._block(current.block, current.attempt))))
         return certain
 
-    def count_possible(self) -> int:
-        """How many more than those --until-decided or --target-ci may come to."""
-        each = {case: sum(kind != "cold" for kind in kinds) for case, kinds in self._purposes.items()}
+    def count_most(self) -> int:
+        """How many they may come to with --until-decided or --target-ci, redos aside."""
         added = max(0, MOST_BLOCKS - self.blocks) if self._plan.target_ci else 0
-        most = sum(self._certain[case] + added * each[case] for case in each if case not in self._ended)
-        return most - left if (left := self.count_left()) else 0
+        going = {case: kinds for case, kinds in self._purposes.items() if case not in self._ended}
+        return sum(self._certain[case] + added * len(set(kinds) - {"cold"}) for case, kinds in going.items())
 
     def is_complete(self) -> bool:
         return next(self.steps(), None) is None

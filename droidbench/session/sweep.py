@@ -15,7 +15,7 @@ from droidbench.record import store
 from droidbench.record.plan import Plan
 from droidbench.session.ledger import Ledger, exclusive
 from droidbench.session.worker import Worker
-from droidbench.text import count_of
+from droidbench.text import count_of, span_of
 
 
 def start(plan: Plan, command: Sequence[str], out: Path | None, reporter: Reporter) -> Path:
@@ -40,7 +40,8 @@ def carry_out(ready: Ready, folder: store.RunFolder, began: float, reporter: Rep
     if launches := sum(worker.schedule.count_left() for worker in workers):
         configurations = count_of(sum(len(worker.schedule.unfinished()) for worker in workers), "configuration")
         where = workers[0].device.id if len(workers) == 1 else count_of(len(workers), "device")
-        reporter.say(f"{count_of(launches, 'launch')} of {configurations} on {where}, into {folder.path}")
+        most = sum(worker.schedule.count_most() for worker in workers)
+        reporter.say(f"{span_of(launches, most, 'launch')} of {configurations} on {where}, into {folder.path}")
     try:
         _run_all(workers)
     except KeyboardInterrupt:

@@ -1,10 +1,11 @@
 """Tell throttling from the caps that a phone has when it is cool."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from droidbench.analysis.checks import caps
 from droidbench.record.device import THERMAL_STATUSES, Conditions
-from droidbench.record.launch import Effective, Launch
+from droidbench.record.launch import Launch
+from droidbench.record.plan import Configuration
 from droidbench.record.states import Caps, lowest_caps, screen_states
 
 _STEEP = 0.85  # heat does not take a cool phone's cap so far down at once
@@ -13,7 +14,8 @@ _STEEP = 0.85  # heat does not take a cool phone's cap so far down at once
 class Throttling:
     """Learns one device's usual caps from the first cool launch of each load. Only a later drop is throttling."""
 
-    def __init__(self) -> None:
+    def __init__(self, asked: Mapping[str, Configuration]) -> None:
+        self._asked = asked  # by case
         self._usual: dict[bool, dict[Hashable, Caps]] = {True: {}, False: {}}  # with the screen on and off, by load
         self._is_falling: dict[Hashable, bool] = {}
 
@@ -30,11 +32,12 @@ class Throttling:
         """Take in a launch, and return the evidence that it was throttled."""
         if len(states := screen_states(launch)) > 1:  # its caps changed with the screen
             return _status(launch.readings)
-        ran, screen = launch.measurement.effective if launch.measurement else Effective(), False not in states
-        load = (screen, launch.purpose, launch.clusters, ran.backend, ran.threads, len(ran.cores or ()))
+        asked, screen = self._asked[launch.case], False not in states
+        load = (screen, launch.purpose, launch.clusters, asked.backend, asked.threads)
         usual, highest = self._usual[screen], self._highest(screen)
         before, opening = lowest_caps([launch.before], launch.clusters), caps.opening(launch)
-        if self._is_falling.get(load, True) and not _status(launch.readings[:2]) and not caps.drop(before, highest):
+        is_cool = not _status(launch.readings[:2]) and not caps.drop(before, highest)
+        if is_cool and not launch.failure and self._is_falling.get(load, True):
             # A vendor's cap comes down in steps, and one short launch may end before the last.
             self._is_falling[load] = load not in usual and bool(caps.drop(opening, before, _STEEP))
             usual[load] = {cluster: min(cap, usual.get(load, {}).get(cluster, cap)) for cluster, cap in opening.items()}

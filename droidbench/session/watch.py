@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from droidbench.devices.conditions import busy_at_rest
 from droidbench.progress import Task
 from droidbench.record.device import Conditions
 from droidbench.record.launch import Launch
-from droidbench.record.plan import Plan
+from droidbench.record.plan import Configuration, Plan
 from droidbench.session.heat import Heat
 from droidbench.session.throttling import Throttling
 
@@ -24,9 +24,9 @@ _REST_EVERY_S = 30
 
 
 class Watch:
-    def __init__(self, device: Device, plan: Plan, done: Iterable[Launch]) -> None:
+    def __init__(self, device: Device, plan: Plan, asked: Mapping[str, Configuration], done: Iterable[Launch]) -> None:
         self._device, self._plan = device, plan
-        self._throttling = Throttling()
+        self._throttling = Throttling(asked)
         self._heat = Heat(plan, device.probe.conditions, 0)
         self._has_begun, self._vain_switches, self._busy_known = False, 0, -math.inf
         for launch in done:

@@ -23,7 +23,7 @@ from droidbench.session.ledger import Ledger
 from droidbench.session.occupation import await_return, occupied
 from droidbench.session.schedule import Schedule, Step
 from droidbench.session.watch import Watch
-from droidbench.text import count_of
+from droidbench.text import span_of
 
 # How often the way to a phone may be lost with no launch finished in between.
 MAX_RETRIES = 3
@@ -46,8 +46,9 @@ class Worker:
         self._launcher = Launcher(self.device, reporter)
         self._checker = Checker(self._launcher, ledger.folder, self._time_left_s)
         self._checked = {launch.case for launch in done if launch.check}
-        self._axes = telling_axes([each.case.configuration for each in cases])
-        self._watch = Watch(self.device, self._plan, [launch for launch in done if launch.case in self._cases])
+        asked = {each.case.id: each.case.configuration for each in cases}
+        self._axes = telling_axes(list(asked.values()))
+        self._watch = Watch(self.device, self._plan, asked, [launch for launch in done if launch.case in asked])
         self._finished = self._retries = 0
 
     def run(self) -> None:
@@ -56,7 +57,7 @@ class Worker:
             try:
                 self._persist(task)
             except _OutOfTime:
-                left = count_of(self.schedule.count_left(), "launch")
+                left = span_of(self.schedule.count_left(), self.schedule.count_most(), "launch")
                 self._warn("max_time", f"--max-time ended the run on {self.device.id} with {left} to go.")
             except Failed as error:
                 if isinstance(error, Busy) and error.twin and not self._finished:
@@ -84,7 +85,7 @@ class Worker:
         while not self.schedule.is_complete():
             try:
                 with occupied(self.device, self._plan, min(wait_s, self._time_left_s()), task, self._warn) as check:
-                    self._watch.begin(self.schedule.count_left())
+                    self._watch.begin(self.schedule.count_most())
                     self._stage(task)
                     self._launch_all(task, check)
                 return
@@ -147,7 +148,7 @@ class Worker:
                 block = (step.block, step.attempt)
                 task.update(total=self._finished + self.schedule.count_left(step))
                 if step.attempt:
-                    why = "its screen changed" if self.schedule.lacks_alike(step.block) else "it throttled"
+                    why = f"its {what} changed" if (what := self.schedule.change_in(step.block)) else "it throttled"
                     self._reporter.say(f"{self.device.id}: redoing block {step.block + 1}, since {why}.")
                     self._watch.try_again()
             self._launch(step, task, check_lock)
@@ -155,8 +156,9 @@ class Worker:
             task.advance()
             is_time_to_estimate = count == self._finished == min(3, len(self._cases))  # once, and not after a retry
             if is_time_to_estimate and (left := self.schedule.count_left(step)):
-                estimate = duration_text(max(1, left * (time.monotonic() - began) / count))
-                self._reporter.say(f"{self.device.id}: about {estimate} for the other {count_of(left, 'launch')}.")
+                counts, each_s = (left, max(left, self.schedule.count_most())), (time.monotonic() - began) / count
+                estimate = " to ".join(dict.fromkeys(duration_text(max(1, number * each_s)) for number in counts))
+                self._reporter.say(f"{self.device.id}: about {estimate} for the other {span_of(*counts, 'launch')}.")
 
     def _launch(self, step: Step, task: Task, check_lock: Callable[[], None]) -> None:
         prepared = self._cases[step.case]
@@ -190,6 +192,6 @@ class Worker:
             check=self._checker.check(prepared, launch.measurement) if checks and launch.measurement else None,
         )
         self.schedule.add(launch)
-        self._ledger.append(launch, needs_format=2 if self.schedule.screens.changed else 1)
+        self._ledger.append(launch, needs_format=2 if self.schedule.states.changed else 1)
         if launch.check:
             self._checked.add(step.case)

@@ -5,11 +5,15 @@ import shlex
 import pytest
 
 from droidbench.errors import UsageError
+from droidbench.progress import Reporter
 from tests.sweeps import measure, results, resume, scripted
 
 
 def test_until_decided_drops_the_losers_and_keeps_older_readers_out(rack, tmp_path):
-    run = measure(tmp_path, **scripted(tmp_path), threads=[1, 2], until_decided=True)
+    reporter, said = Reporter(), []
+    reporter.say = said.append
+    run = measure(tmp_path, **scripted(tmp_path), threads=[1, 2], until_decided=True, reporter=reporter)
+    assert said[0].startswith("6 to 48 launches of") and said[1].endswith("for the other 4 to 46 launches.")
     found = [(each["launches"], each["versus_best"]["verdict"], each["status"]) for each in results(run)]
     assert found == [(3, "slower", "ok"), (5, "best", "ok")]
     assert "incomplete" not in str(results(run))

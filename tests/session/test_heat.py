@@ -1,9 +1,11 @@
 from droidbench.progress import Task
 from droidbench.record.device import Conditions
-from droidbench.record.launch import Effective, Launch, Measurement
-from droidbench.record.plan import Plan
+from droidbench.record.launch import Launch
+from droidbench.record.plan import Configuration, Plan
 from droidbench.session.heat import Heat
 from droidbench.session.throttling import Throttling
+
+ASKED = {"a": Configuration(threads=1), "b": Configuration(threads=1), "more": Configuration(threads=4)}
 
 
 def heat(launches=8, **plan):
@@ -21,7 +23,7 @@ def cool(heat, celsius, status=lambda s: 0):
         return Conditions(temperature_c=celsius(now[0]), thermal_status=status(now[0]))
 
     heat.latest = read()
-    return heat.cool(read, lambda reading: Throttling().at_rest(reading, None), pause, Task(), 1e9, lambda: now[0])
+    return heat.cool(read, lambda reading: Throttling(ASKED).at_rest(reading, None), pause, Task(), 1e9, lambda: now[0])
 
 
 def test_it_waits_until_the_phone_is_near_its_first_temperature():
@@ -53,22 +55,21 @@ def test_a_longer_cooldown_waits_for_a_slower_fall():
     assert cool(heat(cooldown_s=600), lambda s: 36 - s / 40) == 120
 
 
-def launch(before, after, case="a", threads=1, clusters=(1,), status=0, screen=True):
+def launch(before, after, case="a", clusters=(1,), status=0, screen=True):
     """The caps are the big cluster's, in MHz, and the little one's are half of them."""
     before, after = (
         Conditions(caps_khz=(mhz * 500, mhz * 1000), thermal_status=status, screen_on=screen) for mhz in (before, after)
     )
-    ran = Measurement(effective=Effective(threads=threads))
-    return Launch(case=case, before=before, after=after, clusters=clusters, measurement=ran)
+    return Launch(case=case, before=before, after=after, clusters=clusters)
 
 
 def throttled(*launches):
-    throttling = Throttling()
+    throttling = Throttling(ASKED)
     return [bool(throttling.observe(each)) for each in launches]
 
 
 def test_throttling_shows_in_the_status_or_in_a_later_drop():
-    assert Throttling().observe(launch(2800, 2800, status=2)) == "thermal status 2, moderate"
+    assert Throttling(ASKED).observe(launch(2800, 2800, status=2)) == "thermal status 2, moderate"
     assert throttled(launch(2800, 2800), launch(2800, 2000), launch(2000, 2000, "b")) == [False, True, True]
 
 
@@ -78,12 +79,12 @@ def test_a_cap_under_load_is_learnt_and_a_drop_below_it_is_still_throttling():
 
 
 def test_more_threads_may_meet_a_lower_cap():
-    assert throttled(launch(2800, 2800), *[launch(2800, 2400, "b", 4)] * 2) == [False] * 3
+    assert throttled(launch(2800, 2800), *[launch(2800, 2400, "more")] * 2) == [False] * 3
 
 
 def test_a_load_is_learnt_once_whatever_its_model_and_excuses_no_other():
     assert throttled(launch(2800, 2600), launch(2800, 2450, "b"), launch(2800, 2450)) == [False, True, True]
-    assert throttled(launch(2800, 2800), launch(2800, 2400, "b", 4), launch(2800, 2400)) == [False, False, True]
+    assert throttled(launch(2800, 2800), launch(2800, 2400, "more"), launch(2800, 2400)) == [False, False, True]
 
 
 def test_a_hot_launch_teaches_nothing():

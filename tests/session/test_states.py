@@ -4,7 +4,6 @@ import pytest
 from msgspec.structs import replace
 
 from droidbench.analysis.summary import summarise
-from droidbench.record.launch import Effective
 from droidbench.session.schedule import Schedule
 from droidbench.session.throttling import Throttling
 from tests.records import case, codes, launch, only, reading, record, steady
@@ -14,13 +13,17 @@ def play(mhz=lambda n: 2800, screen=lambda n: True, cases=1, launches=8, **plan)
     """`mhz` and `screen` give the nth reading. A launch lies between two, and takes 10 ms at 2800 MHz."""
     threads = {f"t{count}": count for count in range(1, cases + 1)}
     run = record([case(name, threads=count) for name, count in threads.items()], [], launches=launches, **plan)
-    purposes, throttling, done = {name: ["timed"] for name in threads}, Throttling(), []
+    purposes, throttling, done = (
+        {name: ["timed"] for name in threads},
+        Throttling({each.id: each.configuration for each in run.header.cases}),
+        [],
+    )
     schedule = Schedule(run.header, "A1", purposes)
     for n, step in enumerate(schedule.steps()):
         before, after = (reading(cap_khz=round(mhz(at) * 1000), screen_on=screen(at)) for at in (n, n + 1))
         fields = {"before": before, "after": after, "clusters": (1,), "attempt": step.attempt}
-        ms, ran = 56_000 / (mhz(n) + mhz(n + 1)), Effective(threads=threads[step.case])
-        each = launch(step.case, [ms], step.block, effective=ran, **fields)
+        ms = 56_000 / (mhz(n) + mhz(n + 1))
+        each = launch(step.case, [ms], step.block, **fields)
         done.append(replace(each, throttled=throttling.observe(each)))
         schedule.add(done[-1])
     assert Schedule(run.header, "A1", purposes, done).is_complete()

@@ -70,12 +70,12 @@ def test_a_run_that_is_cut_anywhere_resumes_to_the_same_launches(stop, seed):
 
 @pytest.mark.parametrize(
     ("plan", "counted"),
-    [({"until_decided": True, "launches": 24}, (9, 63)), ({"target_ci": 0.02}, (24, 96)), ({}, (24, 0))],
+    [({"until_decided": True, "launches": 24}, (9, 72)), ({"target_ci": 0.02}, (24, 120)), ({}, (24, 24))],
 )
 def test_launches_that_may_come_are_counted_beside_those_that_will(plan, counted):
     header = Header(droidbench="0", created="", plan=Plan(**plan), cases=RIVALS)
     schedule = Schedule(header, "A1", {name: ["timed"] for name in NAMES})
-    assert (schedule.count_left(), schedule.count_possible()) == counted
+    assert (schedule.count_left(), schedule.count_most()) == counted
 
 
 def test_the_limit_is_24_unless_launches_gives_another(tmp_path):
