@@ -44,3 +44,7 @@ def span_of(fewest: int, most: int, noun: str) -> str:
 def shape_text(shape: Sequence[int]) -> str:
     """As in 1x3x?x?, where a free dimension is ?."""
     return "x".join("?" if size < 0 else str(size) for size in shape) or "scalar"
+
+
+def options_text(options: dict[str, str]) -> str:
+    return " ".join(f"{key}={value}" for key, value in sorted(options.items()))

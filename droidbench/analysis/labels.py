@@ -14,17 +14,11 @@ def shapes_text(shapes: Sequence[Shape] | None) -> str:
     return ":".join(map(shape_text, shapes or ()))
 
 
-def options_text(options: dict[str, str]) -> str:
-    return " ".join(f"{key}={value}" for key, value in sorted(options.items()))
-
-
 AXES: dict[str, Callable[[Configuration], str | None]] = {
     "runtime": lambda c: c.runtime,
     "program": lambda c: c.program,
-    "abi": lambda c: c.abi,
-    **{name: axis.text for name, axis in plan.AXES.items()},
-    "options": lambda c: options_text(c.options),
 }
+AXES |= {name: axis.text for name, axis in plan.AXES.items()}
 
 
 def item_shapes(configuration: Configuration) -> tuple[Shape, ...] | None:
@@ -36,7 +30,16 @@ def item_shapes(configuration: Configuration) -> tuple[Shape, ...] | None:
 def telling_axes(configurations: Collection[Configuration]) -> list[str]:
     """Backend and threads, which every reader looks for, and whatever else varies."""
     varying = [axis for axis, text in AXES.items() if len({text(each) for each in configurations}) > 1]
-    return [axis for axis in AXES if axis in varying or axis in ("backend", "threads")]
+    return [axis for axis in AXES if axis in (*varying, "backend", "threads") and axis not in _unranked()]
+
+
+def _unranked() -> list[str]:
+    return [name for name, axis in plan.AXES.items() if not axis.is_ranked]
+
+
+def job_text(configuration: Configuration) -> str:
+    """What, besides its model and shapes, sets a configuration apart from those that it is not ranked with."""
+    return settings(configuration, _unranked())
 
 
 def settings(configuration: Configuration, axes: Sequence[str]) -> str:
@@ -45,7 +48,7 @@ def settings(configuration: Configuration, axes: Sequence[str]) -> str:
 
 def model_text(configuration: Configuration, with_shape: bool) -> str:
     name = configuration.model or ""
-    words = [name, shapes_text(item_shapes(configuration)) if with_shape else ""]
+    words = [name, shapes_text(item_shapes(configuration)) if with_shape else "", job_text(configuration)]
     if configuration.baseline and "baseline" not in name:
         words.append("(baseline)")
     return " ".join(filter(None, words))

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,13 +12,13 @@ from droidbench.errors import UsageError
 from droidbench.plan import limits
 from droidbench.plan.settings import SETTINGS, flag
 from droidbench.plan.shapes import batch_of, resolve_shapes
-from droidbench.record.backends import CPU
+from droidbench.record.backends import BACKENDS, CPU
 from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import AXES, Axis, Configuration, ModelSpec, Plan
 
-# What a program must have for a setting. For an axis it must have the axis's name.
-_FEATURES = {"opencl_threads": "threads", "option": "options", "save_outputs": "outputs"}
+# What a program must have for a setting. For another axis it must have the axis's name.
+_FEATURES = {"abi": None, "opencl_threads": "threads", "option": "options", "save_outputs": "outputs"}
 _FEATURES |= {name: name for name in ("input_shape", "input", "warmup", "duration", "rate")}
 
 
@@ -26,7 +27,7 @@ def check_features(plan: Plan, spec: ModelSpec, program: str, features: Collecti
     asked = {
         flag("threads" if name == "opencl_threads" else name): feature
         for name, it in SETTINGS.items()
-        if (feature := it.axis.name if it.axis else _FEATURES.get(name))
+        if (feature := _FEATURES.get(name, it.axis.name if it.axis else None))
         and getattr(spec if it.of_model else plan, it.field) != it.default
     }
     for given, feature in (asked | ({"`droidbench profile`": "profile"} if plan.kind == "profile" else {})).items():
@@ -40,21 +41,23 @@ def expand(
     plan: Plan, spec: ModelSpec, info: ModelInfo, data: Mapping[int, Shape], features: Collection[str]
 ) -> list[Configuration]:
     """One model's configurations, in the order of the plan's lists. A program's part in them is added later."""
-    lengths = {name: len(getattr(plan, axis.listed_in)) or 1 for name, axis in AXES.items()}
-    lengths["threads"] = max(lengths["threads"], len(plan.opencl_threads))
-    count = math.prod(lengths.values()) * (len(spec.input_shapes) or 1)
+    lists = {name: getattr(plan, axis.listed_in) for name, axis in AXES.items()}
+    lists["threads"] = max(plan.threads, plan.opencl_threads, key=len)
+    lengths = (len(each) for it in lists.values() for each in (it.values() if isinstance(it, dict) else [it]))
+    count = math.prod(filter(None, (*lengths, len(spec.input_shapes))))
     limits.check(count, limits.CONFIGURATIONS, "configurations", "Sweep fewer values at a time.")
 
-    found = []
-    for typed, batch in itertools.product(spec.input_shapes or (None,), plan.batches or (None,)):
-        shapes = _shapes(info, typed, data, batch, features)
+    def multiplied(found: list[Configuration], sizing: bool) -> list[Configuration]:
+        for axis in (axis for axis in AXES.values() if axis.sizes_inputs == sizing):
+            found = [replace(c, **{axis.name: it}) for c in found for it in _values(axis, plan, c, info, features)]
+        return found
+
+    shaped, sized = [], multiplied([Configuration(model=info.name, options=plan.options)], True)
+    for typed, each in itertools.product(spec.input_shapes or (None,), sized):
+        shapes = _shapes(info, typed, data, each.batch, features)
         usual = batch_of(info, shapes) if shapes else 1 if plan.command and "batch" in features else None
-        found.append(Configuration(model=info.name, input_shapes=shapes, batch=batch or usual, options=plan.options))
-    for axis in (axis for axis in AXES.values() if axis.name != "batch"):  # the batch is part of the shapes
-        found = [
-            replace(each, **{axis.name: value}) for each in found for value in _values(axis, plan, each, info, features)
-        ]
-    return list({repr(each): each for each in found}.values())
+        shaped.append(replace(each, input_shapes=shapes, batch=each.batch or usual))
+    return list({repr(each): each for each in multiplied(shaped, False)}.values())
 
 
 def _values(
@@ -62,10 +65,17 @@ def _values(
 ) -> tuple[Any, ...]:
     """The plan's list or else the default, for a configuration that has the axes before this one."""
     listed, backend, offered = getattr(plan, axis.listed_in), begun.runs_on, axis.name in features
+    if isinstance(listed, dict):
+        # opencl_tune does nothing on the CPU, which would be timed again under each of its values.
+        others = tuple(f"{it.name}_" for it in BACKENDS.values() if it != backend and it.processor != CPU.processor)
+        keys = [key for key in listed if axis.name != "options" or not key.startswith(others)]
+        pairs = ([(key, value) for value in listed[key]] for key in keys)
+        return tuple(getattr(begun, axis.name) | dict(chosen) for chosen in itertools.product(*pairs))
     if axis.name == "threads" and not backend.uses_threads:
         listed = plan.opencl_threads or listed[:1]
     chosen_by_program = None if backend.precision else info.precision
     defaults = {
+        "abi": plan.abi,
         "backend": info.backend or (CPU.name if offered or not plan.command else None),
         "threads": 1 if offered else None,
         "power_mode": "high" if offered else None,
@@ -82,10 +92,22 @@ def _shapes(
     return resolve_shapes(info, typed, data, batch)
 
 
+def id_words(plan: Plan, configuration: Configuration) -> Iterator[str]:
+    """The axes' part of a result's id."""
+    for axis in AXES.values():
+        value, listed = getattr(configuration, axis.name), getattr(plan, axis.listed_in)
+        if isinstance(value, dict):
+            value = "-".join(f"{key}-{value[key]}" for key in listed if key in value)
+        if value not in (None, "") and len(listed) >= axis.in_id_from:
+            yield re.sub(r"[^\w.]+", "-", f"{axis.prefix}{value}", flags=re.ASCII)[:80].strip("-.")
+
+
 def is_excluded(plan: Plan, configuration: Configuration, names: Mapping[str, list[str]]) -> bool:
     """A configuration is left out if it has one of the listed values on every axis of some exclusion."""
 
     def matches(axis: str, listed: tuple[str, ...]) -> bool:
+        if isinstance(table := getattr(configuration, axis, None), dict):
+            return all(f"{key}={table.get(key, '')}" in listed for key in {each.partition("=")[0] for each in listed})
         ours = names.get(axis) or [str(getattr(configuration, axis))]
         return any(value in listed for value in ours)
 

@@ -76,6 +76,15 @@ def _table(file: TomlFile, where: Where, table: object, known: Mapping[str, Sett
     return {name: _read(file, at, name, known[name], value) for name, at, value in entries}
 
 
+def _exclusion(table: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    """By the fields of Configuration. An axis with keys has KEY=VALUE words."""
+    found = {}
+    for name, read in table.items():
+        words = [f"{key}={each}" for key in read for each in read[key]] if isinstance(read, dict) else map(str, read)
+        found[axis.name if (axis := _EXCLUDABLE[name].axis) else name] = tuple(words)
+    return found
+
+
 def read_plan_file(path: Path) -> Written:
     file, written = read_toml(path), Written()
     for name, where, value in _entries(file, (), file.data, ["model", "exclude", *SETTINGS]):
@@ -86,8 +95,7 @@ def read_plan_file(path: Path) -> Written:
                 if "path" not in written.models[-1]:
                     raise file.error(at, "this model has no path.", 'Add path = "FILE".')
         elif name == "exclude":
-            tables = (_table(file, at, row, _EXCLUDABLE) for at, row in rows)
-            written.exclusions += [{axis: tuple(map(str, each)) for axis, each in table.items()} for table in tables]
+            written.exclusions += [_exclusion(_table(file, at, row, _EXCLUDABLE)) for at, row in rows]
         else:
             written.settings[name] = _read(file, where, name, SETTINGS[name], value)
     return written

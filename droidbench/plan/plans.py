@@ -46,7 +46,7 @@ def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object],
     specs = [_model(written.settings | table | flags) for table in tables]
     plan = Plan(kind=kind, models=tuple(specs), exclusions=tuple(written.exclusions), **_fields(settings))
     _check(plan)
-    return plan
+    return replace(plan, abi=plan.abis[0]) if len(plan.abis) == 1 else plan
 
 
 def amend_plan(plan: Plan, given: Mapping[str, object]) -> Plan:
@@ -67,6 +67,10 @@ def _fields(settings: Mapping[str, Any], of_model: bool = False) -> dict[str, An
 def _merge(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     settings = written | flags
     settings |= {name: table | flags.get(name, {}) for name, table in written.items() if isinstance(table, dict)}
+    for key in sorted(settings.get("option", {}).keys() & settings.get("sweep", {}).keys()):
+        if (key in flags.get("option", {})) == (swept := key in flags.get("sweep", {})):
+            raise UsageError(f"--option and --sweep both give {key}.", "Give it in one of them.")
+        del settings["option" if swept else "sweep"][key]
     for one, other in _RIVALS:
         if settings.get(one) and settings.get(other):
             if (one in flags) != (other in flags):
@@ -83,7 +87,13 @@ def _model(settings: Mapping[str, Any]) -> ModelSpec:
 
 def _check(plan: Plan) -> None:
     has_baseline = plan.baseline or plan.baseline_libs
+    excluded = {pair.partition("=")[0] for each in plan.exclusions for pair in each.get("options", ())}
     faults = (
+        (
+            strays := sorted(excluded - {*plan.sweeps, *plan.options}),
+            f"An [[exclude]] names {', '.join(strays)}, which the run does not sweep.",
+            "Use a key of --sweep.",
+        ),
         (
             plan.round_pattern and not plan.command,
             "--round-pattern is for --command.",

@@ -14,6 +14,7 @@ from droidbench.plan import limits, values
 from droidbench.record.backends import BACKENDS
 from droidbench.record.base import POWER_MODES
 from droidbench.record.metrics import METRICS
+from droidbench.record.model import QUANTISED
 from droidbench.record.plan import AXES, Axis, Kind, ModelSpec, Plan
 
 
@@ -60,8 +61,11 @@ Inputs = Annotated[Paths, Setting(values.words, "[NAME=]FILE.npy")]
 Shapes = Annotated[str | Sequence[int] | Iterable[str | Sequence[int]] | None, Setting(values.shapes, "SHAPE")]
 Threads = Annotated[Numbers, Setting(values.counts(limits.THREADS), "LIST")]
 PowerModes = Annotated[int | str | Iterable[int | str] | None, Setting(values.power_modes, "LIST", POWER_MODES)]
-Precisions = Annotated[Words, Setting(values.precisions, "LIST", ("fp32", "fp16"))]
 MetricName = Annotated[str | None, Setting(values.metric, "METRIC", tuple(METRICS))]
+Precisions = Annotated[Words, Setting(values.some_of("fp32", "fp16", *QUANTISED), "LIST", ("fp32", "fp16"))]
+_ABIS = ("arm64-v8a", "armeabi-v7a", "x86_64")
+Abis = Annotated[Words, Setting(values.some_of(*_ABIS), "LIST", _ABIS)]
+Lists = Annotated[Pairs, Setting(values.lists(values.listed), "KEY=A,B")]
 
 _BACKENDS = ", ".join(it.name + f" (or {', '.join(it.aliases)})" * bool(it.aliases) for it in BACKENDS.values())
 
@@ -81,7 +85,8 @@ class _Axes(TypedDict, total=False):
     precision: Annotated[Precisions, "fp32, fp16. Default: the model's; fp16 on OpenCL."]
     batch: Annotated[Numbers, Setting(values.counts(limits.BATCH), "LIST"), "Batch sizes. Default: the model's."]
     opencl_threads: Annotated[Threads, "Thread counts for OpenCL. Default: the first of --threads."]
-    abi: Annotated[str | None, Setting(values.abi, "ABI", values.ABIS), "Default: the phone's first."]
+    abi: Annotated[Abis, f"{', '.join(_ABIS)}. Default: the phone's first."]
+    sweep: Annotated[Lists, "Any --option as an axis, like graph_optimization=none,all; repeatable."]
     option: Annotated[Pairs, Setting(values.pairs, "KEY=VALUE"), "A setting of the runtime; repeatable."]
 
 
@@ -149,7 +154,7 @@ _GROUPS |= {_Verdicts: "Verdicts and gates", _Phone: "The phone", _Programs: "An
 def _declared(name: str, group: str, form: Setting, help: str) -> Setting:
     """A setting's field has its name, perhaps in the plural or with a unit."""
     defaults = asdict(Plan()) | (of_model := asdict(ModelSpec(path="")))
-    [field] = (name + ending for ending in ("", "s", "es", "_s", "_hz", "_c") if name + ending in defaults)
+    field = next(name + ending for ending in ("s", "es", "_s", "_hz", "_c", "") if name + ending in defaults)
     return replace(form, help=help, group=group, field=field, of_model=field in of_model, default=defaults[field])
 
 
@@ -178,7 +183,7 @@ def as_words(given: Mapping[str, object]) -> list[str]:
             continue
         read = read_flags({name: value})[name]
         if isinstance(read, dict):
-            parts = [f"{key}={each}" for key, each in read.items()]
+            parts = [f"{key}={','.join(map(str, values.items(each)))}" for key, each in read.items()]
         elif SETTINGS[name].metavar == "LIST":
             parts = [",".join(map(str, read))]
         else:

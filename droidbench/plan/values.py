@@ -14,12 +14,10 @@ from droidbench.plan.toml_file import suggestion
 from droidbench.record.backends import BACKENDS
 from droidbench.record.base import POWER_MODES, PowerMode
 from droidbench.record.metrics import metric_named
-from droidbench.record.model import QUANTISED
 
 T = TypeVar("T")
 Reader = Callable[[object, str], T]  # takes the value, and the setting's name for messages
 
-ABIS = ("arm64-v8a", "armeabi-v7a", "x86_64")
 _POWER_MODES = {key: mode for number, mode in enumerate(POWER_MODES) for key in (mode, str(number))}
 
 
@@ -115,33 +113,45 @@ def power_modes(value: object, name: str) -> tuple[PowerMode, ...]:
     return tuple(dict.fromkeys(_choose(part, name, _POWER_MODES) for part in parts))
 
 
-def precisions(value: object, name: str) -> tuple[str, ...]:
-    known = {each: each for each in ("fp32", "fp16", *QUANTISED)}
-    return tuple(dict.fromkeys(_choose(part, name, known) for part in listed(value, name)))
-
-
-def abi(value: object, name: str) -> str:
-    return _choose(word(value, name), name, {each: each for each in ABIS})
+def some_of(*choices: str) -> Reader[tuple[str, ...]]:
+    known = {each: each for each in choices}
+    return lambda value, name: tuple(dict.fromkeys(_choose(part, name, known) for part in listed(value, name)))
 
 
 def metric(value: object, name: str) -> str:
     return metric_named(word(value, name)).name
 
 
-def pairs(value: object, name: str) -> dict[str, str]:
-    """A table, or KEY=VALUE words."""
+def _split(value: object, name: str) -> list[tuple[str, str]]:
+    """A table, or KEY=VALUE words. A key comes once for each item of its list."""
     if isinstance(value, Mapping):
-        value = [
-            f"{key}={str(each).lower() if isinstance(each, bool) else text(each, name)}" for key, each in value.items()
-        ]
+        found = ((key, each) for key, several in value.items() for each in items(several) or [several])
+        value = [f"{key}={str(each).lower() if isinstance(each, bool) else text(each, name)}" for key, each in found]
     split = [each.partition("=") for each in words(value, name)]
     for key, equals, _ in split:
         if not equals or not key.strip():
             raise UsageError(f"{name} has {key + equals!r:.60}, which is not KEY=VALUE.", "Write it like provider=cpu.")
-    found = {key.strip(): each for key, _, each in split}
-    if twice := next((key for key, _, each in split if found[key.strip()] != each), None):
-        raise UsageError(f"{name} gives {twice} two values.", "Keep one: it is not an axis of the sweep.")
+    return [(key.strip(), each) for key, _, each in split]
+
+
+def pairs(value: object, name: str) -> dict[str, str]:
+    found = dict(split := _split(value, name))
+    if twice := next((key for key, each in split if found[key] != each), None):
+        cure = f"Keep one, or compare them with --sweep {twice}=A,B." if name.endswith("option") else "Keep one."
+        raise UsageError(f"{name} gives {twice} two values.", cure)
     return found
+
+
+def lists(read: Reader[T]) -> Reader[dict[str, T]]:
+    """A reader of KEY=A,B."""
+
+    def read_all(value: object, name: str) -> dict[str, T]:
+        found: dict[str, list[str]] = {}
+        for key, each in _split(value, name):
+            found.setdefault(key, []).append(each)
+        return {key: read(each, f"{name} {key:.60}") for key, each in found.items()}
+
+    return read_all
 
 
 def environment(value: object, name: str) -> dict[str, str]:

@@ -188,7 +188,7 @@ class Builds:
         if build is None:
             return placed
         elf = preflight.read_elf(build.path)
-        if elf and self.plan.abi and elf.abi != asked.abi:
+        if elf and (self.plan.abi or self.plan.abis) and elf.abi != asked.abi:
             message = f"{build.path.name} is built for {elf.abi}, and --abi says {asked.abi}."
             raise Failed("wrong_abi", message, "Leave out --abi, or give another --binary.")
         search = self.plan.env.get("LD_LIBRARY_PATH", "").split(":")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from droidbench.devices.base import Device
 from droidbench.errors import DroidbenchError, Failed, Unavailable, Unsupported, UsageError
 from droidbench.plan import cores, limits
-from droidbench.plan.configurations import check_features, is_excluded
+from droidbench.plan.configurations import check_features, id_words, is_excluded
 from droidbench.plan.obstacles import why_not
 from droidbench.prepare import duplicates, preflight
 from droidbench.prepare.builds import Builds
@@ -89,19 +89,19 @@ def check_something_is_left(cases: Sequence[PreparedCase]) -> None:
 
 def _listed(models: Sequence[Model], device: Device, builds: Builds, prefix: str) -> Iterator[PreparedCase]:
     plan, program, taken = builds.plan, builds.program, Counter[str]()
-    abi = plan.abi or builds.abi(device)
+    abi = builds.abi(device)
     warmup = program.default_warmup if plan.warmup is None else plan.warmup
     repeats = plan.repeats if program.takes_repeats and not plan.duration_s else None
     for model in models:
         runtime = program.runtime or model.info.runtime
         names = {"model": model.names, "device": [device.id, device.facts.serial or ""]}
         for axes in model.configurations:
-            if is_excluded(plan, axes, names):
-                continue
             asked = replace(
-                axes, runtime=runtime, program=program.name, abi=abi, warmup=warmup, repeats=repeats,
+                axes, runtime=runtime, program=program.name, abi=axes.abi or abi, warmup=warmup, repeats=repeats,
                 baseline=model.baseline,
             )  # fmt: skip
+            if is_excluded(plan, asked, names):
+                continue
             name = prefix + _name(plan, model, asked)
             taken[name.casefold()] += 1  # some file systems ignore case
             name += f"~{taken[name.casefold()]}" * (taken[name.casefold()] > 1)
@@ -126,11 +126,7 @@ def _name(plan: Plan, model: Model, asked: Configuration) -> str:
         slug(model.info.name, 40),
         "baseline" if asked.baseline and "baseline" not in model.info.name else None,
         shape and slug(shape, 30),
-        asked.backend,
-        asked.threads and f"t{asked.threads}",
-        asked.power_mode,
-        asked.precision,
-        plan.batches and f"b{asked.batch}",
+        *id_words(plan, asked),
     )
     return "-".join(str(part) for part in parts if part)
 
@@ -138,7 +134,8 @@ def _name(plan: Plan, model: Model, asked: Configuration) -> str:
 def _why_skipped(plan: Plan, program: Program, model: Model, asked: Configuration, device: Device) -> str | None:
     facts = device.facts
     if facts.abis and asked.abi not in facts.abis:
-        return f"{facts.id} runs {', '.join(facts.abis)}, and not {asked.abi}. Leave out --abi."
+        cure = "Leave it out of --abi." if len(plan.abis) > 1 else "Leave out --abi."
+        return f"{facts.id} runs {', '.join(facts.abis)}, and not {asked.abi}. {cure}"
     if reason := why_not(asked, model.info, facts, asked.abi):
         return reason
     is_host_runner = isinstance(program, Runner) and not plan.binary and not device.is_phone

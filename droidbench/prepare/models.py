@@ -15,12 +15,14 @@ from droidbench.plan.configurations import check_features, expand
 from droidbench.plan.shapes import split_input
 from droidbench.prepare import layout
 from droidbench.programs.base import Program
+from droidbench.programs.options import check_options, is_known
 from droidbench.progress import Reporter
 from droidbench.provision.hashes import artifact
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, ModelSpec, Plan
 from droidbench.record.run import Artifact
-from droidbench.runtimes.table import formats
+from droidbench.runtimes.runner import Runner
+from droidbench.runtimes.table import formats, runtime_named
 from droidbench.workloads import inputs
 from droidbench.workloads.table import WORKLOADS
 
@@ -79,6 +81,18 @@ def _unique_names(infos: list[ModelInfo]) -> list[str]:
     return names
 
 
+def _swept_for(info: ModelInfo, infos: list[ModelInfo], plan: Plan, program: Program) -> Plan:
+    """The plan, less the keys of --sweep that only another model's runtime knows."""
+    if not isinstance(program, Runner):
+        return plan
+    tables = {str(each.runtime): runtime_named(each.runtime).options for each in infos}
+    every = {key: () for table in tables.values() for key in table}
+    check_options(f"The runner for {' and '.join(tables)}", dict.fromkeys(plan.sweeps, ""), every)
+    return replace(
+        plan, sweeps={key: it for key, it in plan.sweeps.items() if is_known(key, tables[str(info.runtime)])}
+    )
+
+
 def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]:
     """The plan's models and, after them, the old side of a baseline."""
     read = [_read(plan, spec, program, reporter) for spec in plan.models]
@@ -87,17 +101,21 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
             plan, replace(plan.models[0], path=plan.baseline, name=None, params=None), program, reporter
         )
         read.append((old_spec, replace(old, name=f"{old.name} (baseline)") if old.name == read[0][1].name else old))
-    models = []
-    for index, ((spec, info), name) in enumerate(zip(read, _unique_names([info for _, info in read]), strict=True)):
+    models, infos = [], [info for _, info in read]
+    for index, ((spec, info), name) in enumerate(zip(read, _unique_names(infos), strict=True)):
         info = replace(info, name=name)
         check_features(plan, spec, program.name, program.features)
         data = inputs.given_files(spec.inputs, info)
         named = zip((split_input(typed)[0] for typed in spec.inputs), data.values(), strict=True)
         spec = replace(spec, inputs=tuple(f"{tensor}={path}" if tensor else str(path) for tensor, path in named))
-        configurations = expand(plan, spec, info, inputs.shapes_of(data), program.features)
+        own = _swept_for(info, infos, plan, program)
+        configurations = expand(own, spec, info, inputs.shapes_of(data), program.features)
         if "input" in program.features:
             inputs.check_sizes(info, (each.input_shapes or () for each in configurations))
         models.append(Model(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))
+    for key in plan.sweeps:
+        if not any(key in each.options for model in models for each in model.configurations):
+            raise UsageError(f"--sweep {key} is for a backend that the run does not use.", "Add it to --backend.")
     if plan.baseline_libs and not plan.baseline:
         models += [dataclasses.replace(each, baseline=True) for each in models]
     count = sum(len(model.configurations) for model in models)

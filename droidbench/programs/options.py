@@ -10,17 +10,19 @@ Known = Mapping[str, tuple[str, ...] | range]
 OPENCL_TUNE_MODES = ("none", "rapid", "normal", "exhaustive")  # Paddle Lite's
 
 
+def is_known(key: str, known: Known) -> bool:
+    group, dot, rest = key.partition(".")
+    return group + dot in known and bool(rest) == bool(dot)
+
+
 def check_options(owner: str | None, options: Mapping[str, str], known: Known) -> None:
     """Refuse an option that would do nothing."""
     for key, value in options.items():
-        group, dot, rest = key.partition(".")
-        if dot and rest and group + dot in known:
-            continue
-        if dot or key not in known:
+        if not is_known(key, known):
             listed = ", ".join(f"{name}KEY" if name.endswith(".") else name for name in known)
             cure = f"{did_you_mean(key, known)}Its options are: {listed or 'none'}."
             raise UsageError(f"{owner} has no option {key!r}.", cure)
-        allowed = known[key]
+        allowed = known.get(key)
         if allowed and value not in map(str, allowed):
             choices = f"{allowed[0]} to {allowed[-1]}" if isinstance(allowed, range) else ", ".join(allowed)
             raise UsageError(f"{owner} cannot take {key}={value}.", f"Choose from {choices}.")

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from droidbench.record.backends import Backend, backend_named
 from droidbench.record.base import Frozen, PowerMode, Shape
 from droidbench.record.metrics import LATENCY
-from droidbench.text import count_of
+from droidbench.text import count_of, options_text
 
 Kind = Literal["run", "profile", "pipeline", "import", "timing"]
 MIN_LAUNCHES = 3  # for a verdict
@@ -29,8 +29,9 @@ class Plan(Frozen, frozen=True, kw_only=True):
     models: tuple[ModelSpec, ...] = ()
     devices: tuple[str, ...] = ()
     adb_servers: tuple[str, ...] = ()
-    abi: str | None = None
+    abi: str | None = None  # the only one of `abis`, which is all that older folders and their readers have
 
+    abis: tuple[str, ...] = ()
     backends: tuple[str, ...] = ()
     threads: tuple[int, ...] = ()
     opencl_threads: tuple[int, ...] = ()  # for the backends that are not swept over `threads`
@@ -39,6 +40,7 @@ class Plan(Frozen, frozen=True, kw_only=True):
     precisions: tuple[str, ...] = ()
     exclusions: tuple[dict[str, tuple[str, ...]], ...] = ()
     options: dict[str, str] = {}
+    sweeps: dict[str, tuple[str, ...]] = {}  # options with several values
     env: dict[str, str] = {}
 
     program: str | None = None
@@ -77,8 +79,9 @@ class Plan(Frozen, frozen=True, kw_only=True):
 
     @property
     def oldest_format(self) -> int:
-        """Of a run's folder. A reader of format 1 would rank by latency, and not allow for repeated looks."""
-        return 2 if self.until_decided or self.earlier_launches or self.rank_by != LATENCY.name else 1
+        """Of a run's folder. A reader of format 1 would rank by latency, and know of no sweeps or repeated looks."""
+        is_swept = self.sweeps or len(self.abis) > 1
+        return 2 if is_swept or self.until_decided or self.earlier_launches or self.rank_by != LATENCY.name else 1
 
 
 class Configuration(Frozen, frozen=True, kw_only=True):
@@ -106,24 +109,28 @@ class Configuration(Frozen, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Axis:
-    """A field of Configuration whose values a plan lists. The lists multiply."""
+    """A field of Configuration whose values a plan lists. The lists multiply. A dict has a list for each key."""
 
     name: str  # the field
     listed_in: str  # the field of Plan
     label: Callable[[Any], str] = str
     prefix: str = ""  # before its value in a result's id
     in_id_from: int = 0  # ids name it once the plan lists this many values
+    sizes_inputs: bool = False  # it is settled before the shapes are
+    is_ranked: bool = True  # otherwise its values are different jobs, each with a ranking of its own
 
     def text(self, configuration: Configuration) -> str | None:
         return None if (value := getattr(configuration, self.name)) is None else self.label(value)
 
 
-# In the order of ids and labels.
+# In the order of ids, labels and JSON.
 _AXES = (
+    Axis("abi", "abis", in_id_from=2),
     Axis("backend", "backends"),
     Axis("threads", "threads", lambda count: count_of(count, "thread"), "t"),
     Axis("power_mode", "power_modes"),
     Axis("precision", "precisions"),
-    Axis("batch", "batches", "batch {}".format, "b", in_id_from=1),
+    Axis("batch", "batches", "batch {}".format, "b", in_id_from=1, sizes_inputs=True),
+    Axis("options", "sweeps", options_text),
 )
 AXES = {axis.name: axis for axis in _AXES}

@@ -9,6 +9,7 @@ from droidbench.analysis.result import Result, Score, Summary
 from droidbench.analysis.timing import measurements
 from droidbench.analysis.verdicts.gate import against_baseline
 from droidbench.record.metrics import Metric
+from droidbench.record.plan import AXES
 from droidbench.record.run import FORMAT
 from droidbench.report import comparison, words
 
@@ -23,13 +24,7 @@ def identity(result: Result) -> dict[str, Any]:
         "runtime": asked.runtime,
         "runtime_version": result.runtime_version,
         "program": asked.program,
-        "abi": asked.abi,
-        "backend": asked.backend,
-        "threads": asked.threads,
-        "power_mode": asked.power_mode,
-        "precision": asked.precision,
-        "batch": asked.batch,
-        "options": asked.options,
+        **{name: getattr(asked, name) for name in AXES},
         "baseline": asked.baseline,
         "warmup": result.warmup,
         "repeats": result.repeats,

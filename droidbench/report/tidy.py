@@ -8,11 +8,12 @@ from pathlib import Path
 import msgspec
 
 from droidbench.analysis import operators
-from droidbench.analysis.labels import options_text, shapes_text
+from droidbench.analysis.labels import shapes_text
 from droidbench.analysis.result import Result, Summary
 from droidbench.record.metrics import LATENCY
 from droidbench.report import document
 from droidbench.report.files.csv_file import csv_text
+from droidbench.text import options_text
 
 Row = dict[str, object]
 KEYS = ("id", "device_id", "model", "backend", "threads", "power_mode", "precision", "batch")
@@ -32,9 +33,11 @@ def _summary_row(result: Result) -> Row:
     score, (low, high) = result.score, result.score.ci95 or (None, None)
     ranked = {"rank_by": score.metric.name, "score": score.value, "score_low": low, "score_high": high}
     return {
-        **document.identity(result),
+        **{
+            key: options_text(it) or None if isinstance(it, dict) else it
+            for key, it in document.identity(result).items()
+        },
         "input_shapes": shapes_text(asked.input_shapes) or None,
-        "options": options_text(asked.options) or None,
         "latency_ms": result.timing.latency_ms,
         "estimator": result.timing.estimator,
         "ci95_low_ms": low_ms,

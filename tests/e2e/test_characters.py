@@ -72,6 +72,24 @@ def test_the_first_command_times_one_two_and_four_threads_on_the_fastest_cores(m
     assert on_gpu["failure"]["cause"] == "no_opencl"
 
 
+def test_each_abi_gets_its_own_build_and_one_that_the_phone_lacks_is_skipped(make_rack, tmp_path):
+    props = make_rack(abi="arm64-v8a").files() / "fake/props"
+    props.write_text(props.read_text().replace("abi]: [arm64-v8a]", "abi]: [x86_64]"))  # the default is not asked for
+    lacked, ran = litert(tmp_path, abi="armeabi-v7a,arm64-v8a")
+    assert (ran["id"], ran["abi"], ran["status"]) == ("tiny-arm64-v8a-cpu-t1-high-fp32", "arm64-v8a", "ok")
+    assert (lacked["abi"], lacked["status"]) == ("armeabi-v7a", "skipped")
+    assert "runs arm64-v8a, and not armeabi-v7a" in str(lacked)
+
+
+def test_a_swept_option_is_ranked_and_resumed(rack, tmp_path):
+    settings = {"sweep": "graph_optimization=none,all", "launches": 2, "cooldown": 0, "warmup": 1, "repeats": 2}
+    found = results(resume(onnx(tmp_path, **settings).folder, launches=3))
+    assert [(each["options"], each["launches"]) for each in found] == [
+        ({"graph_optimization": value}, 3) for value in ("none", "all")
+    ]
+    assert [each["versus_best"]["verdict"] for each in found].count("best") == 1
+
+
 def test_a_configuration_that_clamps_to_another_is_skipped(rack, tmp_path):
     run = onnx(tmp_path, threads="1,2", quick=True, warmup=1)
     assert ([each["status"] for each in results(run)], run.exit_status) == (["ok", "skipped"], 0)

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from droidbench.analysis.checks.conditions import readings
-from droidbench.analysis.labels import options_text, shapes_text
+from droidbench.analysis.labels import shapes_text
 from droidbench.analysis.result import Result
 from droidbench.analysis.timing import median_of
+from droidbench.text import options_text
 
 _DEVICE = ("id", "phone_model", "soc", "gpu", "android", "fingerprint", "emulator", "cpuset")
 _CONFIGURATION = ("model", "runtime", "program", "abi", "precision")

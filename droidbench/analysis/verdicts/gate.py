@@ -8,20 +8,21 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from droidbench.analysis import labels
 from droidbench.analysis.checks.handicaps import handicap
-from droidbench.analysis.labels import options_text
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts import looks
 from droidbench.analysis.verdicts.changes import changes
 from droidbench.analysis.verdicts.forecast import more_launches
 from droidbench.analysis.verdicts.intervals import Difference, Interval, difference, exceeds
-from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
+from droidbench.record.plan import AXES, FIRM_LAUNCHES, MIN_LAUNCHES
 
 Decision = Literal["pass", "regression", "undecided"]
 FAILED, REGRESSION, UNDECIDED = 1, 3, 4  # exit statuses
 
+_HELD = [name for name in AXES if name not in ("abi", "precision", "batch", "options")]  # those four are below
 _FIELDS: dict[str, Callable[[Result], Hashable]] = {
-    "axes": lambda r: (r.configuration.backend, r.configuration.threads, r.configuration.power_mode, r.items),
+    "axes": lambda r: (labels.settings(r.configuration, _HELD), r.items),
     "device": lambda r: r.case.device_id,
     "phone": lambda r: r.device and r.device.phone_model,
     "model": lambda r: r.configuration.model,
@@ -29,7 +30,7 @@ _FIELDS: dict[str, Callable[[Result], Hashable]] = {
     "shapes": lambda r: r.configuration.input_shapes,
     "precision": lambda r: r.configuration.precision,
     "build": lambda r: (r.configuration.runtime, r.configuration.program, r.configuration.abi),
-    "options": lambda r: options_text(r.configuration.options),
+    "options": lambda r: AXES["options"].text(r.configuration),
 }
 # Matching starts with every field, then gives these up one by one. What was given up is named as a difference.
 _ACROSS_RUNS = ("weights", "options", "build", "device", "phone")
@@ -81,11 +82,19 @@ class Comparison:
         return UNDECIDED if self.decided("undecided") or not self.pairs else 0
 
 
+def _swept(base: Sequence[Result], new: Sequence[Result]) -> Callable[[Result], Hashable]:
+    """An ABI or option that one side swept and both sides have is an axis, and is never given up."""
+    plans = [result.header.plan for result in (*base, *new)]
+    on_both = set.intersection(*({key for each in side for key in each.configuration.options} for side in (base, new)))
+    keys, abi = on_both & {key for plan in plans for key in plan.sweeps}, any(len(plan.abis) > 1 for plan in plans)
+    return lambda r: (abi and r.configuration.abi, *map(r.configuration.options.get, keys))
+
+
 def _match(base: Sequence[Result], new: Sequence[Result], optional: Sequence[str], share: bool) -> dict[str, Result]:
     """Each new result's base, where only one fits. With `share`, a base may serve several."""
     found: dict[str, Result] = {}
     for dropped in range(len(optional) + 1):
-        fields = [field for name, field in _FIELDS.items() if name not in optional[:dropped]]
+        fields = [_swept(base, new), *(field for name, field in _FIELDS.items() if name not in optional[:dropped])]
         taken = set() if share else {result.id for result in found.values()}
         sides: defaultdict[Hashable, tuple[list[Result], list[Result]]] = defaultdict(lambda: ([], []))
         for side, results, used in ((0, base, taken), (1, new, set(found))):

@@ -17,7 +17,7 @@ def _groups(results: Sequence[Result], compare_models: bool) -> list[list[Result
     shapes_seen: defaultdict[Hashable, dict[Hashable, int]] = defaultdict(dict)
     for result in results:
         asked = result.configuration
-        place, shapes = (result.case.device_id, asked.baseline), labels.item_shapes(asked)
+        place, shapes = (result.case.device_id, asked.baseline, labels.job_text(asked)), labels.item_shapes(asked)
         if compare_models:  # one network's shape differs between runtimes, so each model's nth shape meets the others'
             seen = shapes_seen[place, asked.model]
             groups[place, seen.setdefault(shapes, len(seen))].append(result)

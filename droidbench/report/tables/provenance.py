@@ -9,7 +9,7 @@ from droidbench.record.device import DeviceFacts
 from droidbench.record.run import Artifact, Header
 from droidbench.report import words
 from droidbench.report.tables.table import Column, Table, figures, table
-from droidbench.text import count_of
+from droidbench.text import count_of, options_text
 
 
 def title(summary: Summary) -> str:
@@ -60,7 +60,7 @@ def runs(summary: Summary) -> Table:
         Column("droidbench", lambda header: header.droidbench),
         figures("seed", lambda header: None if header.plan.kind in ("import", "timing") else header.plan.seed, str),
         Column("host", lambda header: header.host),
-        Column("environment", lambda header: labels.options_text(header.plan.env)),
+        Column("environment", lambda header: options_text(header.plan.env)),
     ]
     return table("Runs" if len(summary.headers) > 1 else "Run", summary.headers, columns)
 
@@ -92,7 +92,7 @@ def settings(summary: Summary) -> Table:
         Column("input shapes", lambda r: labels.shapes_text(r.configuration.input_shapes)),
         Column("power mode", lambda r: r.configuration.power_mode),
         Column("precision", lambda r: r.configuration.precision),
-        Column("options", lambda r: labels.options_text(r.configuration.options)),
+        Column("options", lambda r: options_text(r.configuration.options)),
         Column("warm-up rounds", lambda r: None if r.warmup is None else str(r.warmup)),
         Column("measured rounds", lambda r: None if r.repeats is None else str(r.repeats)),
     ]
