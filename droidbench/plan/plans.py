@@ -86,54 +86,30 @@ def _model(settings: Mapping[str, Any]) -> ModelSpec:
 
 
 def _check(plan: Plan) -> None:
-    has_baseline = plan.baseline or plan.baseline_libs
     excluded = {pair.partition("=")[0] for each in plan.exclusions for pair in each.get("options", ())}
-    faults = (
-        (
-            strays := sorted(excluded - {*plan.sweeps, *plan.options}),
-            f"An [[exclude]] names {', '.join(strays)}, which the run does not sweep.",
-            "Use a key of --sweep.",
-        ),
-        (
-            plan.round_pattern and not plan.command,
-            "--round-pattern is for --command.",
-            "Add --command, or leave it out.",
-        ),
-        (
-            plan.fail_slower is not None and not has_baseline,
-            "--fail-slower has nothing to compare with.",
-            "Add --baseline OLD_MODEL or --baseline-lib OLD_LIBRARY, or use `droidbench compare`.",
-        ),
-        (plan.baseline and len(plan.models) > 1, "--baseline is the old side of one model.", "Name one new model."),
-        (
-            plan.until_decided and plan.launches < MIN_LAUNCHES,
-            f"With --until-decided, --launches is the limit, and a verdict needs {MIN_LAUNCHES}.",
-            "Raise --launches, or leave it out.",
-        ),
-        (
-            plan.until_decided and plan.kind == "profile",
-            "A profile has a fixed number of launches.",
-            "Leave out --until-decided, or use `droidbench run`.",
-        ),
-        (plan.target_ci == 0, "--target-ci 0 can never be reached.", "Try 2%."),
-        (
-            plan.kind == "profile" and (plan.duration_s or plan.rate_hz),
-            "A profile has a fixed number of rounds, back to back.",
-            "Leave out --duration and --rate, or use `droidbench run`.",
-        ),
-        (
-            plan.duration_s and plan.timeout_s and plan.timeout_s <= plan.duration_s,
-            "--timeout would end each launch before its --duration.",
-            "Raise --timeout, or leave it out.",
-        ),
-        (
-            plan.duration_s and plan.max_time_s and plan.max_time_s <= plan.duration_s,
-            "--max-time would end the run before one --duration.",
-            "Raise --max-time, or leave it out.",
-        ),
-    )
-    for found, message, cure in faults:
-        if found:
-            raise UsageError(message, cure)
+    if strays := ", ".join(sorted(excluded - {*plan.sweeps, *plan.options})):
+        raise UsageError(f"An [[exclude]] names {strays}, which the run does not sweep.", "Use a key of --sweep.")
+    if plan.round_pattern and not plan.command:
+        raise UsageError("--round-pattern is for --command.", "Add --command, or leave it out.")
+    if plan.fail_slower is not None and not (plan.baseline or plan.baseline_libs):
+        cure = "Add --baseline OLD_MODEL or --baseline-lib OLD_LIBRARY, or use `droidbench compare`."
+        raise UsageError("--fail-slower has nothing to compare with.", cure)
+    if plan.baseline and len(plan.models) > 1:
+        raise UsageError("--baseline is the old side of one model.", "Name one new model.")
+    if plan.until_decided and plan.launches < MIN_LAUNCHES:
+        cure = "Raise --launches, or leave it out."
+        raise UsageError(f"With --until-decided, --launches is the limit, and a verdict needs {MIN_LAUNCHES}.", cure)
+    if plan.until_decided and plan.kind == "profile":
+        cure = "Leave out --until-decided, or use `droidbench run`."
+        raise UsageError("A profile has a fixed number of launches.", cure)
+    if plan.target_ci == 0:
+        raise UsageError("--target-ci 0 can never be reached.", "Try 2%.")
+    if plan.kind == "profile" and (plan.duration_s or plan.rate_hz):
+        cure = "Leave out --duration and --rate, or use `droidbench run`."
+        raise UsageError("A profile has a fixed number of rounds, back to back.", cure)
+    if plan.duration_s and plan.timeout_s and plan.timeout_s <= plan.duration_s:
+        raise UsageError("--timeout would end each launch before its --duration.", "Raise --timeout, or leave it out.")
+    if plan.duration_s and plan.max_time_s and plan.max_time_s <= plan.duration_s:
+        raise UsageError("--max-time would end the run before one --duration.", "Raise --max-time, or leave it out.")
     rounds = plan.duration_s * (plan.rate_hz or 0) if plan.duration_s else plan.repeats
     limits.check(rounds + (plan.warmup or 0), limits.ROUNDS, "rounds in a launch", "Use more launches, each shorter.")
