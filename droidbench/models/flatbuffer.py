@@ -52,6 +52,12 @@ class Table:
     def numbers(self, slot: int, code: str = "i") -> list[int]:
         return [self._file.number(code, at) for at in self.places(slot, calcsize("<" + code))]
 
+    def raw(self, slot: int, item_bytes: int = 1) -> bytes:
+        """A short vector's bytes."""
+        places = self.places(slot, item_bytes)
+        self._file.spend(len(places))
+        return self._file.data[places.start : places.stop]
+
     def text(self, slot: int) -> str:
         at = self._field(slot)
         return "" if at is None else self._string(at)

@@ -21,6 +21,12 @@ class JobInput:
 
 
 @dataclass(frozen=True, kw_only=True)
+class JobSamples:
+    file: str  # as sample_files.write_sample makes it
+    names: tuple[str, ...]  # one for each sample, for messages
+
+
+@dataclass(frozen=True, kw_only=True)
 class Job:
     """One launch. Paths are the device's, and absolute. The process starts in `scratch`, which is empty."""
 
@@ -33,6 +39,10 @@ class Job:
     scratch: str
     libraries: tuple[str, ...] = ()  # each is on LD_LIBRARY_PATH already
     inputs: tuple[JobInput, ...] = ()
+    more_inputs: tuple[tuple[JobInput, ...], ...] = ()  # the rounds cycle through `inputs` and then each of these
+    carry: tuple[tuple[str, str], ...] = ()  # outputs that are fed back, each with its input, as `info` names them
+    # Run these once each, untimed, in place of any rounds or carry. `inputs` gives only their order and types.
+    samples: JobSamples | None = None
     arm: bool = True  # the device's CPU is ARM, not x86
     warmup: int
     warmup_s: float = 0  # warm-up also lasts this long, where the program can do that

@@ -1,7 +1,7 @@
 """Read the JSON lines of docs/protocol.md, from the runner or from any program that prints them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TypeVar, cast, get_args
@@ -72,7 +72,13 @@ def read(log: Log) -> list[Finding]:
     return findings
 
 
-def one_process(output: Output) -> Process:
+def samples_done(text: str) -> int | None:
+    """How far a launch over samples has come, by the last whole line in any part of what it has printed."""
+    lines = (_decode(line, 0)[0] for line in reversed(text.splitlines()) if _MARK.search(line))
+    return next((line.done for line in lines if isinstance(line, protocol.Samples)), None)
+
+
+def one_process(output: Output, sample_names: Sequence[str] = ()) -> Process:
     """A launch's whole result, whatever its exit status."""
     processes = _processes(output.stdout.split("\n"))
     if not processes:
@@ -81,7 +87,11 @@ def one_process(output: Output) -> Process:
         message = f"The program printed {len(processes)} results, and a launch has one."
         raise Failed("no_result", message, "Have it time one model in one configuration.", printed(output))
     if error := processes[0].first(protocol.Error):
-        raise _refusal(error, output)
+        failure = _refusal(error, output)
+        if error.sample is None or error.sample >= len(sample_names):
+            raise failure
+        message = f"On the sample {sample_names[error.sample]}: {failure.message}"
+        raise Failed(failure.cause, message, failure.hint, failure.log)
     if lacking := _lacking(processes[0]):
         raise failed(output, lacking)
     return processes[0]
@@ -160,7 +170,7 @@ def _lacking(process: Process) -> str | None:
     levels = [0, *(line.level for line in process.every(protocol.StageLine))]
     if any(level > before + 1 for before, level in pairwise(levels)):
         return "A stage has no parent: levels start at 1, and a parent's line comes before its children's."
-    if not repeats and len(levels) == 1 and not process.first(protocol.OpLine):
+    if not repeats and len(levels) == 1 and not (process.first(protocol.OpLine) or process.first(protocol.Samples)):
         return "The output holds no rounds, stages or operators."
     return None
 
@@ -173,6 +183,8 @@ def measurement(process: Process) -> Measurement:
     metrics: dict[str, list[float]] = {}
     for metric in process.every(protocol.MetricLine):
         metrics.setdefault(metric.name, []).extend(metric.values)
+    by_set = _outputs_by_set(process)
+    samples = next(reversed(process.every(protocol.Samples)), None)
     return Measurement(
         init_ms=init.ns / 1e6 if init else None,
         # Without a `start` line, nothing says that the first round printed was the first run.
@@ -194,13 +206,25 @@ def measurement(process: Process) -> Measurement:
             precision=effect.precision,
             cpu_op_share=effect.cpu_op_share,
         ),
-        outputs=tuple(OutputTensor(**msgspec.structs.asdict(line)) for line in process.every(protocol.OutputLine)),
+        outputs=by_set[min(by_set)] if by_set else (),
+        input_sets=end.input_sets,
+        outputs_by_set=tuple(by_set.get(each, ()) for each in range(end.input_sets or 0)),
+        samples=samples.done if samples else None,
+        samples_file=samples.file if samples else None,
         ops=tuple(map(_op, process.every(protocol.OpLine))),
         stages=tuple(Stage(**msgspec.structs.asdict(line)) for line in process.every(protocol.StageLine)),
         profiled=bool(start and start.profiled),
         details={"effective.power_mode": effect.power_mode} if effect.power_mode else {},
         notices=tuple(Notice(line.code, line.message) for line in process.every(protocol.Warning)),
     )
+
+
+def _outputs_by_set(process: Process) -> dict[int, tuple[OutputTensor, ...]]:
+    found: dict[int, list[OutputTensor]] = {}
+    for line in process.every(protocol.OutputLine):
+        fields = msgspec.structs.asdict(line)
+        found.setdefault(fields.pop("input_set") or 0, []).append(OutputTensor(**fields))
+    return {position: tuple(outputs) for position, outputs in found.items()}
 
 
 def _op(line: protocol.OpLine) -> Op:

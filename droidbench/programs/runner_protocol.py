@@ -8,6 +8,7 @@ VERSION = 1
 _Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _Amount = Annotated[float, Meta(ge=0, le=1e18)]
 _Shape = tuple[_Count, ...]
+_FileName = Annotated[str, Meta(pattern=r"\A\w[\w.-]*\Z")]
 
 
 class Envelope(Struct):
@@ -60,7 +61,13 @@ class OutputLine(Struct):
     dtype: str
     shape: _Shape
     nan_count: _Count | None = None
-    file: Annotated[str, Meta(pattern=r"\A\w[\w.-]*\Z")] | None = None
+    file: _FileName | None = None
+    input_set: _Count | None = None
+
+
+class Samples(Struct):
+    done: _Count
+    file: _FileName | None = None
 
 
 class OpLine(Struct):
@@ -85,6 +92,7 @@ class Warning(Struct):
 class End(Struct):
     warmup: _Count | None = None
     repeats: _Count | None = None
+    input_sets: Annotated[int, Meta(ge=1, le=1024)] | None = None
     peak_rss_mb: _Amount | None = None
     deadlines: _Count | None = None
     missed_deadlines: _Count | None = None
@@ -93,6 +101,7 @@ class End(Struct):
 class Error(Struct):
     cause: str
     message: str
+    sample: _Count | None = None
 
 
 TYPES: dict[str, type[Struct]] = {
@@ -104,6 +113,7 @@ TYPES: dict[str, type[Struct]] = {
     "effective": Effect,
     "stage": StageLine,
     "output": OutputLine,
+    "samples": Samples,
     "op": OpLine,
     "trace": Trace,
     "warning": Warning,

@@ -76,7 +76,11 @@ class Measurement(Frozen, frozen=True, kw_only=True):
     metrics: dict[str, tuple[float, ...]] = {}  # further ones, by name: a value for each round, or just one
     runtime_version: str | None = None
     effective: Effective = Effective()
-    outputs: tuple[OutputTensor, ...] = ()
+    outputs: tuple[OutputTensor, ...] = ()  # for the first set of inputs, or the last sample
+    input_sets: int | None = None  # where the rounds cycle through several: rounds_ms[i::input_sets] had set i
+    outputs_by_set: tuple[tuple[OutputTensor, ...], ...] = ()  # then each set's, taken after a change of shape
+    samples: int | None = None  # how many an untimed launch ran
+    samples_file: str | None = None  # their outputs, by name in the launch's scratch folder
     ops: tuple[Op, ...] = ()
     stages: tuple[Stage, ...] = ()
     profiled: bool = False  # a profiler ran inside the timed rounds

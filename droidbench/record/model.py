@@ -2,6 +2,9 @@
 
 from collections.abc import Container
 
+from msgspec.structs import replace
+
+from droidbench.errors import UsageError
 from droidbench.record.base import Frozen, Shape
 
 # The precisions that a model's file fixes, the narrowest first. A runtime can choose only between fp32 and fp16.
@@ -17,6 +20,19 @@ class TensorInfo(Frozen, frozen=True, kw_only=True):
     name: str
     dtype: str | None = None  # NumPy's name
     shape: Shape | None = None  # -1 is a free dimension; None is an unknown rank
+    dim_names: tuple[str | None, ...] = ()  # the file's, one for each dimension; empty if it names none
+    alias: str | None = None  # what a .tflite's signature calls it
+    # Of a quantised tensor, whose real value is scale * (value - zero_point).
+    scale: float | None = None
+    zero_point: int | None = None
+
+
+class Signature(Frozen, frozen=True, kw_only=True):
+    """One of a .tflite's ways in."""
+
+    name: str
+    inputs: tuple[TensorInfo, ...] = ()
+    outputs: tuple[TensorInfo, ...] = ()
 
 
 class ModelInfo(Frozen, frozen=True, kw_only=True):
@@ -28,6 +44,8 @@ class ModelInfo(Frozen, frozen=True, kw_only=True):
     runtime: str | None = None
     inputs: tuple[TensorInfo, ...] = ()  # in the order in which the runtime takes them
     outputs: tuple[TensorInfo, ...] = ()
+    signatures: tuple[Signature, ...] = ()
+    signature: str | None = None  # the chosen one, whose inputs and outputs are above; None: the first, or it has none
     operators: dict[str, int] = {}  # how many of each type the graph has
     precision: str | None = None  # fp32, fp16, or one of QUANTISED
     # The rest is known for a .nb alone.
@@ -35,3 +53,10 @@ class ModelInfo(Frozen, frozen=True, kw_only=True):
     target: str | None = None  # the CPU that its kernels are for: arm or x86; None if it has no CPU kernel
     cpu_op_share: float | None = None  # of its operators, those that run on the CPU
     converter_version: str | None = None
+
+    def with_signature(self, name: str) -> "ModelInfo":
+        if not (chosen := next((each for each in self.signatures if each.name == name), None)):
+            known = ", ".join(each.name for each in self.signatures)
+            cure = f"Choose from: {known}." if known else "Leave out --signature: this model has none."
+            raise UsageError(f"{self.name} has no signature {name!r}.", cure)
+        return replace(self, signature=name, inputs=chosen.inputs, outputs=chosen.outputs)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from droidbench.errors import Failed, Unsupported
 from droidbench.programs import runner_lines, stock
-from droidbench.programs.base import Invocation, Job, Output, Program
+from droidbench.programs.base import Invocation, Job, JobInput, Output, Program
 from droidbench.programs.options import check_options
 from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
@@ -65,14 +65,16 @@ class Runner(Program):
             "--duration": job.duration_s,
             "--rate": job.rate_hz,
             "--kernel-cache": job.kernel_cache,
+            "--signature": job.info.signature,
+            "--samples": job.samples and job.samples.file,
         }
         argv = [job.binary]
         argv += [word for flag, value in values.items() if value is not None for word in (flag, str(value))]
         argv += [flag for flag, on in (("--save-outputs", job.save_outputs), ("--profile", job.profile)) if on]
-        for tensor in job.inputs:
-            assert tensor.file, "the session writes a file for each input"
-            name = tensor.name if runtime.feeds_by_name else ""
-            argv += ["--input", name, tensor.dtype, ",".join(map(str, tensor.shape)), tensor.file]
+        argv += _input_words(job, job.inputs, runtime)
+        if not job.samples:
+            argv += [word for each in job.more_inputs for word in ("--next-inputs", *_input_words(job, each, runtime))]
+            argv += _carry_words(job)
         argv += [word for option in configuration.options.items() for word in ("--option", *option)]
         # By a variable, since a runner of an earlier release, given with --binary, would refuse a new flag.
         env = {"DROIDBENCH_WARMUP_S": f"{job.warmup_s:g}"} if job.warmup_s else {}
@@ -81,11 +83,15 @@ class Runner(Program):
     def read(self, output: Output, job: Job) -> Measurement:
         runtime = runtime_named(job.configuration.runtime or job.info.runtime)
         try:
-            result = runner_lines.one_process(output)
+            result = runner_lines.one_process(output, job.samples.names if job.samples else ())
         except Failed as error:
             raise runtime.explain(error, output) from None
         measurement = runner_lines.measurement(result)
-        if not job.duration_s and len(measurement.rounds_ms) != job.repeats:
+        if job.samples:
+            if measurement.samples != len(job.samples.names) or not measurement.samples_file:
+                message = f"The runner ran {measurement.samples or 0} of {len(job.samples.names)} samples."
+                raise stock.no_result(output, message)
+        elif not job.duration_s and len(measurement.rounds_ms) != job.repeats:
             raise stock.no_result(output, f"The runner gave {len(measurement.rounds_ms)} of {job.repeats} rounds.")
         if runtime.name and result.runtime not in (None, runtime.name):
             message = f"This runner is built for {result.runtime}, and the model is for {runtime.name}."
@@ -95,6 +101,20 @@ class Runner(Program):
             raise stock.no_result(output, "The runtime gave no profile.", runtime.without_a_profile)
         notices = (*measurement.notices, *_strayed(job, measurement.effective))
         return replace(measurement, notices=notices)
+
+
+def _input_words(job: Job, inputs: tuple[JobInput, ...], runtime: Runtime) -> Iterator[str]:
+    for tensor in inputs:
+        assert tensor.file or job.samples, "the session writes a file for each input"
+        name = tensor.name if runtime.feeds_by_name else ""
+        yield from ("--input", name, tensor.dtype, ",".join(map(str, tensor.shape)), tensor.file or "")
+
+
+def _carry_words(job: Job) -> Iterator[str]:
+    """By position, since a conversion may rename a tensor."""
+    outputs, inputs = ([tensor.name for tensor in side] for side in (job.info.outputs, job.inputs))
+    for output, input in job.carry:
+        yield from ("--carry", str(outputs.index(output)), str(inputs.index(input)))
 
 
 def _power_mode(job: Job) -> str | None:

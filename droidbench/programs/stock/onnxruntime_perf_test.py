@@ -48,7 +48,7 @@ _ROW = re.compile(
 class OnnxRuntimePerfTest(stock.Stock):
     name = "onnxruntime_perf_test"
     runtime = ONNXRUNTIME
-    formats = frozenset({"onnx"})
+    formats = frozenset({"onnx", "ort"})
     for_other_backends = "Name another with --option provider=NAME."
     how_to_build = "Build it in ONNX Runtime's source tree"
     features = frozenset({"backend", "threads", "power_mode", "options"})

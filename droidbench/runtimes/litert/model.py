@@ -1,12 +1,14 @@
 """Read a .tflite model. The numbers are the slots of its schema's tables."""
 
+import math
+import struct
 from collections import Counter
 from pathlib import Path
 
 from droidbench.models.binary import Binary, Malformed, as_shape
 from droidbench.models.flatbuffer import Table
 from droidbench.record.base import LITERT
-from droidbench.record.model import ModelInfo, TensorInfo, narrowest_quantised
+from droidbench.record.model import ModelInfo, Signature, TensorInfo, narrowest_quantised
 from droidbench.runtimes.litert.operators import BUILTIN_OPERATORS
 
 _DTYPES = {
@@ -25,15 +27,13 @@ def read_tflite(file: Binary, path: Path) -> ModelInfo:
     kinds = [_operator_name(code) for code in model.tables(1)]
     graphs = list(model.tables(2))
     try:
-        signature = next(model.tables(7), None)
-        graph = graphs[signature.number(4, "I") if signature else 0]
-        tensors = list(graph.tables(0))
+        signatures = tuple(_signature(graphs, each) for each in model.tables(7))
+        first = signatures[0] if signatures else _signature(graphs, Table(file, None))
         operators = Counter(kinds[operator.number(0, "I")] for each in graphs for operator in each.tables(3))
-        inputs, outputs = (tuple(_tensor(tensors[index]) for index in graph.numbers(slot, "I")) for slot in (1, 2))
         precision = _precision([tensor for each in graphs for tensor in each.tables(0)], filled)
     except IndexError:
         raise Malformed("it refers to a graph, tensor or operator that it does not have") from None
-    if not outputs:
+    if not first.outputs:
         raise Malformed("its graph has no outputs")
     return ModelInfo(
         name=path.stem,
@@ -41,8 +41,9 @@ def read_tflite(file: Binary, path: Path) -> ModelInfo:
         path=str(path),
         files=(str(path),),
         runtime=LITERT,
-        inputs=inputs,
-        outputs=outputs,
+        inputs=first.inputs,
+        outputs=first.outputs,
+        signatures=signatures,
         operators=dict(operators),
         precision=precision,
     )
@@ -62,9 +63,29 @@ def _operator_name(code: Table) -> str:
     return (code.text(1) or builtin) if builtin == "CUSTOM" else builtin
 
 
-def _tensor(tensor: Table) -> TensorInfo:
+def _signature(graphs: list[Table], signature: Table) -> Signature:
+    graph = graphs[signature.number(4, "I")]
+    tensors = list(graph.tables(0))
+
+    def side(graph_slot: int, signature_slot: int) -> tuple[TensorInfo, ...]:
+        aliases = {pair.number(1, "I"): pair.text(0) for pair in signature.tables(signature_slot)}
+        return tuple(_tensor(tensors[index], aliases.get(index)) for index in graph.numbers(graph_slot, "I"))
+
+    return Signature(name=signature.text(2), inputs=side(1, 0), outputs=side(2, 1))
+
+
+def _scale_and_zero(tensor: Table) -> tuple[float, int] | tuple[None, None]:
+    quantisation = tensor.table(4)
+    if "int" not in _DTYPES.get(tensor.number(1, "b"), "") or len(quantisation.places(2)) != 1:
+        return None, None
+    (scale,) = struct.unpack("<f", quantisation.raw(2, 4))
+    return (scale, next(iter(quantisation.numbers(3, "q")), 0)) if 0 < scale < math.inf else (None, None)
+
+
+def _tensor(tensor: Table, alias: str | None) -> TensorInfo:
     shape = as_shape(tensor.numbers(7) or tensor.numbers(0))  # only the first tells which dimensions are free
-    return TensorInfo(name=tensor.text(3), dtype=_DTYPES.get(tensor.number(1, "b")), shape=shape)
+    dtype, (scale, zero_point) = _DTYPES.get(tensor.number(1, "b")), _scale_and_zero(tensor)
+    return TensorInfo(name=tensor.text(3), dtype=dtype, shape=shape, alias=alias, scale=scale, zero_point=zero_point)
 
 
 def _precision(tensors: list[Table], filled: list[bool]) -> str:

@@ -20,6 +20,7 @@ from droidbench.runtimes.base import Runtime
 from droidbench.runtimes.formats import Format
 from droidbench.runtimes.onnxruntime import trace
 from droidbench.runtimes.onnxruntime.model import read_onnx
+from droidbench.runtimes.onnxruntime.ort_model import is_ort, read_ort
 
 if TYPE_CHECKING:
     from droidbench.models.network import Network
@@ -29,7 +30,10 @@ _SWITCH = ("true", "false")
 
 class OnnxRuntime(Runtime):
     name, title = ONNXRUNTIME, "ONNX Runtime"
-    formats = (Format(name="onnx", title="ONNX", noun="ONNX", files=("*.onnx",), read=read_onnx, first_byte=0x08),)
+    formats = (
+        Format(name="onnx", title="ONNX", noun="ONNX", files=("*.onnx",), read=read_onnx, first_byte=0x08),
+        Format(name="ort", title="ONNX Runtime .ort", noun="a .ort", files=("*.ort",), read=read_ort, has_mark=is_ort),
+    )
     for_other_backends = "Try --option provider=nnapi."
     options: ClassVar[Known] = {
         "provider": ("cpu", "xnnpack", "nnapi", "qnn"),
@@ -57,7 +61,11 @@ class OnnxRuntime(Runtime):
         if not job.profile:
             return measurement
         traces = [output.files.get(line.file, b"") for line in runner_lines.one_process(output).every(Trace)]
-        ops = trace.read_ops(traces, job.warmup, len(measurement.rounds_ms)) if traces else measurement.ops
+        ops = (
+            trace.read_ops(traces, len(measurement.warmup_ms), len(measurement.rounds_ms))
+            if traces
+            else measurement.ops
+        )
         return replace(measurement, ops=ops)
 
     def cure(self, error: Failed, job: Job) -> str | None:

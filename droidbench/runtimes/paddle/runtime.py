@@ -96,7 +96,7 @@ class PaddleLite(Runtime):
     def interpret(self, measurement: Measurement, output: Output, job: Job) -> Measurement:
         if not paddle_profile.has_tables(output.stderr):
             return measurement
-        ops = paddle_profile.read_ops(output.stderr, job.warmup) if job.profile else ()
+        ops = paddle_profile.read_ops(output.stderr, len(measurement.warmup_ms)) if job.profile else ()
         return replace(measurement, profiled=True, ops=ops)
 
     def cure(self, error: Failed, job: Job) -> str | None:
