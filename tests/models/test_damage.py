@@ -19,14 +19,17 @@ from droidbench.models.protobuf import Message, encode
 from droidbench.runtimes import description, samples
 from droidbench.runtimes.models import read_model
 from tests.real_models import tiny_nb
+from tests.runner.small_models import as_ort
 
 MUTANTS = int(os.environ.get("DROIDBENCH_TEST_MUTANTS", "300"))
-FILES = ["tiny.onnx", "tiny.tflite", "model.nb", "inference.pdmodel", "inference.pdiparams"]
+FILES = ["tiny.onnx", "tiny.ort", "tiny.tflite", "model.nb", "inference.pdmodel", "inference.pdiparams"]
 EXTREMES = [0, 1, 0x7F, 0x80, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFC, 0xFFFFFFFF]
 
 
 @pytest.fixture(params=FILES)
 def file(request, tmp_path):
+    if request.param == "tiny.ort":
+        return as_ort(samples.model("tiny.onnx"), tmp_path)
     if request.param.startswith("inference"):
         return Path(shutil.copytree(samples.model("tiny.paddle"), tmp_path / "m")) / request.param
     return Path(shutil.copy(tiny_nb() if request.param == "model.nb" else samples.model(request.param), tmp_path))

@@ -18,7 +18,7 @@ from droidbench.runtimes.models import read_model
 from droidbench.runtimes.paddle.conversion import convert
 from tests import paddle_engine
 from tests.real_models import face_tflite
-from tests.runner import builds
+from tests.runner import builds, steppers
 from tests.runner.launching import noise
 
 NOTHING = ModelInfo(name="nothing", format="opaque", path="nothing")
@@ -53,6 +53,7 @@ class Engine:
     precision: str | None = None  # the one that it can observe
     has_pool: bool = False  # it counts its pool, and not the threads that happen to be busy
     phone_cores: tuple = ()  # with these, the first test runs on the test phone
+    stepper: Callable | None = None  # writes the model of steppers.py into a folder
     check_profile: Callable | None = None  # None: it has no profiler
 
 
@@ -116,7 +117,15 @@ def _image_by_paddle():
     return [values.view("float32").reshape(shape)]
 
 
+def _stepper_nb(folder):
+    _wheel_python()
+    return convert(
+        read_model(steppers.stepper_paddle(folder)), backend="cpu", cpu="x86", fp16=False, reporter=Reporter()
+    )
+
+
 _PADDLE = {
+    "stepper": _stepper_nb,
     "model": nb,
     "inputs": IMAGE,
     "by_python": _image_by_paddle,
@@ -136,6 +145,7 @@ ENGINES = {
         version=onnxruntime.__version__,
         has_pool=True,
         phone_cores=(0, 1),
+        stepper=steppers.stepper_onnx,
         check_profile=_check_mnist_profile,
     ),
     "litert": Engine(
@@ -148,6 +158,7 @@ ENGINES = {
         misfit=(2, 128, 128, 3),
         absent={"opencl": "no_opencl"},  # this computer's LiteRT has no accelerator for it, whatever the device
         has_pool=True,
+        stepper=steppers.stepper_tflite,
         check_profile=_check_face_profile,
     ),
     "paddle": Engine(

@@ -1,7 +1,9 @@
 """Models with what the generated ones lack: several inputs, other types, a free batch and a loop."""
 
 import flatbuffers
+import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper
 
 from tests.support import need
@@ -41,6 +43,60 @@ def save_tflite(model, path):
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     path.write_bytes(builder.Output())
+    return path
+
+
+def one_graph_tflite(path, tensors, inputs, outputs, operators, buffers=()):
+    """An operator is its kind's name, its inputs, its outputs, and perhaps a dict of its other fields."""
+    codes = [getattr(tflite_schema().BuiltinOperator, kind) for kind, *_ in operators]
+    tables = [
+        made("Operator", opcodeIndex=index, inputs=taken, outputs=given, **dict(*fields))
+        for index, (_, taken, given, *fields) in enumerate(operators)
+    ]
+    model = made(
+        "Model",
+        version=3,
+        operatorCodes=[made("OperatorCode", builtinCode=code, deprecatedBuiltinCode=code) for code in codes],
+        subgraphs=[made("SubGraph", tensors=tensors, inputs=inputs, outputs=outputs, operators=tables)],
+        buffers=[made("Buffer"), *(made("Buffer", data=list(array.tobytes())) for array in buffers)],
+    )
+    return save_tflite(model, path)
+
+
+def keeping_tflite(path):
+    """Out come the places of the scores that are over 0, straight from WHERE, and then those scores."""
+    types = tflite_schema().TensorType
+    tensors = [
+        made("Tensor", name="scores", shape=[50]),
+        made("Tensor", name="least", shape=[1], buffer=1),
+        made("Tensor", name="over", shape=[50], type=types.BOOL),
+        made("Tensor", name="places", shape=[1, 1], shapeSignature=[-1, 1], type=types.INT64),
+        made("Tensor", name="kept", shape=[1], shapeSignature=[-1]),
+    ]
+    operators = [("GREATER", [0, 1], [2]), ("WHERE", [2], [3]), ("GATHER_ND", [0, 3], [4])]
+    return one_graph_tflite(path, tensors, [0], [3, 4], operators, [np.zeros(1, "float32")])
+
+
+def two_signatures_tflite(path):
+    """`wave` takes the cosine of 1x8, and `root` the square root of 1x3. Each calls its tensors x and y."""
+    kinds, graphs, signatures = tflite_schema().BuiltinOperator, [], []
+    for index, (name, size) in enumerate({"wave": 8, "root": 3}.items()):
+        tensors = [made("Tensor", name=f"{name}_{end}:0", shape=[1, size]) for end in "xy"]
+        operators = [made("Operator", opcodeIndex=index, inputs=[0], outputs=[1])]
+        graphs.append(made("SubGraph", tensors=tensors, inputs=[0], outputs=[1], operators=operators))
+        x, y = ([made("TensorMap", name=end, tensorIndex=at)] for at, end in enumerate("xy"))
+        signatures.append(made("SignatureDef", signatureKey=name, subgraphIndex=index, inputs=x, outputs=y))
+    codes = [made("OperatorCode", builtinCode=code, deprecatedBuiltinCode=code) for code in (kinds.COS, kinds.SQRT)]
+    fields = {"operatorCodes": codes, "subgraphs": graphs, "buffers": [made("Buffer")], "signatureDefs": signatures}
+    return save_tflite(made("Model", version=3, **fields), path)
+
+
+def as_ort(model, folder):
+    """As ONNX Runtime itself converts it."""
+    options, path = onnxruntime.SessionOptions(), folder / f"{model.stem}.ort"
+    options.optimized_model_filepath = str(path)
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    onnxruntime.InferenceSession(str(model), options)
     return path
 
 

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from droidbench.errors import Failed
+from droidbench.programs.runner_lines import samples_done
 from droidbench.record.launch import Effective
 from droidbench.runtimes.models import read_model
 from droidbench.shipped import shipped
 from tests.runner.engines import ENGINES, assert_as_python
 from tests.runner.launching import launch, noise
+from tests.runner.steppers import by_numpy, step_inputs
 
 
 def for_engines(wanted=lambda engine: True):
@@ -38,6 +40,17 @@ def failure(run):
         return caught.value
 
     return failure
+
+
+@pytest.fixture
+def step(engine, tmp_path):
+    model, build = engine.stepper(tmp_path), (engine.sanitized or engine.build)()
+    return lambda inputs, **settings: launch(build, model, inputs, tmp_path, **settings)
+
+
+def assert_stepped(arrays, inputs):
+    for got, wanted in zip(arrays, by_numpy(**inputs), strict=True):
+        np.testing.assert_array_equal(got, wanted, strict=True)
 
 
 def test_every_engine_is_held_to_the_contract():
@@ -121,3 +134,60 @@ def test_a_profile_counts_each_layer_once_per_measured_round(engine, run):
 @for_engines(lambda engine: not engine.check_profile)
 def test_without_a_profiler_a_profile_fails(failure):
     assert "gave no profile" in failure(profile=True).message
+
+
+with_stepper = for_engines(lambda engine: engine.stepper)
+
+
+@with_stepper
+def test_samples_of_any_shape_each_give_their_own_outputs(step):
+    samples = [step_inputs(rows, seed=seed) for seed, rows in enumerate((2, 2, 700, 1, 5))]
+    done = step(step_inputs(), samples=samples)
+    for arrays, sample in zip(done.each, samples, strict=True):
+        assert_stepped(arrays, sample)
+    assert (done.measurement.samples, samples_done(done.stdout), done.measurement.rounds_ms) == (5, 5, ())
+
+
+@with_stepper
+def test_rounds_cycle_through_shapes_with_the_resize_inside_their_latency(step):
+    sets = [step_inputs(rows, seed=rows) for rows in (3, 900, 1)]
+    done = step(sets[0], more=sets[1:], warmup=0, repeats=4)
+    result = done.measurement
+    for arrays, inputs in zip([done.arrays, *done.each], [sets[0], *sets], strict=True):
+        assert_stepped(arrays, inputs)
+    assert (result.input_sets, len(result.warmup_ms)) == (3, 3)
+    stages = {stage.name: stage.mean_ms for stage in result.stages}
+    assert list(stages) == ["resize", "upload", "forward", "download"]
+    assert stages["forward"] < stages["resize"] + stages["forward"] == pytest.approx(np.mean(result.rounds_ms))
+
+
+@with_stepper
+@pytest.mark.parametrize(("output", "resizes"), [("doubled", False), ("grown", True)])
+def test_a_carried_state_gives_the_second_rounds_outputs_however_many_were_run(step, output, resizes):
+    inputs = step_inputs()
+    second = {**inputs, "state": by_numpy(**inputs)[2 if resizes else 1]}
+    for warmup, repeats in ((0, 1), (7, 3)):
+        done = step(inputs, carry=((output, "state"),), warmup=warmup, repeats=repeats)
+        assert_stepped(done.arrays, second)
+        assert (done.measurement.stages[0].name == "resize") == resizes
+
+
+@with_stepper
+def test_a_dimension_of_size_0_is_a_shape_from_which_a_cache_grows(step):
+    empty = step_inputs(state_rows=0)
+    assert_stepped(step(empty).arrays, empty)
+    assert_stepped(step(empty, carry=(("grown", "state"),)).arrays, {**empty, "state": empty["x"]})
+
+
+@with_stepper
+def test_a_carry_that_cannot_be_timed_is_refused(step):
+    with pytest.raises(Failed, match=r"'scaled' is float32, 1x4, and cannot be carried into .* a scalar"):
+        step(step_inputs(), carry=(("scaled", "gain"),))
+    with pytest.raises(Failed, match="'grown' grows from 2x4 to 3x4"):
+        step(step_inputs(), carry=(("grown", "state"),), duration_s=0.01)
+
+
+@for_engines(lambda engine: engine.check_profile)
+def test_a_profile_of_changing_shapes_counts_only_the_measured_rounds(step):
+    result = step(step_inputs(), more=[step_inputs(5)], warmup=1, repeats=4, profile=True).measurement
+    assert {op.calls for op in result.ops} == {1}

@@ -1,5 +1,6 @@
 """The runner's core, with the empty engine, under ASan and UBSan."""
 
+import io
 import json
 import os
 import subprocess
@@ -10,7 +11,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from droidbench.errors import Failed
 from droidbench.programs.runner_lines import read_lines
+from droidbench.programs.sample_files import read_outputs, write_sample
 from droidbench.progress import Reporter
 from droidbench.provision.build import Build
 from droidbench.provision.runner_builds import build_probe
@@ -56,6 +59,46 @@ def test_inputs_of_every_type_and_rank_come_back_whole(tmp_path):
         np.testing.assert_array_equal(got, given_array, strict=True)
 
 
+def test_samples_of_every_type_rank_and_order_come_back_whole(tmp_path):
+    shapes = [(), (0, 3), (2, 3), (1,) * 8]
+    samples = [{dtype: np.arange(np.prod(each)).reshape(each).T.astype(dtype) for dtype in DTYPES} for each in shapes]
+    done = launch(builds.sanitized("empty"), "nothing", samples[0], tmp_path, info=NOTHING, samples=samples)
+    for arrays, sample in zip(done.each, samples, strict=True):
+        for got, given_array in zip(arrays, sample.values(), strict=True):
+            np.testing.assert_array_equal(got, given_array, strict=True)
+
+
+def test_a_bad_sample_is_named(tmp_path):
+    samples = [{"x": np.zeros(2, dtype)} for dtype in ("float32", "float32", "float64")]
+    with pytest.raises(Failed, match=r"On the sample s2: .* not of the input's type"):
+        launch(builds.sanitized("empty"), "nothing", samples[0], tmp_path, info=NOTHING, samples=samples)
+
+
+def test_more_samples_take_no_more_memory_and_outputs_that_are_cut_short_are_refused(tmp_path):
+    def over(count):
+        with (tmp_path / "in").open("wb") as file:
+            for _ in range(count):
+                write_sample(file, [np.ones(1 << 18, "float32")])
+        return measure("--input", "x", "float32", 1, "", "--samples", "in", tool=builds.plain_empty(), cwd=tmp_path)
+
+    few, many = over(2), over(30)
+    assert many.peak_rss_mb < few.peak_rss_mb + 5
+    with pytest.raises(Failed, match="sample 30 of 30"):
+        list(read_outputs(io.BytesIO((tmp_path / many.samples_file).read_bytes()[:-1]), many))
+
+
+@settings(max_examples=40)
+@given(changes=st.dictionaries(st.integers(0, 127), st.integers(0, 255), max_size=3), kept=st.integers(100, 200))
+def test_a_damaged_file_of_samples_gives_a_result_or_an_error(changes, kept, tmp_path_factory):
+    write_sample(file := io.BytesIO(), [np.ones((2, 3), "int16")])
+    folder, data = tmp_path_factory.mktemp("samples"), bytearray(file.getvalue())
+    for at, byte in changes.items():
+        data[at] = byte
+    (folder / "in").write_bytes(data[:kept])
+    done = run("--model", "m", "--input", "x", "int16", 1, "", "--samples", "in", cwd=folder)
+    assert (done.returncode, json.loads(done.stdout.splitlines()[-1])["type"]) in ((0, "end"), (1, "error"))
+
+
 def test_nans_are_counted_and_infinities_are_not(tmp_path):
     inputs = {dtype: np.array([np.nan, np.inf, 1, -np.nan], dtype) for dtype in DTYPES[:3]}
     done = launch(builds.sanitized("empty"), "nothing", inputs, tmp_path, info=NOTHING)
@@ -89,14 +132,15 @@ def test_a_model_slower_than_the_rate_misses_every_deadline_and_skips_frames():
     assert result.repeats <= 12
 
 
-def test_more_rounds_bring_no_more_allocations_or_writes(tmp_path):
+@pytest.mark.parametrize("words", [(), ("--carry", 0, 0), ("--next-inputs", "--input", "x", "float32", 4, "x")])
+def test_more_rounds_bring_no_more_allocations_or_writes(words, tmp_path):
     need(os.uname().sysname == "Linux", "glibc")
     counter, source = tmp_path / "counter.so", builds.PADDLE.with_name("count_calls.c")
     subprocess.run([*builds.host().cc, "-shared", "-fPIC", source, "-o", counter], check=True)
     (tmp_path / "x").write_bytes(bytes(16))
     counts = [
-        run("--model", "m", "--input", "x", "float32", 4, "x", "--repeats", repeats, tool=builds.plain_empty(),
-            env={"LD_PRELOAD": str(counter)}, cwd=tmp_path).stderr
+        run("--model", "m", "--input", "x", "float32", 4, "x", *words, "--repeats", repeats,
+            tool=builds.plain_empty(), env={"LD_PRELOAD": str(counter)}, cwd=tmp_path).stderr
         for repeats in (2, 4000)
     ]  # fmt: skip
     assert counts[0] == counts[1]
@@ -117,6 +161,18 @@ def test_more_rounds_bring_no_more_allocations_or_writes(tmp_path):
         (["--input", "x", "float32", "65536,65536", "x"], "bad_shape", "over 2 GiB"),
         (["--input", "x", "float32", "5", "x"], "bad_shape", "needs 20 bytes"),
         (["--input", "x", "float32", "1", "absent"], "bad_shape", "Cannot read absent"),
+        (["--input", "x", "float32", "4", "x", "--next-inputs"], "usage", "every input before and after"),
+        (
+            ["--input", "x", "float32", "4", "x", "--next-inputs", "--input", "x", "int32", "4", "x"],
+            "usage",
+            "same names and types",
+        ),
+        (["--carry", "0", "0"], "usage", "was not given"),
+        (["--input", "x", "float32", "4", "x", "--carry", "0", "0", "--carry", "1", "0"], "usage", "twice"),
+        (["--input", "x", "float32", "4", "x", "--carry", "1", "0"], "bad_shape", "has 1 outputs"),
+        (["--input", "x", "float32", "4", "x", "--samples", "x"], "bad_shape", "sample 1 is not in .npy"),
+        (["--input", "x", "float32", "4", "x", "--samples", "x", "--profile"], "usage", "--samples needs"),
+        (["--signature", "decode"], "usage", "has no signatures"),
         (["--option", "a", "b"] * 65, "usage", "more than 64"),
     ],
 )
@@ -129,6 +185,7 @@ def test_a_bad_argument_is_named(words, cause, said, tmp_path):
 
 
 FLAGS = "model pipeline library backend precision threads power-mode cores warmup repeats duration rate kernel-cache"
+FLAGS += " samples signature carry"
 # None of these makes a launch long.
 VALUES = ["", "0", "-1", "1e-3 ", "1e400", "nan", "9" * 20, "1,0", "4,", ",", "%s%n", "x", ".", "fp16", "low", "opencl"]
 WORDS = st.sampled_from(VALUES).map(str.encode) | st.binary(max_size=12).map(
@@ -140,7 +197,7 @@ ARGUMENTS = st.one_of(
     st.tuples(st.just("--input"), WORDS, st.sampled_from(DTYPES), SHAPES, st.just("x")),
     st.tuples(st.just("--input"), WORDS, WORDS, WORDS, WORDS),
     st.tuples(st.just("--option"), WORDS, WORDS),
-    st.tuples(st.sampled_from(["--save-outputs", "--profile", "--input", "--option"]) | WORDS),
+    st.tuples(st.sampled_from(["--save-outputs", "--profile", "--input", "--option", "--next-inputs"]) | WORDS),
 )  # fmt: skip
 
 

@@ -19,7 +19,7 @@ from tests.real_models import face_tflite, tflite_folder
 from tests.runner import builds
 from tests.runner.engines import ENGINES, FACE, assert_as_python, sanitized
 from tests.runner.launching import launch, noise
-from tests.runner.small_models import looping_tflite, two_way_tflite
+from tests.runner.small_models import keeping_tflite, looping_tflite, two_signatures_tflite, two_way_tflite
 from tests.support import need
 
 # Put before the real library, this makes a release that has no delegation figures, and logs what it is told to.
@@ -40,6 +40,24 @@ def test_tensors_keep_the_graphs_order_whatever_the_signatures_and_a_free_batch_
     less, rank = launch(runner, two_way_tflite(tmp_path / "two.tflite"), inputs, tmp_path).arrays
     np.testing.assert_array_equal(less, inputs["z"] - inputs["a"], strict=True)
     np.testing.assert_array_equal(rank, np.int32(4), strict=True)
+
+
+def test_outputs_whose_size_depends_on_the_data_follow_each_sample(runner, tmp_path):
+    samples = [{"scores": noise(50) + shift} for shift in (0, -2, 2, -0.5)]
+    done = launch(runner, keeping_tflite(tmp_path / "keep.tflite"), samples[0], tmp_path, samples=samples)
+    for (places, kept), sample in zip(done.each, samples, strict=True):
+        np.testing.assert_array_equal(places, np.argwhere(sample["scores"] > 0), strict=True)
+        np.testing.assert_array_equal(kept, sample["scores"][sample["scores"] > 0], strict=True)
+    assert done.measurement.peak_rss_mb < 200  # the spare room of one output is 256 MiB
+
+
+def test_a_signature_is_chosen_by_name(runner, tmp_path):
+    model, x = two_signatures_tflite(tmp_path / "two.tflite"), np.float32([[4, 9, 16]])
+    info = read_model(model).with_signature("root")
+    done = launch(runner, model, {info.inputs[0].name: x}, tmp_path, info=info)
+    np.testing.assert_allclose(done.arrays[0], [[2, 3, 4]], rtol=1e-5)
+    with pytest.raises(Failed, match="no signature 'absent'"):
+        launch(runner, model, {"": x}, tmp_path, words=("--signature", "absent"))
 
 
 def test_an_operator_that_xnnpack_leaves_is_profiled_too(runner, tmp_path):

@@ -10,7 +10,7 @@ from droidbench.errors import Failed
 from droidbench.runtimes import samples
 from tests.runner.engines import DIGIT, by_onnxruntime, sanitized
 from tests.runner.launching import launch, noise
-from tests.runner.small_models import onnx_model
+from tests.runner.small_models import as_ort, onnx_model
 
 FLOATS = np.dtype("float32")
 
@@ -31,6 +31,20 @@ def test_inputs_go_by_name_and_an_outputs_shape_may_depend_on_the_data(runner, t
     inputs = {"ids": np.array([4, 0, 2], whole), "table": noise(5, 2)}
     for got, wanted in zip(launch(runner, model, inputs, tmp_path).arrays, by_onnxruntime(model, inputs), strict=True):
         np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+def test_a_ort_gives_the_outputs_of_its_onnx(runner, tmp_path):
+    source = samples.model("mnist.onnx")
+    (got,) = launch(runner, as_ort(source, tmp_path), DIGIT, tmp_path).arrays
+    np.testing.assert_allclose(got, by_onnxruntime(source, DIGIT)[0], atol=1e-4, strict=True)
+
+
+def test_an_output_that_has_no_flat_form_keeps_its_place_among_a_samples(runner, tmp_path):
+    nodes = [make_node("Cast", ["x"], ["text"], to=8), make_node("Neg", ["x"], ["y"])]
+    outputs = {"text": (np.dtype(object), [2]), "y": (FLOATS, [2])}
+    model, inputs = onnx_model(tmp_path / "m.onnx", nodes, {"x": (FLOATS, [2])}, outputs), {"x": noise(2)}
+    ((text, y),) = launch(runner, model, inputs, tmp_path, samples=[inputs]).each
+    assert (text, list(y)) == (None, list(-inputs["x"]))
 
 
 def test_a_branch_and_its_body_are_not_both_counted_however_deep(runner, tmp_path):

@@ -25,7 +25,11 @@ def is_ort(head: bytes) -> bool:
 def read_ort(file: Binary, path: Path) -> ModelInfo:
     if not is_ort(file.data[:8]):
         raise Malformed("it lacks the ORTM mark of ONNX Runtime's format")
-    graph, census = Table.root(file).table(1).table(7), Census()
+    model = Table.root(file).table(1)
+    # These are written first, and so lie at the end of the file: reading them shows that it is whole.
+    for table, slot in ((Table.root(file), 0), (model, 2), *((each, 0) for each in model.tables(1))):
+        table.places(slot, 1)
+    graph, census = model.table(7), Census()
     _count(graph, census)
     constants = {tensor.text(0): tensor for tensor in _initializers(graph)}
     values = {value.text(0): value for value in graph.tables(1)}
@@ -58,7 +62,6 @@ def _initializers(graph: Table) -> list[Table]:
 def _count(graph: Table, census: Census, depth: int = 0) -> None:
     check_nesting(depth)
     for tensor in _initializers(graph):
-        tensor.places(4, 1)  # so that a file which is cut short is refused
         census.add_constant(tensor.number(3), tensor.numbers(2, "q"))
     for node in graph.tables(2):
         kind = node.text(5)
