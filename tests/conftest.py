@@ -7,7 +7,7 @@ import hypothesis
 import platformdirs
 import pytest
 
-pytest_plugins = ["tests.testphone.fixtures"]
+pytest_plugins = ["tests.testphone.fixtures", "tests.toy"]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
