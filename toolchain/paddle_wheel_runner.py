@@ -31,6 +31,7 @@ CALLBACKS = {
     "run": CFUNCTYPE(None, c_int),
     "download": CFUNCTYPE(c_size_t, c_int, POINTER(c_void_p)),
     "resize": CFUNCTYPE(None, c_int, POINTER(Tensor)),
+    "close": CFUNCTYPE(None, c_int),
 }
 
 
@@ -68,12 +69,16 @@ class Model:
 
 class Engine:
     def __init__(self) -> None:
-        self.models: list[Model] = []
+        self.models: dict[int, Model] = {}
 
     def open(self, path: bytes, inputs: Any, count: int, threads: int) -> int:
-        self.models.append(Model(path, inputs[:count]))
+        number = max(self.models, default=0) + 1
+        self.models[number] = Model(path, inputs[:count])
         set_threads(threads)
-        return len(self.models) - 1
+        return number
+
+    def close(self, number: int) -> None:
+        del self.models[number]
 
     def upload(self, number: int, index: int, data: int) -> None:
         model = self.models[number]

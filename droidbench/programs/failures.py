@@ -107,6 +107,13 @@ _SIGNS = (
           r"invalidate buffer to create|parse (magic|layer_count) failed|fopen .{1,300}\.param failed", fatal=True),
     _Sign("bad_model", "The model cannot be read", r"failed to read \d{1,20} bytes|unable to open file|is not existed|"
           r"failed to (mmap|load) model"),
+    _Sign("bad_shape", "The backend keeps one shape", r"cannot change an input's shape between rounds",
+          "Time each shape alone, or use --backend cpu."),
+    _Sign("bad_shape", "A carried state grows", r"so it cannot be run for a duration", "Give --repeats instead."),
+    _Sign("bad_shape", "An output does not fit its input", r"cannot be carried into an input",
+          "Carry it into an input of its type and rank. `droidbench inspect` lists them."),
+    _Sign("bad_shape", "LiteRT cannot empty an input", r"litert cannot resize the input .{1,300}, which is empty",
+          "Start from a size of 1, or give LiteRT 2.4.1 or later with --lib."),
     _Sign("bad_shape", "An input's shape or type does not fit the model", r"num_input_elements != num_output|"
           r"checkshape\(\)|the network has \d{1,9} inputs|got invalid dimensions|invalid rank for input|are not "
           r"broadcastable|cannot be reshaped|error input tensor precision type|unexpected input data type|"

@@ -183,8 +183,9 @@ def test_a_dimension_of_size_0_is_a_shape_from_which_a_cache_grows(step):
 def test_a_carry_that_cannot_be_timed_is_refused(step):
     with pytest.raises(Failed, match=r"'scaled' is float32, 1x4, and cannot be carried into .* a scalar"):
         step(step_inputs(), carry=(("scaled", "gain"),))
-    with pytest.raises(Failed, match="'grown' grows from 2x4 to 3x4"):
+    with pytest.raises(Failed, match="'grown' grows from 2x4 to 3x4") as caught:
         step(step_inputs(), carry=(("grown", "state"),), duration_s=0.01)
+    assert "--repeats" in caught.value.hint
 
 
 @for_engines(lambda engine: engine.check_profile)

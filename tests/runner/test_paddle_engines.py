@@ -12,7 +12,7 @@ from droidbench.errors import Failed
 from droidbench.runtimes.models import read_model
 from tests.runner import builds
 from tests.runner.engines import ENGINES, IMAGE, nb
-from tests.runner.launching import launch
+from tests.runner.launching import launch, noise
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the engine is linked to the wheel on Linux alone")
 
@@ -33,6 +33,13 @@ def test_what_the_library_would_time_as_stubs_is_refused(name, tmp_path):
     build = ENGINES[name].build()
     assert "another CPU" in failure(build, nb(cpu="arm"), IMAGE, tmp_path).message
     assert failure(build, nb("opencl"), IMAGE, tmp_path).cause == "no_opencl"
+
+
+@pytest.mark.parametrize("name", ["hosted", "paddle"])
+def test_samples_of_another_shape_are_right_although_the_librarys_resize_is_not(name, tmp_path):
+    build, samples = ENGINES[name].build(), [IMAGE, {"input": noise(1, 3, 32, 32)}]
+    (got,) = launch(build, nb(), IMAGE, tmp_path, samples=samples).each[1]
+    np.testing.assert_array_equal(got, launch(build, nb(), samples[1], tmp_path).arrays[0], strict=True)
 
 
 def test_opencl_gets_its_precision_tuning_and_cache_and_the_predictor_lives_to_write_them(scripted, tmp_path):

@@ -17,6 +17,7 @@ typedef struct {
     double cpu_op_share;    /* negative: unknown */
     bool hides_copies;      /* inputs and outputs cross to the device inside `run` */
     bool fixes_shapes;      /* another shape needs another `open`, although the engine has `resize` */
+    bool doubts_resize;     /* outputs are known to go wrong after one, so samples get another `open` */
     int64_t preparing_ns;   /* of `open`'s time, what an app would not spend; it is left out of init */
 } Effect;
 

@@ -104,7 +104,7 @@ Workload *samples_open(const Settings *settings) {
     self->model = engine.open(settings->model, self->inputs, settings->input_count);
     Effect effect = {0};
     engine.observe(self->model, &effect);
-    self->can_resize = engine.resize && !effect.fixes_shapes;
+    self->can_resize = engine.resize && !effect.fixes_shapes && !effect.doubts_resize;
     self->base = (Workload){
         .run_untimed = run_samples,
         .outputs = outputs,

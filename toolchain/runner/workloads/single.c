@@ -44,7 +44,7 @@ static int64_t round_without_copies(Workload *self, int64_t *clock_ns) {
 
 static void allow_resizes(Single *single) {
     if (!single->can_resize)
-        fail("bad_shape", "On %s, the %s engine cannot change an input's shape between rounds. Time each shape alone.",
+        fail("bad_shape", "On %s, the %s engine cannot change an input's shape between rounds.",
              single->settings->backend->name, engine.name);
     single->base.stages = single->stages;
     single->base.stage_count = STAGE_COUNT;
@@ -77,9 +77,8 @@ static void check_carry(Single *single, const Carry *carry, size_t output_count)
              output->name, dtype_name(output->dtype), tensor_shape_text(output).text, dtype_name(input->dtype),
              tensor_shape_text(input).text);
     if (single->settings->duration_s > 0)
-        fail("bad_shape", "The carried output '%s' grows from %s to %s, so each round is longer than the last. Give "
-             "--repeats in place of --duration.", output->name, tensor_shape_text(input).text,
-             tensor_shape_text(output).text);
+        fail("bad_shape", "The carried output '%s' grows from %s to %s, so it cannot be run for a duration.",
+             output->name, tensor_shape_text(input).text, tensor_shape_text(output).text);
     allow_resizes(single);
     if (!single->grows) single->age = 1;
     single->grows = true;

@@ -11,6 +11,7 @@ typedef struct {
     void (*run)(int model);
     size_t (*download)(int model, const Tensor **outputs); /* they are the host's, until the model's next run */
     void (*resize)(int model, const Tensor *inputs);
+    void (*close)(int model);
 } Host;
 
 struct Model {
@@ -80,10 +81,12 @@ static const Tensor *download(Model *model, size_t *count) {
 static void observe(Model *model, Effect *effect) {
     paddle_kernels_effect(model->path, settings->backend, effect);
     effect->count_busy = true; /* MKL starts threads only for the work that is worth it */
+    effect->doubts_resize = true; /* its x86 convolutions keep the first shape, and say nothing */
 }
 
 static void close_model(Model *model) {
     for (size_t i = 0; i < model->count; i++) free(model->outputs[i].data);
+    host->close(model->number);
     free(model->path);
     free(model->outputs);
     free(model->capacities);

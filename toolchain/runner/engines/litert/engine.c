@@ -152,7 +152,8 @@ static Model *open_model(const char *path, const Tensor *inputs, size_t count) {
     sides_open(sides, inputs, count);
     find_backend(model);
     const char *accelerator = on(CPU) ? NULL : settings->backend->name;
-    if (settings->profile) model->profile = profile_open(sides->compiled, sides->graph, sides->resized, accelerator);
+    bool resized = sides->resized || settings->set_count > 1 || settings->carry_count; /* or it may yet be */
+    if (settings->profile) model->profile = profile_open(sides->compiled, sides->graph, resized, accelerator);
     return model;
 }
 

@@ -101,9 +101,9 @@ void sides_resize(Sides *sides, const Tensor *inputs) {
         for (int axis = 0; axis < inputs[i].rank; axis++) given.dims[axis] = (int32_t)inputs[i].dims[axis];
         if (!same && litert.CompiledModelResizeInputTensor(sides->compiled, sides->signature_number, side->slots[i],
                                                            given.dims, given.rank))
-            fail("bad_shape", "LiteRT cannot resize the input '%s' from %s to %s.%s", side->tensors[i].name,
+            fail("bad_shape", "LiteRT cannot resize the input '%s' from %s to %s%s.", side->tensors[i].name,
                  tensor_shape_text(&side->tensors[i]).text, tensor_shape_text(&inputs[i]).text,
-                 tensor_elements(&inputs[i]) ? "" : " Release 2.2.0 resizes nothing to 0, and 2.4.1 does.");
+                 tensor_elements(&inputs[i]) ? "" : ", which is empty");
         sides->resized |= !same;
         side->tensors[i] = shaped(side->tensors[i], &given);
         make_buffer(sides, side, i, &given);

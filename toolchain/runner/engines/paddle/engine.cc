@@ -212,6 +212,7 @@ const Tensor *download(Model *model, size_t *count) {
 
 void observe(Model *model, Effect *effect) {
     paddle_kernels_effect(model->path.c_str(), settings->backend, effect);
+    effect->doubts_resize = true;  // its x86 convolutions keep the first shape, and say nothing
     effect->hides_copies = on(PLACE_OPENCL);
     effect->count_busy = !ON_ARM;
     if (!ON_ARM) return;
