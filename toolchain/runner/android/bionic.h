@@ -75,6 +75,7 @@ int ungetc(int byte, FILE *file);
 int fseek(FILE *file, long offset, int whence);
 long ftell(FILE *file);
 int fclose(FILE *file);
+int remove(const char *path);
 int rename(const char *from, const char *to);
 ssize_t write(int descriptor, const void *from, size_t size);
 int dup(int descriptor);

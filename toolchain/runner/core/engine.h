@@ -49,6 +49,8 @@ typedef struct {
     void (*resize)(Model *model, const Tensor *inputs);
     /* Whether the runtime applies this power mode itself, so that the core must not bind the process. */
     bool (*binds_itself)(const Settings *settings);
+    /* After the rounds, and before the last `observe`: find out what would have disturbed them. It may print lines. */
+    void (*examine)(Model *model);
     /* With --profile, the core calls these after each run and at the end. `measured` is false for a warm-up round. */
     void (*profile_round)(Model *model, bool measured);
     void (*profile_end)(Model *model);

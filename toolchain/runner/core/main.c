@@ -13,6 +13,7 @@ static Effect joint_effect(const Workload *workload) {
     Effect joint = {.cpu_op_share = -1};
     for (size_t i = 0; i < workload->model_count; i++) {
         Effect effect = {.cpu_op_share = -1};
+        if (engine.examine) engine.examine(workload->models[i]);
         engine.observe(workload->models[i], &effect);
         if (i == 0) joint = effect;
         joint.backend = agreed(joint.backend, effect.backend);

@@ -4,9 +4,11 @@
 #include "core/lines.h"
 #include "core/process.h"
 #include "core/support.h"
+#include "providers.h"
 
 struct Model {
     void *session;
+    Placement *placement; /* NULL on the CPU */
     int threads;
     size_t input_count, output_count;
     char **input_names, **output_names;
@@ -19,22 +21,13 @@ static const int ELEMENT_TYPES[DTYPE_COUNT] = {
     [FLOAT32] = 1, [UINT8] = 2, [INT8] = 3,     [UINT16] = 4,   [INT16] = 5,   [INT32] = 6,
     [INT64] = 7,   [BOOL8] = 9, [FLOAT16] = 10, [FLOAT64] = 11, [UINT32] = 12, [UINT64] = 13,
 };
-enum { CPU, XNNPACK, NNAPI, QNN };
-static const char *const PROVIDERS[] = {"cpu", "xnnpack", "nnapi", "qnn", NULL};
-/* The number is the provider, which the option of that name replaces. */
-static const Backend BACKENDS[] = {{.name = "cpu", .number = CPU}, {0}};
 static const char *const SWITCH[] = {"false", "true", NULL};
 
-#define DECLARE(position, result, name, parameters) result(*name) parameters;
-static struct {
-    ORT_FUNCTIONS(DECLARE)
-} ort;
-
+Ort ort;
 static const Settings *settings;
 static void *library, *env, *allocator;
-static int provider;
 
-static void check(void *status, const char *cause) {
+void check(void *status, const char *cause) {
     if (!status) return;
     const char *message = ort.GetErrorMessage(status);
     if (strstr(message, "bad_alloc") || strstr(message, "Failed to allocate")) cause = "out_of_memory";
@@ -47,10 +40,6 @@ static void check(void *status, const char *cause) {
 
 static const char *start(const Settings *given) {
     settings = given;
-    provider = settings->backend->number;
-    for (size_t i = 0; i < settings->option_count; i++)
-        if (strcmp(settings->options[i].key, "provider") == 0)
-            provider = option_choice(&settings->options[i], PROVIDERS);
     setenv("ORT_DISABLE_TELEMETRY", "1", 1); /* the call below does not stop it from writing a device id */
     library = dlopen(settings->library ? settings->library : "libonnxruntime.so", RTLD_NOW | RTLD_LOCAL);
     if (!library) fail("missing_library", "Cannot load ONNX Runtime: %s", dlerror());
@@ -61,7 +50,12 @@ static const char *start(const Settings *given) {
     if (!table) fail("missing_library", "ONNX Runtime %s is older than 1.%d.", version, ORT_API_VERSION);
 #define LOAD(position, result, name, parameters) ort.name = table[position];
     ORT_FUNCTIONS(LOAD)
-    check(ort.CreateEnv(ORT_LOG_WARNING, "droidbench", &env), "crash");
+    /* Asked for a version that it lacks, it would print an error. */
+    bool is_later = strncmp(version, "1.", 2) != 0 || strtol(version + 2, NULL, 10) >= ORT_LATER_API_VERSION;
+    if (is_later && (table = get_base()->GetApi(ORT_LATER_API_VERSION))) {
+        ORT_LATER_FUNCTIONS(LOAD)
+    }
+    env = provider_start(settings, library);
     check(ort.DisableTelemetryEvents(env), "crash");
     check(ort.GetAllocatorWithDefaultOptions(&allocator), "crash");
     return version;
@@ -85,53 +79,27 @@ static void apply_option(void *options, const Option *option) {
         status = option_choice(option, SWITCH) ? NULL : ort.DisableCpuMemArena(options);
     else if (strcmp(key, "memory_pattern") == 0)
         status = option_choice(option, SWITCH) ? NULL : ort.DisableMemPattern(options);
-    else if (option_under(option, "session.") || option_under(option, "optimization.") || option_under(option, "mlas."))
+    else if (option_under(option, "session.") || option_under(option, "optimization.") ||
+             option_under(option, "mlas.") || option_under(option, "ep."))
         status = ort.AddSessionConfigEntry(options, key, option->value);
     else if (strcmp(key, "provider") != 0 && !option_under(option, "provider."))
         fail("usage", "ONNX Runtime has no option '%s'.", key);
     check(status, "usage");
 }
 
-static void add_provider(void *options) {
-    const char *keys[MAX_OPTIONS + 1], *values[MAX_OPTIONS + 1];
-    size_t count = 0;
-    uint32_t nnapi_flags = 0;
-    char threads[16];
-    snprintf(threads, sizeof threads, "%d", settings->threads);
-    if (provider == XNNPACK) keys[count] = "intra_op_num_threads", values[count++] = threads;
-    for (size_t i = 0; i < settings->option_count; i++) {
-        const Option *option = &settings->options[i];
-        const char *key = option_under(option, "provider.");
-        if (!key) continue;
-        if (provider == QNN) keys[count] = key, values[count++] = option->value;
-        else if (provider == NNAPI && strcmp(key, "flags") == 0)
-            nnapi_flags = (uint32_t)whole_number(option->key, option->value, 0, 255);
-        else fail("usage", "The provider %s has no option '%s'.", PROVIDERS[provider], key);
-    }
-    if (provider == NNAPI) {
-        void *(*append)(void *, uint32_t) = dlsym(library, "OrtSessionOptionsAppendExecutionProvider_Nnapi");
-        if (!append) fail("delegate_failed", "This build of ONNX Runtime has no NNAPI provider.");
-        check(append(options, nnapi_flags), "delegate_failed");
-    } else if (provider != CPU) {
-        const char *name = provider == QNN ? "QNN" : "XNNPACK";
-        check(ort.SessionOptionsAppendExecutionProvider(options, name, keys, values, count), "delegate_failed");
-    }
-}
-
-static void create_session(Model *model, const char *path) {
+static void create_session(Model *model, const char *path, const Tensor *inputs, size_t count) {
     static Threads before;
     static int opened;
     void *options;
     check(ort.CreateSessionOptions(&options), "crash");
-    /* XNNPACK brings its own pool, and two would fight for the cores. */
-    check(ort.SetIntraOpNumThreads(options, provider == XNNPACK ? 1 : settings->threads), "crash");
+    check(ort.SetIntraOpNumThreads(options, provider->has_pool ? 1 : settings->threads), "crash");
     for (size_t i = 0; i < settings->option_count; i++) apply_option(options, &settings->options[i]);
     char prefix[32]; /* the runtime adds the time, which two models may share */
     snprintf(prefix, sizeof prefix, "profile-%d", opened++);
     if (settings->profile) check(ort.EnableProfiling(options, prefix), "crash");
     list_threads(&before);
-    add_provider(options);
-    check(ort.CreateSession(env, path, options, &model->session), "bad_model");
+    if (provider->add) model->placement = placement_open(env, path, inputs, count, options, &model->session);
+    else check(ort.CreateSession(env, path, options, &model->session), "bad_model");
     model->threads = before.count ? 1 + threads_started_since(&before) : 0;
     ort.ReleaseSessionOptions(options);
 }
@@ -177,7 +145,7 @@ static void create_inputs(Model *model, const Tensor *inputs, size_t count) {
 
 static Model *open_model(const char *path, const Tensor *inputs, size_t count) {
     Model *model = allocate(sizeof *model);
-    create_session(model, path);
+    create_session(model, path, inputs, count);
     create_inputs(model, inputs, count);
     check(ort.SessionGetOutputCount(model->session, &model->output_count), "bad_model");
     model->output_names = allocate(model->output_count * sizeof(char *));
@@ -243,12 +211,14 @@ static const Tensor *download(Model *model, size_t *count) {
     return model->outputs;
 }
 
+static void examine(Model *model) {
+    if (model->placement) placement_examine(model->placement);
+}
+
 static void observe(Model *model, Effect *effect) {
-    /* A driver chooses its own processor, and its threads cannot be told from the pool. */
-    effect->hides_copies = provider == NNAPI || provider == QNN;
-    if (provider != CPU && provider != XNNPACK) return;
-    effect->backend = "cpu";
-    effect->threads = model->threads;
+    if (!provider->compiles) effect->threads = model->threads; /* a driver's threads cannot be told from the pool */
+    if (model->placement) placement_observe(model->placement, effect);
+    else effect->backend = "cpu";
 }
 
 static void print_profile(Model *model) {
@@ -271,6 +241,7 @@ static void close_model(Model *model) {
         free(model->outputs[i].data);
     }
     ort.ReleaseSession(model->session);
+    if (model->placement) placement_close(model->placement);
     void *blocks[] = {model->input_names,   model->input_values,      model->inputs, model->output_names,
                       model->output_values, model->output_capacities, model->outputs};
     for (size_t i = 0; i < COUNT(blocks); i++) free(blocks[i]);
@@ -280,5 +251,5 @@ static void close_model(Model *model) {
 const Engine engine = {
     .name = "onnxruntime", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
     .download = download, .observe = observe, .close = close_model, .stop = stop, .profile_end = print_profile,
-    .resize = resize,
+    .resize = resize, .examine = examine,
 };
