@@ -19,6 +19,7 @@ class Reporter:
 
     def __init__(self, *, yes: bool = False) -> None:
         self.yes = yes
+        self.licences_accepted = False
 
     def say(self, text: str) -> None:
         """Pass on a line of plain text."""
@@ -26,6 +27,10 @@ class Reporter:
     def confirm(self, question: str) -> bool:
         """Ask for agreement. With nobody to ask, the answer is what `--yes` gave."""
         return self.yes
+
+    def accepts_licence(self, question: str) -> bool:
+        """As `confirm`, but `--yes` is no answer to it."""
+        return self.licences_accepted
 
     @contextmanager
     def task(self, label: str, total: float | None = None, *, in_bytes: bool = False) -> Iterator[Task]:

@@ -23,7 +23,7 @@ class Timing:
     spread: Aggregate  # over the measured rounds of all launches
     init_ms: float | None = None
     first_ms: float | None = None
-    cold_init_ms: float | None = None  # with an empty OpenCL kernel cache
+    cold_init_ms: float | None = None  # with an empty kernel cache, so it includes compiling
     cold_first_ms: float | None = None
     peak_rss_mb: float | None = None
 

@@ -73,13 +73,13 @@ def _values(
         return tuple(getattr(begun, axis.name) | dict(chosen) for chosen in itertools.product(*pairs))
     if axis.name == "threads" and not backend.uses_threads:
         listed = plan.opencl_threads or listed[:1]
-    chosen_by_program = None if backend.precision else info.precision
+    own = backend.precision_for(info.precision)
     defaults = {
         "abi": plan.abi,
         "backend": info.backend or (CPU.name if offered or not plan.command else None),
         "threads": 1 if offered else None,
         "power_mode": "high" if offered else None,
-        "precision": backend.precision or info.precision or "fp32" if offered else chosen_by_program,
+        "precision": own or info.precision or "fp32" if offered else None if own else info.precision,
     }
     return listed or (defaults.get(axis.name),)
 

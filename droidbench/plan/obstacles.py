@@ -18,7 +18,11 @@ def why_not(configuration: Configuration, info: ModelInfo, facts: DeviceFacts, a
     if info.target and abi and info.target != cpu:
         # The other CPU's kernels are empty stubs, which "run" in microseconds.
         return f"{info.name} was converted for {info.target}, and {facts.id} is {cpu}. Give the raw model."
-    has_own = configuration.runs_on.precision is not None
+    runs_on = configuration.runs_on
+    own = runs_on.precision_for(info.precision)
+    if own and precision not in (None, own, *QUANTISED) and not runs_on.other_precision:
+        return f"{runs_on.title} computes a float model in {own} alone. Leave out --precision."
+    has_own = own is not None
     if precision in QUANTISED and (info.precision not in QUANTISED or has_own):
         return (
             f"{precision} is for a quantised model on the CPU. Leave out --precision, and each model runs at its own."

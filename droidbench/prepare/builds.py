@@ -8,7 +8,8 @@ from typing import Any, TypeVar, cast
 
 from droidbench.devices.base import Device
 from droidbench.errors import DroidbenchError, Failed, Unavailable, UsageError
-from droidbench.prepare import layout, preflight
+from droidbench.prepare import drivers, layout, preflight
+from droidbench.prepare.drivers import DriverFiles
 from droidbench.prepare.layout import Place
 from droidbench.prepare.libraries import by_loaded_name, family, library_files, loaded, over
 from droidbench.programs import table
@@ -62,12 +63,16 @@ class _Once(Reporter):
     def __init__(self, reporter: Reporter) -> None:
         super().__init__(yes=reporter.yes)
         self._say, self._confirm, self._task = cache(reporter.say), cache(reporter.confirm), reporter.task
+        self._accepts = cache(reporter.accepts_licence)
 
     def say(self, text: str) -> None:
         self._say(text)
 
     def confirm(self, question: str) -> bool:
         return self._confirm(question)
+
+    def accepts_licence(self, question: str) -> bool:
+        return self._accepts(question)
 
     def task(self, label: str, total: float | None = None, *, in_bytes: bool = False) -> Any:
         return self._task(label, total, in_bytes=in_bytes)
@@ -102,9 +107,10 @@ class Builds:
 
         def make() -> PlacedBuild:
             abi, libs = _built_for(device, asked), self._libs[asked.baseline]
+            driver = self._driver(device, asked)
             key = ("build", abi, asked.runtime, backend, profile, tuple(libs))
             program, build, notices = self.once(key, lambda: self._build(abi, runtime, backend, profile, libs))
-            return replace(self._place(device, asked, program, build, asked.baseline), notices=notices)
+            return replace(self._place(device, asked, program, build, asked.baseline, driver), notices=notices)
 
         return self.once(("placed", device, asked.abi, asked.runtime, backend, profile, asked.baseline), make)
 
@@ -134,7 +140,7 @@ class Builds:
         if plan.binary or plan.command:
             return program, self._own(Path(plan.binary), abi, runtime, backend, libs) if plan.binary else None, ()
         if not isinstance(program, Runner):
-            return program, executables.stock_build(program, abi, self.reporter, profile=profile), ()
+            return program, executables.stock_build(program, abi, self.reporter, profile=profile, backend=backend), ()
         stand_in = runtime.stand_in if abi != HOST and not plan.program and not libs else None
         try:
             if stand_in and backend.name in self._without_runner:
@@ -169,20 +175,43 @@ class Builds:
             self.reporter.say(f"{error.message} Going on in case {path.name} needs no library; if it does, give --lib.")
             return Build(path=path)
 
+    def _driver(self, device: Device, asked: Configuration) -> DriverFiles | None:
+        """A command line of the user's own sees to its own libraries."""
+        if self.plan.command:
+            return None
+        given = by_loaded_name(over(self._libs[asked.baseline], self._libs[False]), None, asked.abi)
+        user, abi = asked.runtime if isinstance(self.program, Runner) else self.program.name, _built_for(device, asked)
+        return drivers.provide(asked.runs_on, user, abi, device.facts, given, self.reporter)
+
+    def _is_a_drivers(self, asked: Configuration, path: Path) -> bool:
+        """Such a library of --lib goes only to the cases that need it."""
+        backends = () if self.plan.command else (asked.backend, *self.plan.backends)
+        return any(drivers.is_part_of(backend, path.name) for backend in backends)
+
     def _place(
-        self, device: Device, asked: Configuration, program: Program, build: Build | None, baseline: bool
+        self,
+        device: Device,
+        asked: Configuration,
+        program: Program,
+        build: Build | None,
+        baseline: bool,
+        driver: DriverFiles | None = None,
     ) -> PlacedBuild:
-        given = over(self._libs[baseline], self._libs[False])
+        driver = driver or DriverFiles()
+        given = [it for it in over(self._libs[baseline], self._libs[False]) if not self._is_a_drivers(asked, it)]
         libraries = by_loaded_name(over(given, build.libs if build else ()), build.path if build else None, asked.abi)
+        versions = {**dict.fromkeys(build.libs if build else (), build.version if build else None), **driver.versions}
+        driver_places, driver_env = driver.placed(device)
         placed = PlacedBuild(
             program=program,
-            libraries=tuple(
+            libraries=driver_places
+            + tuple(
                 layout.single(path, name) if device.is_phone or name != path.name else Place(None, str(path))
                 for name, path in libraries.items()
             ),
             artifacts=tuple(
-                artifact("library", path, build.version if build and path in build.libs else None)
-                for path in dict.fromkeys(libraries.values())
+                artifact("library", path, versions.get(path))
+                for path in dict.fromkeys((*libraries.values(), *driver.files.values()))
             ),
         )
         if build is None:
@@ -195,17 +224,20 @@ class Builds:
         preflight.check_executable(device, device.facts, build.path, libraries, search)
         opened = runtime_named(asked.runtime).library_in(libraries) if isinstance(program, Runner) else None
         used = loaded(libraries, build.path, opened)
+        used |= {path for path in driver.files.values() if (own := preflight.read_elf(path)) and own.abi == asked.abi}
         if device.is_phone:
             preflight.check_pages(device.facts, [*sorted(used), build.path])
         if elf or build.interpreter:  # a user's script may load anything
-            self._check_use(used, build, baseline)
+            self._check_use(
+                used | {it for it in self._libs[baseline] if self._is_a_drivers(asked, it)}, build, baseline
+            )
         # On this computer a program stays beside its own libraries. `env` would take a path with = for a variable.
         in_place = not device.is_phone and "=" not in str(build.path)
         return replace(
             placed,
             binary=Place(None, str(build.path)) if in_place else layout.single(build.path),
             interpreter=build.interpreter or preflight.interpreter(build.path, device.is_phone),
-            env=build.env,
+            env=build.env | driver_env,
             artifacts=(artifact("binary", build.path, build.version), *placed.artifacts),
             version=build.version,
             converter=build.converter,

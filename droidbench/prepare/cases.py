@@ -138,7 +138,7 @@ def _why_skipped(plan: Plan, program: Program, model: Model, asked: Configuratio
         return f"{facts.id} runs {', '.join(facts.abis)}, and not {asked.abi}. {cure}"
     if reason := why_not(asked, model.info, facts, asked.abi):
         return reason
-    is_host_runner = isinstance(program, Runner) and not plan.binary and not device.is_phone
+    is_host_runner = isinstance(program, Runner) and not (plan.binary or plan.libs or device.is_phone)
     if is_host_runner and (reason := runtime_named(asked.runtime).lacks_on_host.get(asked.runs_on)):
         return reason
     try:
@@ -179,10 +179,10 @@ def _equip(prepared: PreparedCase, builds: Builds) -> None:
     if "taskset" in device.facts.missing_tools and main.build.program.needs_taskset(main.job()):
         message = f"{device.id} has no taskset, which binds {main.build.program.name} to the power mode's cores."
         raise Failed("missing_tool", message, "Use --power-mode no-bind, or --program runner, which binds itself.")
-    notices = (*main.build.notices, *cores.doubts(device.facts, asked.abi, asked.power_mode))
+    notices = (*main.build.notices, *main.notices, *cores.doubts(device.facts, asked.abi, asked.power_mode))
     artifacts = list(model.artifacts)
     if main.is_converted and main.model.bundle:
-        artifacts.append(artifact("converted", main.model.bundle.files[0].source))
+        artifacts += [artifact("converted", it.source) for it in main.model.bundle.files if it.name == main.model.name]
     artifacts += [each for launch in prepared.launchables.values() for each in launch.build.artifacts]
     prepared.case = replace(
         prepared.case, configuration=main.configuration, artifacts=tuple(dict.fromkeys(artifacts)), notices=notices
@@ -195,7 +195,7 @@ def _add_reference(
     """One CPU thread at the model's own precision. A model converted for a GPU or for fp16 has no such form."""
     asked, info, plan = timed.configuration, timed.info, timed.plan
     prepared.keeps_outputs = plan.save_outputs
-    if asked.runs_on.precision and asked.precision == "fp16":
+    if asked.runs_on.precision and asked.runs_on.other_precision and asked.precision == "fp16":
         prepared.at_fp32 = dataclasses.replace(timed, configuration=replace(asked, precision="fp32"))
     if backend_named(info.backend) is not CPU or (info.backend and info.precision == "fp16"):
         prepared.reference = "Give the raw model, and it is compared with the CPU's."

@@ -10,6 +10,7 @@ from droidbench.prepare.launchable import Launchable
 from droidbench.prepare.layout import Place
 from droidbench.prepare.models import Model
 from droidbench.programs.base import JobInput, Program
+from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.record.plan import Configuration
 from droidbench.runtimes.base import Use
@@ -22,13 +23,14 @@ from droidbench.workloads.table import WORKLOADS
 def make_launchable(
     model: Model, asked: Configuration, build: PlacedBuild, device: Device, builds: Builds
 ) -> Launchable:
-    def convert(info: ModelInfo, *, may_use_device: bool) -> Loadable:
+    def convert(info: ModelInfo, *, may_use_device: bool, shapes: tuple[Shape, ...] | None = None) -> Loadable:
+        shapes = (shapes or asked.input_shapes) if asked.runs_on.needs_fixed_shapes else None
         stock_build = partial(builds.stock, device, asked) if may_use_device and device.is_phone else None
         use = Use(
             configuration=asked, program=build.program, converter=build.converter, stock_build=stock_build,
-            reporter=builds.reporter,
+            reporter=builds.reporter, shapes=shapes,
         )  # fmt: skip
-        key = (info.files, asked.backend, asked.abi, asked.precision, build.program.name, build.converter)
+        key = (info.files, asked.backend, asked.abi, asked.precision, build.program.name, build.converter, shapes)
         return builds.once(
             ("convert", *key, bool(stock_build)), lambda: runtime_named(asked.runtime).convert(info, use)
         )
@@ -49,6 +51,7 @@ def make_launchable(
         inputs=tuple(_inputs(model, asked, build.program)),
         is_converted=loadable.is_converted,
         converter=converter,
+        notices=loadable.notices,
     )
 
 

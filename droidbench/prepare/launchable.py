@@ -18,7 +18,7 @@ from droidbench.prepare.builds import PlacedBuild
 from droidbench.prepare.layout import Place
 from droidbench.programs.base import Invocation, Job, JobInput, Output
 from droidbench.provision import cache
-from droidbench.record.base import Failure
+from droidbench.record.base import Failure, Notice
 from droidbench.record.launch import Measurement, Purpose
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, Plan
@@ -44,12 +44,13 @@ class Launchable:
     inputs: tuple[tuple[JobInput, Place | None], ...] = ()
     is_converted: bool = False
     converter: PlacedBuild | None = None  # the model is raw, and this converts it on the phone first
+    notices: tuple[Notice, ...] = ()  # of how the model was changed
 
     @property
     def bundles(self) -> list[Bundle]:
         build = self.build
         places = (build.binary, *build.libraries, self.model, self.params, *(place for _, place in self.inputs))
-        return [place.bundle for place in places if place and place.bundle]
+        return list(dict.fromkeys(place.bundle for place in places if place and place.bundle))
 
     @property
     def gives_outputs(self) -> bool:

@@ -109,7 +109,8 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
         named = zip((split_input(typed)[0] for typed in spec.inputs), data.values(), strict=True)
         spec = replace(spec, inputs=tuple(f"{tensor}={path}" if tensor else str(path) for tensor, path in named))
         own = _swept_for(info, infos, plan, program)
-        configurations = expand(own, spec, info, inputs.shapes_of(data), program.features)
+        sweep = functools.partial(expand, spec=spec, info=info, data=inputs.shapes_of(data), features=program.features)
+        configurations = program.configurations(own, info, sweep)
         if "input" in program.features:
             inputs.check_sizes(info, (each.input_shapes or () for each in configurations))
         models.append(Model(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))

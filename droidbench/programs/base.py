@@ -1,7 +1,7 @@
 """What a benchmark program is, to the session that launches it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from droidbench.errors import Unsupported
@@ -9,7 +9,7 @@ from droidbench.record.backends import CPU, Backend
 from droidbench.record.base import Shape
 from droidbench.record.launch import Measurement
 from droidbench.record.model import ModelInfo
-from droidbench.record.plan import Configuration
+from droidbench.record.plan import Configuration, Plan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +94,16 @@ class Program(ABC):
 
     def takes(self, format: str) -> bool:
         return format in self.formats
+
+    def configurations(
+        self, plan: Plan, info: ModelInfo, expand: Callable[[Plan], list[Configuration]]
+    ) -> list[Configuration]:
+        """A model's. One with an option that is really a backend, or that some backends lack, puts that right here."""
+        return expand(plan)
+
+    def download_for(self, backend: Backend) -> str:
+        """Its entries in the manifest, less their ABI."""
+        return self.name
 
     def check_backend(self, configuration: Configuration) -> None:
         if (backend := configuration.runs_on) not in self.backends:

@@ -1,6 +1,7 @@
 """Read the JSON lines of docs/protocol.md, from the runner or from any program that prints them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -13,6 +14,7 @@ from droidbench.programs import runner_protocol as protocol
 from droidbench.programs.base import Output
 from droidbench.programs.failures import diagnose, failed, hint, printed
 from droidbench.programs.log import Finding, Log, check_count
+from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
 from droidbench.record.launch import Effective, Measurement, Op, OutputTensor, Stage
 from droidbench.record.plan import Configuration
@@ -205,6 +207,7 @@ def measurement(process: Process) -> Measurement:
             cores=effect.cores,
             precision=effect.precision,
             cpu_op_share=effect.cpu_op_share,
+            cpu_ops=dict(Counter(it.op_type for it in process.every(protocol.Node) if it.backend == CPU.name)) or None,
         ),
         outputs=by_set[min(by_set)] if by_set else (),
         input_sets=end.input_sets,

@@ -80,6 +80,12 @@ class OpLine(Struct):
     mean_ms: _Amount | None = None
 
 
+class Node(Struct):
+    name: str
+    op_type: str
+    backend: str
+
+
 class Trace(Struct):
     file: str
 
@@ -115,6 +121,7 @@ TYPES: dict[str, type[Struct]] = {
     "output": OutputLine,
     "samples": Samples,
     "op": OpLine,
+    "node": Node,
     "trace": Trace,
     "warning": Warning,
     "end": End,

@@ -22,6 +22,19 @@ ABIS = ("arm64-v8a", "armeabi-v7a", "x86_64")
 _REPLACEABLE = ("url", "file", "sha256", "version", "converter")
 
 
+class Driver(Frozen, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The libraries that a backend loads, in the folder of the file that their entry `holds`."""
+
+    of: str  # the backend
+    files: tuple[str, ...]  # {chip} stands for a key of `chips`. Whoever gives the first with --lib gives them all
+    user: str | None = None  # the one stock program, or the runner's one runtime, that needs them
+    env: dict[str, str] = {}  # {folder} stands for theirs on the device
+    chips: dict[str, tuple[str, ...]] = {}  # the starts of chips' names, by their kind
+    too_old: tuple[str, ...] = ()
+    vendor: str = ""
+    vendor_marks: str = ""  # a pattern for the name of any chip or GPU of the vendor's
+
+
 class Entry(Frozen, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One download. It comes from `path`, `url` or, as an `aar` or a `wheel`, a registry. This host may have none."""
 
@@ -41,6 +54,8 @@ class Entry(Frozen, frozen=True, kw_only=True, forbid_unknown_fields=True):
     converter: str | None = None  # for Paddle Lite: the version of the converter that goes with it
     confirmed: bool = False  # it has been fetched from its source, and worked
     replaced: bool = False  # the user gave its source
+    licence: str | None = None  # where to read one that the user must agree to
+    driver: Driver | None = None
     aar: str | None = None  # Maven's group:artifact
     wheel: str | None = None  # a project's name
     platform: str | None = None  # a wheel's tag; None is this computer

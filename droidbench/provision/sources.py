@@ -64,9 +64,20 @@ def obtain(entry: Entry, folder: Path, part: Path, reporter: Reporter, source: s
             return getter.from_url(source) if is_url(source) else getter.from_path(local_path(source))
         with suppress(TransferError):
             return getter.from_files(_put_by_hand(entry))
+        _check_licence(entry, reporter)
         return getter.from_mirror_or_origin(None if entry.replaced else mirror())
     except TransferError as error:
         raise Unavailable(f"Cannot fetch {entry.name}{getter.tried}: {error}.", _cure(entry)) from None
+
+
+def _check_licence(entry: Entry, reporter: Reporter) -> None:
+    """Whoever names a file of their own has dealt with its licence already."""
+    if entry.licence and not entry.replaced:
+        terms = f"{entry.name} ({entry.about}) has a licence of its own: {entry.licence}"
+        if not reporter.accepts_licence(f"{terms}\nDo you agree to it?"):
+            command = f"droidbench toolchain fetch {entry.name} --accept-licence"
+            cure = f"Read it at {entry.licence} and, if you agree, run `{command}`. Or give your own copy with --lib."
+            raise Unavailable(f"The licence of {entry.name} ({entry.about}) was not agreed to.", cure)
 
 
 def _put_by_hand(entry: Entry) -> list[Path]:

@@ -13,7 +13,8 @@ class Effective(Frozen, frozen=True, kw_only=True):
     threads: int | None = None
     cores: tuple[int, ...] | None = None
     precision: str | None = None
-    cpu_op_share: float | None = None  # on a GPU backend: the share of operators left on the CPU
+    cpu_op_share: float | None = None  # on another backend than cpu: the share of operators that it left
+    cpu_ops: dict[str, int] | None = None  # how many of each type, where the runtime names them
 
 
 class Op(Frozen, frozen=True, kw_only=True):

@@ -16,10 +16,11 @@ from droidbench.provision.build import Build
 from droidbench.provision.libraries import Libraries
 from droidbench.provision.runner_builds import build_runner
 from droidbench.record.backends import CPU, Backend
+from droidbench.record.base import Shape
 from droidbench.record.check import Check
 from droidbench.record.launch import Measurement
 from droidbench.record.model import ModelInfo
-from droidbench.record.plan import Configuration
+from droidbench.record.plan import Configuration, Plan
 from droidbench.runtimes.formats import Format, Loadable, as_given
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Use:
     converter: str | None  # the version that goes with the program's build
     stock_build: Callable[[Program], Build] | None  # for the device, if that may convert the model
     reporter: Reporter
+    shapes: tuple[Shape, ...] | None = None  # of its inputs, for a backend that needs them fixed
 
 
 class Installer(NamedTuple):
@@ -72,6 +74,10 @@ class Runtime:
 
     def write_sample(self, network: "Network", path: Path) -> None:
         raise Unavailable(f"{self.title} has no sample model.")
+
+    def configurations(self, plan: Plan, expand: Callable[[Plan], list[Configuration]]) -> list[Configuration]:
+        """As Program's, for its engine."""
+        return expand(plan)
 
     def chooses_precision(self, info: ModelInfo) -> bool:
         """Whether it can run this model on the CPU in either float type."""
@@ -119,12 +125,14 @@ class Runtime:
         return None
 
 
-def downloaded(program: Program, abi: str, reporter: Reporter, cure: str = "Give your own with --binary.") -> Build:
+def downloaded(
+    program: Program, abi: str, reporter: Reporter, cure: str = "Give your own with --binary.", name: str = ""
+) -> Build:
     known = manifest.entries()
-    if not any(name.startswith(f"{program.name}-") for name in known):
+    if not any(each.startswith(f"{program.name}-") for each in known):
         cure = f"{program.how_to_build}, and give" if program.how_to_build else "Give"
         raise UsageError(f"{program.name} has no download.", f"{cure} it with --binary, and its libraries with --lib.")
-    if not (entry := known.get(f"{program.name}-{abi}")):
+    if not (entry := known.get(f"{name or program.name}-{abi}")):
         where = "this computer" if abi == compilers.HOST else abi
         raise Unavailable(f"There is no download of {program.name} for {where}.", cure)
     return Build(path=downloads.fetch_entry(entry, reporter), version=entry.version, converter=entry.converter)

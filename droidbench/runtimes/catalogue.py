@@ -25,6 +25,7 @@ class Item(Frozen, frozen=True, kw_only=True):
     confirmed: bool
     replaced: bool
     fetched: bool
+    licence: str | None = None  # where to read one that must be agreed to
 
 
 class Fetched(Frozen, frozen=True, kw_only=True):
@@ -45,6 +46,7 @@ def items() -> list[Item]:
             converter=entry.converter,
             confirmed=entry.confirmed,
             replaced=entry.replaced,
+            licence=entry.licence,
             fetched=own.is_installed() if (own := _installer(entry)) else downloads.is_fetched(name),
         )
         for name, entry in manifest.entries().items()

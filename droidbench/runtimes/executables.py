@@ -10,7 +10,7 @@ from droidbench.provision import manifest
 from droidbench.provision.build import Build
 from droidbench.provision.compilers import HOST
 from droidbench.record.backends import CPU, Backend
-from droidbench.runtimes.base import Runtime
+from droidbench.runtimes.base import Runtime, downloaded
 from droidbench.runtimes.table import RUNTIMES, runtime_named
 
 
@@ -31,7 +31,11 @@ def runtime_libraries(runtime: str, abi: str, reporter: Reporter, *, backend: Ba
     return _checked(runtime, abi).libraries(abi, backend, reporter).files
 
 
-def stock_build(program: Program, abi: str, reporter: Reporter, *, profile: bool = False) -> Build:
+def stock_build(
+    program: Program, abi: str, reporter: Reporter, *, profile: bool = False, backend: Backend = CPU
+) -> Build:
+    if (name := program.download_for(backend)) != program.name:
+        return downloaded(program, abi, reporter, name=name)
     return runtime_named(program.runtime).stock_build(program, abi, reporter, profile)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from droidbench.models.binary import Binary
 from droidbench.paths import plain_name
 from droidbench.programs.base import Program
+from droidbench.record.base import Notice
 from droidbench.record.model import ModelInfo
 
 
@@ -33,6 +34,7 @@ class Loadable:
     data: tuple[str, ...] = ()  # those that it is fed
     is_converted: bool = False
     converter: Program | None = None  # it is raw, and this converts it on the device first
+    notices: tuple[Notice, ...] = ()  # of a change that the user should know of
 
 
 def as_given(info: ModelInfo, name: str | None = None) -> Loadable:

@@ -1,6 +1,6 @@
 """droidbench's own runner: its command line, and what one launch of it gives."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
 from droidbench.record.launch import Effective, Measurement
 from droidbench.record.model import QUANTISED, ModelInfo
-from droidbench.record.plan import Configuration
+from droidbench.record.plan import Configuration, Plan
 from droidbench.runtimes.base import Runtime
 from droidbench.runtimes.table import runtime_named
 
@@ -33,6 +33,11 @@ class Runner(Program):
 
     def takes(self, format: str) -> bool:
         return format != "opaque"
+
+    def configurations(
+        self, plan: Plan, info: ModelInfo, expand: Callable[[Plan], list[Configuration]]
+    ) -> list[Configuration]:
+        return runtime_named(info.runtime).configurations(plan, expand)
 
     def check_backend(self, configuration: Configuration) -> None:
         if (backend := configuration.runs_on) not in (runtime := runtime_named(configuration.runtime)).backends:

@@ -118,8 +118,8 @@ class Checker:
         if self._against_the_cpu(prepared, outputs, "fp32").verdict == "wrong":
             return structs.replace(first, message=f"{first.message} It is wrong at fp32 too."), None
         why = (
-            "At fp32 the same GPU agrees with the CPU, so the difference comes from fp16. "
-            "Check it on real data with --input, or use --precision fp32."
+            f"At fp32 the same {launchable.configuration.runs_on.processor} agrees with the CPU, so the difference "
+            "comes from fp16. Check it on real data with --input, or use --precision fp32."
         )
         return structs.replace(first, verdict="doubtful", message=f"{first.message} {why}"), outputs
 

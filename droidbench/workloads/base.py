@@ -7,14 +7,15 @@ from typing import ClassVar, Protocol
 from droidbench.errors import Cause
 from droidbench.programs.base import Program
 from droidbench.progress import Reporter
+from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import ModelSpec
 from droidbench.runtimes.formats import Loadable
 
 
 class Convert(Protocol):
-    def __call__(self, info: ModelInfo, *, may_use_device: bool) -> Loadable:
-        """One model, in the form that the case's program loads."""
+    def __call__(self, info: ModelInfo, *, may_use_device: bool, shapes: tuple[Shape, ...] | None = None) -> Loadable:
+        """One model, in the form that the case's program loads. `shapes` are its inputs', if not the case's."""
 
 
 class Workload(ABC):

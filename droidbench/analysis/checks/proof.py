@@ -1,6 +1,7 @@
 """Whether what ran is what was asked for, and whether it computed the right thing."""
 
 import statistics
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ _SEVERITY = ("wrong", "doubtful", "match", "unchecked")
 _UNCHECKED = OutputCheck(verdict="unchecked", message="There was no reference to compare the output with.")
 # A first round at 1.5 times the rest is rarely an ordinary spike; nor is a whole opening stretch at 1.15 times.
 _COLD_ROUND, _COLD_STRETCH = 1.5, 1.15
+_MOST_KINDS = 12
 
 
 def first_known(values: Iterable[T | None]) -> T | None:
@@ -31,6 +33,7 @@ def effective(launches: Sequence[Launch]) -> Effective:
         cores=first_known(each.cores for each in every),
         precision=first_known(each.precision for each in every),
         cpu_op_share=max((each.cpu_op_share for each in every if each.cpu_op_share is not None), default=None),
+        cpu_ops=max((each.cpu_ops for each in every if each.cpu_ops), key=lambda ops: sum(ops.values()), default=None),
     )
 
 
@@ -60,16 +63,24 @@ def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
     ran = first_known(each.effective.backend for each in every if each.effective.backend != asked.backend)
     if asked.runs_on is not CPU and any((each.effective.cpu_op_share or 0) >= 1 for each in every):
         ran = CPU.name
-    if ran and asked.backend:
+    if told := first_known(it for each in every for it in each.notices if it.code == "backend_fallback"):
+        found.append(told)  # the program knows why, or its own command line asked for the backend
+    elif ran and asked.backend:
         message = f"{asked.backend} was asked for, but it all ran on {ran}. The launch's log may say why."
         found.append(Notice("backend_fallback", message))
-    elif told := first_known(it for each in every for it in each.notices if it.code == "backend_fallback"):
-        found.append(told)  # the program's own command line asked for the backend
     timed = measurements(launch for launch in launches if launch.purpose == "timed")
     if any(each.profiled and (each.rounds_ms or each.aggregate) for each in timed):
         message = "A profiler ran inside the timed rounds, which slows them. Time a build that has no profiling."
         found.append(Notice("profiled", message))
     return found
+
+
+def _left_over(asked: Configuration, ran: Effective) -> str:
+    share = f"{min(max(ran.cpu_op_share, 0.01), 0.99):.0%}" if ran.cpu_op_share else "Some"
+    where = f"outside {asked.runs_on.title}" if asked.runs_on.processor == CPU.processor else "on the CPU"
+    kinds = [f"{count} {kind}" for kind, count in Counter(ran.cpu_ops).most_common()]
+    kinds[_MOST_KINDS:] = ["and others"] * (len(kinds) > _MOST_KINDS)
+    return f"{share} of the operators ran {where}{': ' * bool(kinds)}{', '.join(kinds)}."
 
 
 def substitutions(asked: Configuration, ran: Effective, check: OutputCheck) -> Iterator[Notice]:
@@ -85,8 +96,8 @@ def substitutions(asked: Configuration, ran: Effective, check: OutputCheck) -> I
         yield Notice("threads_differ", f"{ran.threads} threads ran{cores}, not the {asked.threads} asked for.")
     if asked.precision and ran.precision and ran.precision != asked.precision:
         yield Notice("precision_differs", f"It computed in {ran.precision}, not {asked.precision}.")
-    if asked.backend != CPU.name and ran.cpu_op_share and ran.cpu_op_share < 1:
-        yield Notice("partial_fallback", f"{max(ran.cpu_op_share, 0.01):.0%} of the operators ran on the CPU.")
+    if asked.backend != CPU.name and (ran.cpu_op_share or ran.cpu_ops) and ran.cpu_op_share != 1:
+        yield Notice("partial_fallback", _left_over(asked, ran))
     if check.verdict == "doubtful":
         yield Notice("output_differs", check.message)
     yield from check.notices

@@ -77,6 +77,9 @@ def fetch(
         typer.Option("--from", metavar="WHERE", help="A file, a URL, or a folder; with no name, all that it holds."),
     ] = None,
     sha256: Annotated[str | None, typer.Option(metavar="HASH", help="Accept this hash, not the known one.")] = None,
+    accept_licence: Annotated[
+        bool, typer.Option("--accept-licence", "--accept-license", help="Agree to the named entries' licences.")
+    ] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -89,7 +92,9 @@ def fetch(
     """
     from droidbench.runtimes import catalogue
 
-    fetched = catalogue.fetch(names or [], abi, reporter(yes), source, sha256)
+    asking = reporter(yes)
+    asking.licences_accepted = accept_licence
+    fetched = catalogue.fetch(names or [], abi, asking, source, sha256)
     document = {**_paths(fetched[0].path, fetched[0].libs), "fetched": fetched}
     _print(as_json, document, [each.path for each in fetched])
 

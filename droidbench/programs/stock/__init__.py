@@ -98,7 +98,7 @@ class Stock(Program):
         """Hold the backend that the output states, and the one that it shows, against the one in the plan."""
         effective, notices = measurement.effective, measurement.notices
         on_accelerator = asked not in (None, "cpu")
-        if effective.backend == "xnnpack" or (on_accelerator and stated == "cpu"):
+        if effective.backend == "xnnpack" != asked or (on_accelerator and stated == "cpu"):
             effective = replace(effective, backend="cpu")
         elif on_accelerator and effective.backend == "gpu":  # which names no API
             effective = replace(effective, backend=None)

@@ -10,7 +10,8 @@ from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, count_in, scaled
 from droidbench.programs.logs import benchmark_options, litert_delegates, litert_profile
-from droidbench.record.backends import CPU, OPENCL
+from droidbench.programs.stock.delegates import DELEGATES, proved
+from droidbench.record.backends import CPU, OPENCL, Backend
 from droidbench.record.base import LITERT
 from droidbench.record.launch import Aggregate, Measurement
 from droidbench.record.model import ModelInfo
@@ -21,7 +22,7 @@ _A_DAY_S = 86400
 # Flags that would change a result and leave its label as it was.
 _NOT_OPTIONS = re.compile(
     r"graph|num_threads|num_runs|warmup_\w+|m(in|ax)_secs|use_(gpu|cpu|npu|nnapi|hexagon|profiler)|gpu_backend"
-    r"|gpu_precision(_loss_allowed)?|allow_fp16|input_layer(_shape)?|enable_op_profiling|external_delegate_path"
+    r"|gpu_precision(_loss_allowed)?|(nnapi_)?allow_fp16|input_layer(_shape)?|enable_op_profiling|external_delegate_path"
 )
 # Each build reads one of these: TensorFlow Lite's, LiteRT's earlier ones, and LiteRT's later ones.
 _PRECISION_FLAGS = ("gpu_precision_loss_allowed", "allow_fp16", "gpu-precision")
@@ -52,11 +53,15 @@ class BenchmarkModel(stock.Stock):
     name = "benchmark_model"
     runtime = LITERT
     formats = frozenset({"tflite"})
-    backends = (CPU, OPENCL)
+    backends = (CPU, OPENCL, *DELEGATES)
     features = frozenset(
         {"backend", "threads", "power_mode", "precision", "batch", "input_shape", "warmup", "options", "profile"}
     )
     binds_cores = False
+
+    def download_for(self, backend: Backend) -> str:
+        """LiteRT's build takes no delegates."""
+        return f"{self.name}-tflite" if backend.processor == "NPU" else self.name
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         for key in configuration.options:
@@ -65,7 +70,7 @@ class BenchmarkModel(stock.Stock):
                     f"{key!r} cannot be an option of benchmark_model.",
                     "Use droidbench's flag for it, or give the whole command line with --command.",
                 )
-        if configuration.backend != "opencl" and configuration.precision == "fp16" != info.precision:
+        if not configuration.runs_on.precision and configuration.precision == "fp16" != info.precision:
             raise Unsupported("benchmark_model has no sure way to ask for fp16 on the CPU.", "Use --backend opencl.")
 
     def invocation(self, job: Job) -> Invocation:
@@ -77,6 +82,7 @@ class BenchmarkModel(stock.Stock):
         if output.exit_status in (1, 255):  # the summary is printed even when inferences fail
             raise failed(output, "benchmark_model printed its times, and then said that it had failed.")
         _check_flags_were_read(log, output, job)
+        measurement = proved(measurement, log.text, job)
         ops = next((table.measurement.ops for table in litert_profile.read(log) if table.measurement), ())
         if job.profile and not ops:
             raise failed(output, "benchmark_model printed no operator table.")
@@ -103,7 +109,11 @@ def _flags(job: Job) -> dict[str, object]:
         flags["input_layer_shape"] = stock.shapes_word(stock.shapes(job))
     if job.profile:
         flags |= {"enable_op_profiling": "true", "use_profiler": "true"}  # TensorFlow Lite's, and LiteRT's
-    return flags | job.configuration.options
+    delegate = DELEGATES.get(job.configuration.runs_on)
+    own = delegate.flags(job) if delegate else {}
+    # The delegate's own list of options holds the user's already.
+    given = {key: it for key, it in job.configuration.options.items() if key not in own or not key.endswith("_options")}
+    return flags | own | given
 
 
 def _check_flags_were_read(log: Log, output: Output, job: Job) -> None:
@@ -117,7 +127,8 @@ def _check_flags_were_read(log: Log, output: Output, job: Job) -> None:
         message = "This benchmark_model ignores --input_layer_shape, so it ran the model's own shape."
         raise stock.no_result(output, message, "Use --program runner, or give TensorFlow Lite's build with --binary.")
     for name in ignored:
-        if name not in (*_PRECISION_FLAGS, *_SEEN_FLAGS):
+        is_seen = name in _SEEN_FLAGS or (name == "use_xnnpack" and name not in job.configuration.options)
+        if name not in _PRECISION_FLAGS and not is_seen:
             cure = "Leave it out" if name in job.configuration.options else "Give another build with --binary"
             raise stock.no_result(
                 output, f"This benchmark_model ignores --{name}.", f"{cure}, or use --program runner."

@@ -1,15 +1,19 @@
 """ncnn's benchncnn."""
 
+import dataclasses
 import posixpath
 import re
+
+from msgspec.structs import replace
 
 from droidbench.errors import UsageError
 from droidbench.programs import stock
 from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import COUNT, NUMBER, Finding, Log, check_count
+from droidbench.record.backends import CPU, VULKAN
 from droidbench.record.base import PowerMode, Shape
-from droidbench.record.launch import Aggregate, Measurement
+from droidbench.record.launch import Aggregate, Effective, Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 
@@ -18,13 +22,19 @@ _POWER_MODES: dict[int | None, PowerMode] = {0: "full", 1: "low", 2: "high"}
 _SETTING = re.compile(rf"(loop_count|num_threads|powersave|gpu_device|cooling_down)\s*=\s*(-?{COUNT})$")
 _ROW = re.compile(rf"(\S.*?)(?<=\S)\s++min =\s*({NUMBER})\s+max =\s*({NUMBER})\s+avg =\s*({NUMBER})(?! ?ms)")
 _ROW_START = re.compile(r"(\S+)\s+min =")
+_GPU_DEVICE = {CPU: -1, VULKAN: 0}
+# ncnn's library describes each Vulkan device. A build without Vulkan says nothing, echoes gpu_device and uses the CPU.
+_FIRST_GPU = re.compile(r"\[0 (.{1,200}?)\]\s+queueC=")
+_NO_GPU = re.compile(r"no vulkan device|vkCreate(Instance|Device) failed")
+_IN_SOFTWARE = re.compile(r"llvmpipe|lavapipe|swiftshader", re.IGNORECASE)
 
 
 class BenchNcnn(stock.Stock):
     name = "benchncnn"
     runtime = "ncnn"
     formats = frozenset({"opaque"})
-    for_other_backends = "For Vulkan, give its command line with --command."
+    backends = tuple(_GPU_DEVICE)
+    for_other_backends = "Its GPU backend is vulkan."
     how_to_build = "Build benchncnn in ncnn's source tree"
     features = frozenset({"backend", "threads", "power_mode", "input_shape"})
     default_warmup = None  # 8 in the versions that are known, and never printed
@@ -48,8 +58,8 @@ class BenchNcnn(stock.Stock):
     def invocation(self, job: Job) -> Invocation:
         powersave = _POWERSAVE[job.configuration.power_mode or "high"]
         shapes = ",".join(_mat(shape) for shape in stock.shapes(job))
-        # -1: on the CPU. 0: no sleep of its own, since droidbench waits for the phone to cool.
-        positions = (job.repeats, stock.threads(job), powersave, -1, 0)
+        # 0: no sleep of its own, since droidbench waits for the phone to cool.
+        positions = (job.repeats, stock.threads(job), powersave, _GPU_DEVICE[job.configuration.runs_on], 0)
         return Invocation(argv=(job.binary, *map(str, positions), f"param={job.model}", f"shape={shapes}"))
 
     def measurement(self, output: Output, job: Job) -> Measurement:
@@ -60,7 +70,19 @@ class BenchNcnn(stock.Stock):
             raise stock.no_result(
                 output, "This benchncnn ignores param=, and timed its own list of models.", "Use a newer build."
             )
+        if job.configuration.runs_on is not CPU:
+            findings = [_with_gpu(finding, log.text) for finding in findings]
         return self.whole_result(log, findings, output, job)
+
+
+def _with_gpu(finding: Finding, text: str) -> Finding:
+    if not finding.measurement:
+        return finding
+    gpu = _FIRST_GPU.search(text)
+    ran = CPU if _NO_GPU.search(text) or (gpu and _IN_SOFTWARE.search(gpu[1])) else VULKAN if gpu else None
+    details = finding.measurement.details | ({"settings.gpu": gpu[1]} if gpu else {})
+    measurement = replace(finding.measurement, effective=Effective(backend=ran.name if ran else None), details=details)
+    return dataclasses.replace(finding, measurement=measurement)
 
 
 def _mat(shape: Shape) -> str:

@@ -10,12 +10,12 @@ from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import printed
 from droidbench.programs.log import NUMBER, Finding, Log, check_count, count_in
 from droidbench.programs.options import check_options
-from droidbench.record.backends import CPU, OPENCL
+from droidbench.record.backends import CPU, OPENCL, VULKAN
 from droidbench.record.launch import Aggregate, Effective, Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration
 
-_FORWARD_TYPE = {CPU: 0, OPENCL: 3}  # MNNForwardType
+_FORWARD_TYPE = {CPU: 0, OPENCL: 3, VULKAN: 7}  # MNNForwardType
 _HIGH, _LOW = 1, 2  # BackendConfig::PrecisionMode
 _WIDE_TUNING = "4"  # MNNGpuMode's default. On a GPU, the argument for threads is this mode
 # On Android, MNN's library tells of a fallback or an error in logcat alone. This prints what that process logged.

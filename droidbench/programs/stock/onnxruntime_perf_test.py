@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -12,16 +13,18 @@ from droidbench.programs.base import Invocation, Job, Output
 from droidbench.programs.failures import failed, printed
 from droidbench.programs.log import COUNT, NUMBER, Block, Finding, Log, blocks, check_count, count_in, scaled
 from droidbench.programs.logs.rounds import check_rounds
-from droidbench.programs.options import check_options
+from droidbench.programs.options import check_options, with_option_as_backend
+from droidbench.record.backends import BACKENDS, CPU, NNAPI, QNN, XNNPACK
 from droidbench.record.base import ONNXRUNTIME
 from droidbench.record.launch import Aggregate, Effective, Measurement
 from droidbench.record.model import ModelInfo
-from droidbench.record.plan import Configuration
+from droidbench.record.plan import Configuration, Plan
 from droidbench.text import decode
 
 _ROUNDS_FILE = "rounds.csv"
 _S, _MB = 1000, 2**-20
 _OPTIONS = {"provider": "-e", "provider_options": "-i", "optimization_level": "-o"}
+_PROVIDER_OPTIONS = {QNN: {"provider_options": "backend_path|libQnnHtp.so"}}
 _PERCENTILES = ("Min", "Max", "P50", "P90", "P99")
 _LINES = {
     "provider": r"[Uu]sing (\w+)ExecutionProvider",
@@ -49,11 +52,23 @@ class OnnxRuntimePerfTest(stock.Stock):
     name = "onnxruntime_perf_test"
     runtime = ONNXRUNTIME
     formats = frozenset({"onnx", "ort"})
+    backends = (CPU, XNNPACK, NNAPI, QNN)
     for_other_backends = "Name another with --option provider=NAME."
     how_to_build = "Build it in ONNX Runtime's source tree"
     features = frozenset({"backend", "threads", "power_mode", "options"})
     binds_cores = False
     default_warmup = 1
+
+    def configurations(
+        self, plan: Plan, info: ModelInfo, expand: Callable[[Plan], list[Configuration]]
+    ) -> list[Configuration]:
+        """Its build may have any provider, and each is labelled with its own name."""
+        named = [*plan.sweeps.get("provider", ()), plan.options.get("provider", CPU.name)]
+        return expand(with_option_as_backend(plan, "provider", [*(each.name for each in self.backends), *named]))
+
+    def check_backend(self, configuration: Configuration) -> None:
+        if configuration.backend in BACKENDS:
+            super().check_backend(configuration)
 
     def check(self, configuration: Configuration, info: ModelInfo) -> None:
         check_options(self.name, configuration.options, dict.fromkeys(_OPTIONS, ()))
@@ -65,7 +80,11 @@ class OnnxRuntimePerfTest(stock.Stock):
                 )
 
     def invocation(self, job: Job) -> Invocation:
-        options = [word for key, value in job.configuration.options.items() for word in (_OPTIONS[key], value)]
+        backend = job.configuration.runs_on
+        given = {} if backend is CPU else {"provider": backend.name, **_PROVIDER_OPTIONS.get(backend, {})}
+        options = [
+            word for key, value in (given | job.configuration.options).items() for word in (_OPTIONS[key], value)
+        ]
         # -I makes up the inputs. The program appends to its file, which is new because the scratch folder is.
         flags = ("-m", "times", "-r", str(job.repeats), "-x", str(stock.threads(job)), "-I", "-s", *options)
         return Invocation(

@@ -133,7 +133,7 @@ def start_up(summary: Summary, *, cold_only: bool = False) -> Table:
         figures("steady", lambda r: r.timing.latency_ms),
     ]
     cold = any(each.timing.cold_init_ms or each.timing.cold_first_ms for each in results)
-    note = "In ms." + " Cold is with an empty OpenCL kernel cache, as at an app's first start." * cold
+    note = "In ms." + " Cold includes compiling for the GPU or NPU, as at an app's first start." * cold
     return table("Load, first inference and steady state", results, columns, note)
 
 

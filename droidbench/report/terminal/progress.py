@@ -65,6 +65,14 @@ class TerminalReporter(Reporter):
         if self.yes or not (sys.stdin and sys.stdin.isatty()):
             self.say(f"{question} {'Yes (--yes).' if self.yes else 'No: nobody can be asked, and --yes is absent.'}")
             return self.yes
+        return self._ask(question)
+
+    def accepts_licence(self, question: str) -> bool:
+        if self.licences_accepted:
+            self.say(f"{question} Yes (--accept-licence).")
+        return self.licences_accepted or (bool(sys.stdin and sys.stdin.isatty()) and self._ask(question))
+
+    def _ask(self, question: str) -> bool:
         with self._lock:
             self._bars.stop()
             try:

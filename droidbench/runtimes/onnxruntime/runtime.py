@@ -1,5 +1,6 @@
 """ONNX Runtime, as a Runtime."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -9,16 +10,19 @@ from droidbench.errors import Failed
 from droidbench.programs import runner_lines
 from droidbench.programs.base import Job, Output
 from droidbench.programs.options import Known
-from droidbench.programs.runner_protocol import Trace
+from droidbench.programs.runner_protocol import Node, Trace
 from droidbench.progress import Reporter
 from droidbench.provision.compilers import HOST
 from droidbench.provision.libraries import Libraries, fetched, for_host
-from droidbench.record.backends import Backend
+from droidbench.record.backends import NNAPI, XNNPACK, Backend
 from droidbench.record.base import ONNXRUNTIME
 from droidbench.record.launch import Measurement
-from droidbench.runtimes.base import Runtime
-from droidbench.runtimes.formats import Format
-from droidbench.runtimes.onnxruntime import trace
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import Configuration, Plan
+from droidbench.runtimes.base import Runtime, Use
+from droidbench.runtimes.formats import Format, Loadable
+from droidbench.runtimes.onnxruntime import npu_profile, providers, trace
+from droidbench.runtimes.onnxruntime.fixed_shapes import fixed_for
 from droidbench.runtimes.onnxruntime.model import read_onnx
 from droidbench.runtimes.onnxruntime.ort_model import is_ort, read_ort
 
@@ -34,18 +38,22 @@ class OnnxRuntime(Runtime):
         Format(name="onnx", title="ONNX", noun="ONNX", files=("*.onnx",), read=read_onnx, first_byte=0x08),
         Format(name="ort", title="ONNX Runtime .ort", noun="a .ort", files=("*.ort",), read=read_ort, has_mark=is_ort),
     )
-    for_other_backends = "Try --option provider=nnapi."
+    backends = tuple(providers.OPTIONS)
+    for_other_backends = "Try --backend qnn, nnapi or xnnpack."
+    lacks_on_host: ClassVar[Mapping[Backend, str]] = {
+        backend: f"ONNX Runtime for this computer has no {backend.title}. Use a phone." for backend in (XNNPACK, NNAPI)
+    }
     options: ClassVar[Known] = {
-        "provider": ("cpu", "xnnpack", "nnapi", "qnn"),
+        "provider": tuple(backend.name for backend in backends),
         "graph_optimization": ("none", "basic", "extended", "all"),
         "execution_mode": ("sequential", "parallel"),
         "inter_op_threads": range(1, 1025),
         "memory_arena": _SWITCH,
         "memory_pattern": _SWITCH,
-        **dict.fromkeys(("provider.", "session.", "optimization.", "mlas."), ()),
+        **dict.fromkeys(("provider.", "session.", "optimization.", "mlas.", "ep."), ()),
     }
     library = r"(lib)?onnxruntime([.-][\w.-]+)?\.(so|dylib)[\d.]*"
-    profile_files = (trace.FILES,)
+    profile_files = (trace.FILES, npu_profile.FILES)
 
     def write_sample(self, network: "Network", path: Path) -> None:
         from droidbench.runtimes.onnxruntime.sample import write_onnx
@@ -57,18 +65,22 @@ class OnnxRuntime(Runtime):
             return for_host("onnxruntime-host", reporter, pinned=False)
         return fetched("onnxruntime-android", reporter, f"jni/{abi}/libonnxruntime.so")
 
+    def configurations(self, plan: Plan, expand: Callable[[Plan], list[Configuration]]) -> list[Configuration]:
+        return providers.configurations(plan, expand)
+
+    def convert(self, info: ModelInfo, use: Use) -> Loadable:
+        return fixed_for(use.configuration.runs_on, info, use.shapes)
+
     def interpret(self, measurement: Measurement, output: Output, job: Job) -> Measurement:
         if not job.profile:
             return measurement
-        traces = [output.files.get(line.file, b"") for line in runner_lines.one_process(output).every(Trace)]
-        ops = (
-            trace.read_ops(traces, len(measurement.warmup_ms), len(measurement.rounds_ms))
-            if traces
-            else measurement.ops
-        )
-        return replace(measurement, ops=ops)
+        lines, rounds = runner_lines.one_process(output), (len(measurement.warmup_ms), len(measurement.rounds_ms))
+        types, models = {node.name: node.op_type for node in lines.every(Node)}, []
+        for number, line in enumerate(lines.every(Trace)):
+            ops = trace.read_ops([output.files.get(line.file, b"")], *rounds)
+            table = output.files.get(npu_profile.FILES.replace("*", str(number)), b"")
+            models.append(npu_profile.with_npu_ops(ops, job.configuration.runs_on.name, table, types, *rounds))
+        return replace(measurement, ops=sum(models, ()) if all(models) else ()) if models else measurement
 
     def cure(self, error: Failed, job: Job) -> str | None:
-        if error.cause == "delegate_failed" and "provider" in job.configuration.options:
-            return "Leave out --option provider, or give a build of the runtime that has that provider with --lib."
-        return None
+        return providers.cure(error, job.configuration)

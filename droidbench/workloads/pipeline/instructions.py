@@ -48,6 +48,7 @@ class Flat:
     program: str
     data: Mapping[str, Pixels | Constant]  # the files that the program reads, by name
     outputs: tuple[TensorInfo, ...]  # what no later step takes
+    loads: tuple[tuple[str, tuple[tuple[str, Shape], ...]], ...]  # each model, for each set of types and shapes
 
 
 def flatten(
@@ -60,7 +61,7 @@ def flatten(
     walk = _Walk(description, sizes, models, files)
     walk.step(description.root, (), 0)
     outputs = walk.declare_outputs()
-    return Flat(program=walk.program.text(), data=walk.data, outputs=outputs)
+    return Flat(program=walk.program.text(), data=walk.data, outputs=outputs, loads=tuple(walk.loaded))
 
 
 class _Walk:

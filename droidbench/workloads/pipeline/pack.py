@@ -18,7 +18,7 @@ from droidbench.progress import Reporter
 from droidbench.provision import downloads, manifest
 from droidbench.provision.cache import cached
 from droidbench.provision.hashes import sha256
-from droidbench.record.base import ONNXRUNTIME
+from droidbench.record.base import ONNXRUNTIME, Shape
 from droidbench.record.model import ModelInfo
 from droidbench.runtimes.formats import Loadable
 from droidbench.runtimes.models import format_by_name, read_model
@@ -69,12 +69,13 @@ def describe(file: str, reporter: Reporter) -> ModelInfo:
     )
 
 
-def pack(info: ModelInfo, convert: Callable[[ModelInfo], Loadable]) -> Path:
+def pack(info: ModelInfo, convert: Callable[[ModelInfo, tuple[Shape, ...] | None], Loadable]) -> Path:
     """The folder to push."""
     pipeline = _read(Path(info.path), Reporter())
     copies: dict[str, Path] = {}
     for written, model in pipeline.models.items():
-        packed, loadable = PurePosixPath(pipeline.packed[written]), convert(model)
+        shapes = _common([tuple(shape for _, shape in fed) for path, fed in pipeline.flat.loads if path == written])
+        packed, loadable = PurePosixPath(pipeline.packed[written]), convert(model, shapes)
         for name, file in loadable.files.items():
             copies[str(packed if name == loadable.model else packed.parent / name)] = file
 

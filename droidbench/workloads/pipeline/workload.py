@@ -6,6 +6,7 @@ from typing import ClassVar
 from droidbench.errors import Cause, UsageError
 from droidbench.programs.base import Program
 from droidbench.progress import Reporter
+from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import ModelSpec
 from droidbench.runtimes.formats import Loadable
@@ -33,6 +34,13 @@ class Pipeline(Workload):
     def prepare(self, info: ModelInfo, convert: Convert) -> Loadable:
         from droidbench.workloads.pipeline.pack import pack
 
-        folder = pack(info, lambda model: convert(model, may_use_device=False))
+        loadables = []
+
+        def each(model: ModelInfo, shapes: tuple[Shape, ...] | None) -> Loadable:
+            loadables.append(loadable := convert(model, may_use_device=False, shapes=shapes))
+            return loadable
+
+        folder = pack(info, each)
         files = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
-        return Loadable(files=files, model="", data=tuple(sorted(name for name in files if name.startswith("data"))))
+        data = tuple(sorted(name for name in files if name.startswith("data")))
+        return Loadable(files=files, model="", data=data, notices=sum((it.notices for it in loadables), ()))
