@@ -16,6 +16,7 @@ from droidbench.prepare import duplicates, preflight
 from droidbench.prepare.builds import Builds
 from droidbench.prepare.files import make_launchable
 from droidbench.prepare.launchable import Launchable, uses_kernel_cache
+from droidbench.prepare.libraries import library_files
 from droidbench.prepare.models import Model
 from droidbench.prepare.peers import Peer, Peers, Side
 from droidbench.programs.base import Program
@@ -138,8 +139,10 @@ def _why_skipped(plan: Plan, program: Program, model: Model, asked: Configuratio
         return f"{facts.id} runs {', '.join(facts.abis)}, and not {asked.abi}. {cure}"
     if reason := why_not(asked, model.info, facts, asked.abi):
         return reason
-    is_host_runner = isinstance(program, Runner) and not (plan.binary or plan.libs or device.is_phone)
-    if is_host_runner and (reason := runtime_named(asked.runtime).lacks_on_host.get(asked.runs_on)):
+    is_host_runner = isinstance(program, Runner) and not plan.binary and not device.is_phone
+    runtime = runtime_named(asked.runtime)
+    reason = runtime.lacks_on_host.get(asked.runs_on) if is_host_runner else None
+    if reason and not runtime.library_in(lib.name for lib in library_files(plan.libs)):
         return reason
     try:
         program.check(asked, model.info)

@@ -28,8 +28,8 @@ class Driver(Frozen, frozen=True, kw_only=True, forbid_unknown_fields=True):
     of: str  # the backend
     files: tuple[str, ...]  # {chip} stands for a key of `chips`. Whoever gives the first with --lib gives them all
     user: str | None = None  # the one stock program, or the runner's one runtime, that needs them
-    env: dict[str, str] = {}  # {folder} stands for theirs on the device
-    chips: dict[str, tuple[str, ...]] = {}  # the starts of chips' names, by their kind
+    env: dict[str, str] = msgspec.field(default_factory=dict)  # {folder} stands for theirs on the device
+    chips: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)  # the starts of chips' names, by their kind
     too_old: tuple[str, ...] = ()
     vendor: str = ""
     vendor_marks: str = ""  # a pattern for the name of any chip or GPU of the vendor's

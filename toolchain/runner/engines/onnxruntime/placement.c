@@ -20,6 +20,18 @@ static Placement *loading, *listening;
 
 static bool starts(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 
+__attribute__((format(printf, 2, 3))) static void warn(const char *code, const char *format, ...) {
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    line_begin("warning");
+    line_text("code", code);
+    line_text("message", message);
+    line_end();
+}
+
 static void print_node(const char *name, const char *type, bool is_taken) {
     if (is_taken && !provider_settings->profile) return;
     line_begin("node");
@@ -136,14 +148,17 @@ void placement_examine(Placement *placement) {
         placement->taken = placement->context.nodes, placement->counts_parts = false;
 
     if (!placement->taken && !placement->left)
-        provider_warn("backend_unproven", "This build of ONNX Runtime does not say where it placed the operators, so "
-                                          "they may have run on the CPU and not on %s. A full build does.", name);
+        warn("backend_unproven", "This build of ONNX Runtime does not say where it placed the operators, so they may "
+                                 "have run on the CPU and not on %s. A full build does say.", name);
     else if (!placement->taken && *placement->complaint)
-        provider_warn("backend_fallback", "%s was asked for, but it all ran on cpu. ONNX Runtime says: %s", name,
-                      placement->complaint);
+        warn("backend_fallback", "%s was asked for, but it all ran on cpu. ONNX Runtime says: %s", name,
+             placement->complaint);
     else if (placement->taken && provider_doubt)
-        provider_warn("backend_unproven", "The operators were placed on %s, but its processor is unproven. %s", name,
-                      provider_doubt);
+        warn("backend_unproven", "The operators were placed on %s, but its processor is unproven. %s", name,
+             provider_doubt);
+    if (provider->is_simulated && (placement->taken || !placement->left))
+        warn("simulated", "%s ran in a simulator on this CPU, so the time is no NPU's. It shows which operators "
+                          "the NPU takes; for a time, use a phone.", name);
 }
 
 void placement_observe(const Placement *placement, Effect *effect) {

@@ -1,11 +1,16 @@
 /* The backends. Each is a line of BACKENDS and of PROVIDERS, and a function that adds it to a session. */
 #include "providers.h"
 
-#include "core/lines.h"
 #include "core/support.h"
 
 enum { CPU, XNNPACK, NNAPI, QNN, PROVIDER_COUNT };
 enum { NNAPI_FP16 = 1, NNAPI_NO_CPU = 4, NNAPI_CPU_DEVICE = 2 };
+
+#ifdef __x86_64__
+#define ON_X86 true
+#else
+#define ON_X86 false
+#endif
 
 typedef struct {
     const char *keys[MAX_OPTIONS + 4], *values[MAX_OPTIONS + 4];
@@ -17,18 +22,6 @@ const Provider *provider;
 const Settings *provider_settings;
 const char *provider_doubt;
 static void *library, *env, *plugin_device;
-
-void provider_warn(const char *code, const char *format, ...) {
-    char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    line_begin("warning");
-    line_text("code", code);
-    line_text("message", message);
-    line_end();
-}
 
 /* The value of the option provider.KEY, or NULL. */
 static const char *given(const char *key) {
@@ -155,7 +148,8 @@ static const Provider PROVIDERS[PROVIDER_COUNT] = {
     [CPU] = {.name = "CPUExecutionProvider"},
     [XNNPACK] = {.name = "XnnpackExecutionProvider", .add = add_xnnpack, .has_pool = true},
     [NNAPI] = {.name = "NnapiExecutionProvider", .add = add_nnapi, .compiles = true},
-    [QNN] = {.name = "QNNExecutionProvider", .add = add_qnn, .compiles = true, .keeps_context = true},
+    [QNN] = {.name = "QNNExecutionProvider", .add = add_qnn, .compiles = true, .keeps_context = true,
+             .is_simulated = ON_X86},
 };
 
 /* The option `provider` is another way to write --backend. */
@@ -190,10 +184,5 @@ void *provider_start(const Settings *settings, void *runtime) {
     check(ort.CreateSessionOptions(&options), "crash");
     provider->add(options, NULL);
     ort.ReleaseSessionOptions(options);
-#ifdef __x86_64__
-    if (number == QNN)
-        provider_warn("simulated", "QNN ran on Qualcomm's simulator, on this CPU. The time is no NPU's, and neither is "
-                                   "the rounding. Use a Snapdragon phone for those.");
-#endif
     return env;
 }

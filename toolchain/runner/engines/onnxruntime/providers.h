@@ -11,6 +11,7 @@ typedef struct {
     bool has_pool;      /* of its own, which the runtime's would fight for the cores */
     bool compiles;      /* a driver compiles whole parts of the graph, and copies to them inside a run */
     bool keeps_context; /* what it compiled can be saved */
+    bool is_simulated;  /* on this CPU its libraries only imitate its processor */
 } Provider;
 
 /* providers.c */
@@ -21,7 +22,6 @@ extern const Settings *provider_settings;
 extern const char *provider_doubt; /* why a node on the provider may not be on its processor, or NULL */
 /* Choose the provider and load what it needs. Returns the runtime's environment. */
 void *provider_start(const Settings *settings, void *library);
-void provider_warn(const char *code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* placement.c */
 typedef struct Placement Placement;
