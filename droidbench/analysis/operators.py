@@ -136,7 +136,9 @@ def _note(type_: str, in_graph: int, ran: float, aliases: Iterable[str], has_bra
     key, notes = _key(type_), []
     if others := sorted(set(aliases) - {type_}):
         notes.append(f"ran as {', '.join(others)}")
-    if not in_graph:
+    if not in_graph and type_.startswith("("):  # droidbench's own name for work that is no operator
+        notes.append("the cost of using the backend")
+    elif not in_graph:
         inserted = _INSERTED.fullmatch(key)
         notes.append("added by the runtime to copy or convert data" if inserted else "made by the runtime's optimiser")
     elif ran < in_graph:

@@ -155,7 +155,7 @@ def test_flags_override_a_plan_file(tmp_path):
         ("[1, 2]", "[1, 0]", "line 2: threads is '0'"),
         ('"1x3x320x320"', '"1x3xbig"', "line 11: .* not a shape"),
         ('path = "MobileNetV1"', "", "line 13: this model has no path"),
-        ('backend = "opencl"', 'backend = "vulkan"', "line 19"),
+        ('backend = "opencl"', 'backend = "metal"', "line 19"),
     ],
 )
 def test_a_fault_in_a_plan_file_names_its_line(tmp_path, old, new, said):

@@ -15,7 +15,7 @@ from tests.support import document, droidbench
 
 
 def test_fetch_prints_the_path_and_the_libraries_of_an_abi(server, replace):
-    data = server.files["onnxruntime-android-1.22.0.aar"] = layouts.zipped(layouts.AAR)
+    data = server.files["onnxruntime-android-1.32.0.aar"] = layouts.zipped(layouts.AAR)
     replace(f'onnxruntime-android.sha256 = "{hashlib.sha256(data).hexdigest()}"')
     printed = document("toolchain", "fetch", "onnxruntime", "--abi", "armv7")
     assert (Path(printed["path"]) / "headers").is_dir()

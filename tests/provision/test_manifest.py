@@ -39,7 +39,7 @@ def test_a_host_without_a_download_is_told_so(monkeypatch, heard):
 
 
 def test_an_aar_is_found_by_its_name_and_version():
-    path = "/com/microsoft/onnxruntime/onnxruntime-android/1.22.0/onnxruntime-android-1.22.0.aar"
+    path = "/com/microsoft/onnxruntime/onnxruntime-android/1.32.0/onnxruntime-android-1.32.0.aar"
     assert manifest.lookup("onnxruntime-android").address.endswith(f"/maven2{path}")
 
 

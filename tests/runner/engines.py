@@ -142,6 +142,7 @@ ENGINES = {
         by_python=lambda: by_onnxruntime(samples.model("mnist.onnx"), DIGIT),
         tolerance={"atol": 1e-5, "rtol": 1e-7},
         misfit=(1, 3, 28, 28),
+        absent={"xnnpack": "delegate_failed", "nnapi": "delegate_failed", "qnn": "missing_library"},
         version=onnxruntime.__version__,
         has_pool=True,
         phone_cores=(0, 1),

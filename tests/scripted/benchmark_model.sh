@@ -2,16 +2,20 @@
 # LiteRT's benchmark_model, of the release that is downloaded. On the GPU it takes 2 ms in fp16, and 4 ms in fp32.
 # Other builds, as faults: tflite (TensorFlow Lite's), allow_fp16 and no_precision (LiteRT's earlier ones).
 # Faults: no_gpu (it goes on, on the CPU), webgpu (it chooses that API), invoke (it fails after its summary).
+# TensorFlow Lite's build has delegates, which take 3 of 4 nodes in 1 ms. SCRIPTED_DELEGATE: idle (they take none),
+# terse (it does not count them), old (Android 9, which lists no accelerators).
 echo "$*" >>"${SCRIPTED_CALLS:-/dev/null}"
 fault=${SCRIPTED_FAULT:-} known='graph num_threads warmup_runs num_runs warmup_min_secs min_secs max_secs run_delay'
 known="$known report_peak_memory_footprint use_gpu gpu_backend"
 case $fault in
-tflite) known="$known gpu_precision_loss_allowed allow_fp16 enable_op_profiling input_layer input_layer_shape use_xnnpack" ;;
+tflite) known="$known gpu_precision_loss_allowed allow_fp16 enable_op_profiling input_layer input_layer_shape use_xnnpack"
+    known="$known use_nnapi disable_nnapi_cpu nnapi_allow_fp16 external_delegate_path external_delegate_options" ;;
 allow_fp16) known="$known use_profiler allow_fp16" ;;
 no_precision) known="$known use_profiler" ;;
 *) known="$known use_profiler gpu-precision" ;;
 esac
 graph='' threads=-1 warmup=1 runs=50 warmup_secs=0.5 secs=1 gpu=false gpu_us=2000 profile=false unknown=''
+delegate='' kernel=''
 for word; do
     flag=${word%%=*} value=${word#*=}
     case " $known " in *" ${flag#--} "*) ;; *) unknown="$unknown $word" && continue ;; esac
@@ -23,6 +27,9 @@ for word; do
     --warmup_min_secs=*) warmup_secs=$value ;;
     --min_secs=*) secs=$value ;;
     --use_gpu=*) gpu=$value ;;
+    --use_xnnpack=true) delegate=XNNPACK kernel=TfLiteXNNPackDelegate ;;
+    --use_nnapi=true) delegate=NNAPI kernel=TfLiteNnapiDelegate ;;
+    --external_delegate_path=*) delegate=EXTERNAL kernel=TfLiteQnnDelegate library=$value ;;
     --enable_op_profiling=* | --use_profiler=*) profile=$value ;;
     --gpu-precision=fp32 | --gpu_precision_loss_allowed=false) gpu_us=4000 ;;
     --allow_fp16=false) [ "$fault" = tflite ] || gpu_us=4000 ;;
@@ -51,6 +58,20 @@ if [ "$gpu" = true ] && [ "$fault" != no_gpu ]; then
     *) replacing LITERT_CL ;;
     esac
 fi
+case $delegate:${SCRIPTED_DELEGATE:-} in
+NNAPI:old) echo "INFO: Use NNAPI: [1]" ;;
+NNAPI:*) printf 'INFO: Use NNAPI: [1]\nINFO: NNAPI accelerators available: [made-up-npu,nnapi-reference]\n' ;;
+EXTERNAL:*) echo "INFO: External delegate path: [$library]" ;;
+esac
+case ${delegate:+on}:${SCRIPTED_DELEGATE:-} in
+:*) ;;
+*:idle) echo "INFO: Though $delegate delegate is explicitly applied, the model graph will not be executed by the delegate." ;;
+*)
+    us=1000
+    [ "${SCRIPTED_DELEGATE:-}" = terse ] || replacing "$kernel"
+    echo "INFO: Explicitly applied $delegate delegate, and the model graph will be partially executed by the delegate."
+    ;;
+esac
 echo "INFO: Created TensorFlow Lite XNNPACK delegate for CPU."
 cat <<END
 INFO: Initialized session in 5.5ms.

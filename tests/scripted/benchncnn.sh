@@ -1,9 +1,14 @@
 #!/bin/sh
 # ncnn's benchncnn. Faults: old (it ignores param=), unknown_layer (it prints zeros), no_blob
 # (it feeds no input, and prints tiny times). It always exits with 0.
+# On Vulkan it takes 2 ms. Faults: no_vulkan (a build without it, which uses the CPU), software (the device is a CPU).
 echo "$*" >>"${SCRIPTED_CALLS:-/dev/null}"
 exec >&2
 threads=${2:-4} param='' shape=''
+gpu=''
+[ "${4:--1}" = -1 ] || [ "${SCRIPTED_FAULT:-}" = no_vulkan ] || gpu='Made-up (TM) 100'
+[ "${SCRIPTED_FAULT:-}" != software ] || gpu='llvmpipe (LLVM 15.0.6, 256 bits)'
+[ -z "$gpu" ] || echo "[0 $gpu]  queueC=0[1]  queueG=0[1]  queueT=0[1]"
 printf 'loop_count = %d\nnum_threads = %d\npowersave = %d\n' "${1:-4}" "$threads" "${3:-2}"
 printf 'gpu_device = %d\ncooling_down = %d\n' "${4:--1}" "${5:-1}"
 for word; do
@@ -14,6 +19,7 @@ for word; do
 done
 row() { printf '%20s  min = %7s  max = %7s  avg = %7s\n' "$@"; }
 ms=$((12 / threads))
+[ -z "$gpu" ] || ms=2
 if [ -z "$param" ] || [ "${SCRIPTED_FAULT:-}" = old ]; then
     row first_builtin 1.00 3.00 2.00
     row second_builtin 4.00 6.00 5.00

@@ -10,6 +10,7 @@ log() { echo "$$ $1" >>"${SCRIPTED_LOGCAT:-/dev/null}"; }
 threads=${5:-4}
 case ${4:-0} in
 3) name=OpenCL ms=2 ;;
+7) name=Vulkan ms=2 ;;
 *) name=CPU ms=$((12 / threads)) ;;
 esac
 echo "MNN benchmark"
@@ -19,7 +20,7 @@ if [ ! -d "$1" ]; then
     echo "open $1 failed: Not a directory"
     exit 0
 fi
-[ "$name${SCRIPTED_FAULT:-}" != OpenCLno_gpu ] || log "Can't Find type=3 backend, use 0 instead"
+[ "$name" = CPU ] || [ "${SCRIPTED_FAULT:-}" != no_gpu ] || log "Can't Find type=$4 backend, use 0 instead"
 [ "${SCRIPTED_FAULT:-}" != not_resized ] || log "Can't run session because not resized"
 for model in "$1"/*; do
     printf '[ - ] %-24s    max = %8s ms  min = %8s ms  avg = %8s ms\n' \

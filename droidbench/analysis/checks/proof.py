@@ -51,6 +51,13 @@ def _cure_for_nan(asked: Configuration) -> str:
     return f"Try {', or '.join([*cures, 'real data with --input'])}."
 
 
+def _kinds(ran: Effective) -> str:
+    """The operators that were left on the CPU, to end a sentence with."""
+    kinds = [f"{count} {kind}" for kind, count in Counter(ran.cpu_ops).most_common()]
+    kinds[_MOST_KINDS:] = ["and others"] * (len(kinds) > _MOST_KINDS)
+    return f": {', '.join(kinds)}" if kinds else ""
+
+
 def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
     """Why a result's time must not be used. Any of these makes it invalid."""
     every, found = measurements(launches), []
@@ -66,7 +73,8 @@ def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
     if told := first_known(it for each in every for it in each.notices if it.code == "backend_fallback"):
         found.append(told)  # the program knows why, or its own command line asked for the backend
     elif ran and asked.backend:
-        message = f"{asked.backend} was asked for, but it all ran on {ran}. The launch's log may say why."
+        kinds = _kinds(effective(launches))
+        message = f"{asked.backend} was asked for, but it all ran on {ran}{kinds}. The launch's log may say why."
         found.append(Notice("backend_fallback", message))
     timed = measurements(launch for launch in launches if launch.purpose == "timed")
     if any(each.profiled and (each.rounds_ms or each.aggregate) for each in timed):
@@ -78,9 +86,7 @@ def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
 def _left_over(asked: Configuration, ran: Effective) -> str:
     share = f"{min(max(ran.cpu_op_share, 0.01), 0.99):.0%}" if ran.cpu_op_share else "Some"
     where = f"outside {asked.runs_on.title}" if asked.runs_on.processor == CPU.processor else "on the CPU"
-    kinds = [f"{count} {kind}" for kind, count in Counter(ran.cpu_ops).most_common()]
-    kinds[_MOST_KINDS:] = ["and others"] * (len(kinds) > _MOST_KINDS)
-    return f"{share} of the operators ran {where}{': ' * bool(kinds)}{', '.join(kinds)}."
+    return f"{share} of the operators ran {where}{_kinds(ran)}."
 
 
 def substitutions(asked: Configuration, ran: Effective, check: OutputCheck) -> Iterator[Notice]:

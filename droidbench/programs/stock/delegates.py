@@ -76,7 +76,8 @@ def proved(measurement: Measurement, log: str, job: Job) -> Measurement:
     share = next(_cpu_shares(delegate, log), 0.0 if applied and applied[1] == "completely" else None)
     took_nodes = applied or share is not None or f"with delegate ({delegate.kernel})" in log
     doubt = delegate.doubt(job, log) if took_nodes else None
-    ran = CPU.name if share == 1 else backend.name if took_nodes and not doubt else None
+    is_idle = share == 1 or f"Though {delegate.word} delegate" in log
+    ran = CPU.name if is_idle else backend.name if took_nodes and not doubt else None
     effective = replace(effective, backend=ran, cpu_op_share=share)
     notices = [notice for notice in measurement.notices if notice.code != "backend_unproven"]
     if doubt and ran is None:

@@ -68,6 +68,6 @@ def _opened(part: Op, number: int, times_ms: dict[str, float], types: Mapping[st
     inside = replace(part, input_shapes=None)
     for name, ms in times_ms.items():
         shown = f"{name} of part {number}" if name in _OWN_TYPES and name not in types else name
-        yield replace(inside, name=shown, type=types.get(name) or _OWN_TYPES.get(name, "(NPU's own)"), mean_ms=ms)
+        yield replace(inside, name=shown, type=types.get(name) or _OWN_TYPES.get(name, "QNN's own"), mean_ms=ms)
     rest_ms = max(0, (part.mean_ms or 0) - sum(times_ms.values()))
     yield replace(part, name=f"Call of part {number}", type="(NPU call)", mean_ms=rest_ms)

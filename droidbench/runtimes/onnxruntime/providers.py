@@ -69,6 +69,8 @@ def cure(error: Failed, asked: Configuration) -> str | None:
         return "The accelerator lacks an operator. --option provider.flags=0 lets NNAPI run those in its CPU code."
     if "no longer loads" in error.message:
         return "Run again: it has been removed, and will be compiled anew."
+    if "finalize QNN graph" in error.message:
+        return "The NPU's compiler refused the model. Try a smaller --input-shape, or a quantised model."
     if "finds no NPU" in error.message:
         return "It needs a Snapdragon with Android 12 or later."
     if "plug-ins need" in error.message:

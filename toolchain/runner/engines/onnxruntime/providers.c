@@ -5,6 +5,7 @@
 
 enum { CPU, XNNPACK, NNAPI, QNN, PROVIDER_COUNT };
 enum { NNAPI_FP16 = 1, NNAPI_NO_CPU = 4, NNAPI_CPU_DEVICE = 2 };
+static const char QNN_8_GEN_3[] = "57";
 
 #ifdef __x86_64__
 #define ON_X86 true
@@ -133,6 +134,8 @@ static void add_qnn(void *options, const char *profile) {
     if (!type && !path) find_library("libQnnHtp.so", htp, sizeof htp), put(&pairs, "backend_path", htp);
     else if (type ? strcmp(type, "htp") != 0 : !strstr(path, "QnnHtp"))
         provider_doubt = "An option points QNN at another processor than the NPU.";
+    /* By itself the simulator imitates the oldest NPU, which cannot compile a small transformer. */
+    if (provider->is_simulated && !given("soc_model") && !given("htp_arch")) put(&pairs, "soc_model", QNN_8_GEN_3);
     if (profile) put(&pairs, "profiling_level", "detailed"), put(&pairs, "profiling_file_path", profile);
     append(options, "QNN", "libonnxruntime_providers_qnn.so", &pairs);
 }
