@@ -102,9 +102,7 @@ def _kinds(driver: Driver, backend: Backend, facts: DeviceFacts, reporter: Repor
     if kinds := [kind for kind, chips in driver.chips.items() if is_among(chips)]:
         return kinds
     if is_among(driver.too_old):
-        raise Unsupported(
-            f"The {facts.soc} of {facts.id} is older than any {backend.processor} of {backend.title}'s.", cure
-        )
+        raise Unsupported(f"The {facts.soc} of {facts.id} is too old for {backend.title}.", cure)
     if facts.soc and not re.search(driver.vendor_marks, f"{facts.soc} {facts.gpu}", re.IGNORECASE):
         raise Unsupported(f"{backend.title} needs a chip of {driver.vendor}'s, and {facts.id} has {facts.soc}.", cure)
     reporter.say(

@@ -114,8 +114,8 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
         if "input" in program.features:
             inputs.check_sizes(info, (each.input_shapes or () for each in configurations))
         models.append(Model(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))
-    for key in plan.sweeps:
-        if not any(key in each.options for model in models for each in model.configurations):
+    for key, values in plan.sweeps.items():
+        if not any(key in each.options or each.backend in values for model in models for each in model.configurations):
             raise UsageError(f"--sweep {key} is for a backend that the run does not use.", "Add it to --backend.")
     if plan.baseline_libs and not plan.baseline:
         models += [dataclasses.replace(each, baseline=True) for each in models]

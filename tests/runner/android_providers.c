@@ -1,12 +1,13 @@
 /* For what only Android's ONNX Runtime has. This is the real library, REAL, with an XNNPACK and an NNAPI provider
- * that print their settings and take no node. It is libneuralnetworks.so too, with the DEVICE_TYPES given. */
+ * that print their settings and take no node. Like a release before 1.24, it has no record of placement.
+ * It is libneuralnetworks.so too, with the DEVICE_TYPES given. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { APPEND_PROVIDER = 216, FUNCTIONS = 413 };
+enum { APPEND_PROVIDER = 216, GET_ASSIGNMENTS = 407, FUNCTIONS = 413 };
 typedef struct {
     void *const *(*get_api)(uint32_t);
     void *get_version;
@@ -23,6 +24,7 @@ static void *const *get_api(uint32_t version) {
     static void *table[FUNCTIONS];
     memcpy(table, real->get_api(version), sizeof table);
     table[APPEND_PROVIDER] = append;
+    table[GET_ASSIGNMENTS] = NULL;
     return table;
 }
 

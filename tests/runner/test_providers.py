@@ -16,7 +16,6 @@ from onnx.helper import make_node
 
 from droidbench.errors import Failed
 from droidbench.runtimes import samples
-from droidbench.runtimes.models import read_model
 from tests import sweeps
 from tests.runner.engines import DIGIT, IMAGE, by_onnxruntime, plain, sanitized
 from tests.runner.launching import launch, noise
@@ -125,15 +124,20 @@ def test_the_runner_alone_sees_that_a_free_batch_keeps_the_model_on_the_cpu(on_q
     assert placed(on_qnn(network(tmp_path, shape=("n", 3, 16, 16))))[:2] == ("cpu", 1)
 
 
-def test_where_the_runtime_keeps_no_record_its_log_is_asked(on_qnn, tmp_path):
-    options, model = onnxruntime.SessionOptions(), network(tmp_path, "Asinh")
+def test_where_the_runtime_keeps_no_record_its_log_is_asked(on_qnn, android, tmp_path):
+    build = sanitized("onnxruntime")
+    build = dataclasses.replace(build, libs=android.libs, env=build.env | android.env)
+    done = on_qnn(network(tmp_path, "Asinh"), build=build)
+    assert placed(done) == ("qnn", None, {"Asinh": 1})  # the log shows each compiled part as one node
+
+
+def test_an_ort_file_is_proved_too_and_is_not_cached(on_qnn, tmp_path):
+    options = onnxruntime.SessionOptions()
     options.optimized_model_filepath = str(flat := tmp_path / "flat.ort")
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    onnxruntime.InferenceSession(str(model), options)
+    onnxruntime.InferenceSession(str(network(tmp_path)), options)
     (cache := tmp_path / "kernels").mkdir()
-    done = on_qnn(flat, info=read_model(model), kernel_cache=str(cache), build=sanitized("onnxruntime"))
-    backend, share, left = placed(done)
-    assert (backend, share, left["Asinh"]) == ("qnn", None, 1)  # the log shows each compiled part as one node
+    assert placed(on_qnn(flat, kernel_cache=str(cache))) == ("qnn", 0, None)
     assert not list(cache.iterdir())
 
 

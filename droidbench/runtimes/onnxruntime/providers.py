@@ -63,6 +63,8 @@ def _check(key: str, values: tuple[str, ...], backends: list[Backend]) -> None:
 
 
 def cure(error: Failed, asked: Configuration) -> str | None:
+    if error.cause == "bad_shape" and asked.runs_on.needs_fixed_shapes:
+        return f"{asked.runs_on.title} compiles for one shape. Give all rounds and samples the same one."
     if error.cause not in ("delegate_failed", "missing_library") or asked.runs_on is CPU:
         return None
     if "current set of target devices" in error.message:
@@ -71,6 +73,8 @@ def cure(error: Failed, asked: Configuration) -> str | None:
         return "Run again: it has been removed, and will be compiled anew."
     if "finalize QNN graph" in error.message:
         return "The NPU's compiler refused the model. Try a smaller --input-shape, or a quantised model."
+    if "I/O names not found" in error.message:
+        return "QNN cannot leave a part of a .ort on the CPU. Give the .onnx, which also shows the operators at fault."
     if "finds no NPU" in error.message:
         return "It needs a Snapdragon with Android 12 or later."
     if "plug-ins need" in error.message:
