@@ -37,6 +37,7 @@ QNN = Backend(
     needs_fixed_shapes=True, caches_kernels=True,
 )  # fmt: skip
 BACKENDS = {backend.name: backend for backend in (CPU, OPENCL, VULKAN, XNNPACK, NNAPI, QNN)}
+BACKENDS_OF_FORMAT_1 = {CPU.name, OPENCL.name}  # its reader would resume a stock program on the CPU for any other
 
 
 def backend_named(name: str | None) -> Backend:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from droidbench.record.backends import Backend, backend_named
+from droidbench.record.backends import BACKENDS_OF_FORMAT_1, Backend, backend_named
 from droidbench.record.base import Frozen, PowerMode, Shape
 from droidbench.record.metrics import LATENCY
 from droidbench.text import count_of, options_text
@@ -80,7 +80,7 @@ class Plan(Frozen, frozen=True, kw_only=True):
     @property
     def oldest_format(self) -> int:
         """Of a run's folder. A reader of format 1 would rank by latency, and know of no sweeps or repeated looks."""
-        is_swept = self.sweeps or len(self.abis) > 1
+        is_swept = self.sweeps or len(self.abis) > 1 or set(self.backends) - BACKENDS_OF_FORMAT_1
         return 2 if is_swept or self.until_decided or self.earlier_launches or self.rank_by != LATENCY.name else 1
 
 

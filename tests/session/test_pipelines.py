@@ -102,7 +102,7 @@ def test_the_pack_is_reused_until_a_file_changes(tmp_path):
         path = pipelines.write(tmp_path, '{ op = "read" }, { op = "model", path = "m.onnx" }', [noise(seed, 2, 2)])
         info = describe(str(path), Reporter())
         assert info.files == tuple(str(tmp_path / name) for name in ("test.toml", "image0.png", "m.onnx"))
-        return pack(info, lambda model: Loadable(files={"m": tmp_path / "converted"}, model="m"))
+        return pack(info, lambda model, _: Loadable(files={"m": tmp_path / "converted"}, model="m"))
 
     assert pack_of(0, b"a") == pack_of(0, b"a")
     assert len({pack_of(0, b"a"), pack_of(1, b"a"), pack_of(0, b"b")}) == 3
