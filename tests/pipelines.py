@@ -65,7 +65,7 @@ def echo_model(path, **inputs):
 
 
 def packed(description):
-    return pack(describe(str(description), Reporter()), as_given)
+    return pack(describe(str(description), Reporter()), lambda model, _: as_given(model))
 
 
 def launch(runner, folder, scratch, *words, env=None):
