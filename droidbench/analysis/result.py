@@ -93,6 +93,12 @@ class Result:
         return interval_of(self.timing.launch_ms)
 
     @property
+    def model_mb(self) -> float | None:
+        """The size of the files that an app would ship: after conversion, if there was one."""
+        sizes = (sum(each.size for each in self.case.artifacts if each.role == role) for role in ("converted", "model"))
+        return None if self.header.plan.kind == "pipeline" else next((size / 1e6 for size in sizes if size), None)
+
+    @property
     def items(self) -> int:
         return max(self.configuration.batch or 1, 1)
 

@@ -96,6 +96,10 @@ class _Data(TypedDict, total=False):
     save_outputs: Annotated[Switch, "Keep each configuration's outputs as .npy."]
 
 
+class _Accuracy(TypedDict, total=False):
+    reference: Annotated[Model, "Hold every result's outputs to this model's on the CPU."]
+
+
 class _Length(TypedDict, total=False):
     warmup: Annotated[
         Warmup, "Unmeasured rounds. Default: 10. On a phone, the default also lasts at least half a second."
@@ -138,7 +142,7 @@ class _Programs(TypedDict, total=False):
     round_pattern: Annotated[Pattern, "With --command: finds a round's milliseconds in a line."]
 
 
-class Settings(_Common, _Axes, _Data, _Length, _Verdicts, _Phone, _Programs, total=False):
+class Settings(_Common, _Axes, _Data, _Accuracy, _Length, _Verdicts, _Phone, _Programs, total=False):
     """The flags of `droidbench run`, with underscores. Each takes what its flag takes, or the natural Python value."""
 
     plan: AnyPath | None  # it and the rest are no part of a Plan
@@ -147,7 +151,8 @@ class Settings(_Common, _Axes, _Data, _Length, _Verdicts, _Phone, _Programs, tot
     quiet: bool
 
 
-_GROUPS = {_Common: "Options", _Axes: "More to sweep", _Data: "Inputs and outputs", _Length: "How long to measure"}
+_GROUPS = {_Common: "Options", _Axes: "More to sweep", _Data: "Inputs and outputs", _Accuracy: "Accuracy"}
+_GROUPS |= {_Length: "How long to measure"}
 _GROUPS |= {_Verdicts: "Verdicts and gates", _Phone: "The phone", _Programs: "Another program or build"}
 
 

@@ -67,6 +67,7 @@ class Plan(Frozen, frozen=True, kw_only=True):
     baseline: str | None = None
     baseline_libs: tuple[str, ...] = ()
     fail_slower: float | None = None
+    reference: str | None = None  # the model that every result's outputs are held to
 
     cooldown_s: float = 60
     max_temp_c: float | None = None

@@ -67,6 +67,7 @@ def _result(result: Result) -> dict[str, Any]:
         "estimator": result.timing.estimator,
         "ci95_ms": result.ci95_ms,
         **times(result),
+        "model_mb": result.model_mb,
         "metrics": {name: Score.of(Metric(name=name, title=name, unit=""), result.launches).value for name in further},
         "score": result.score.value,
         "score_ci95": result.score.ci95,

@@ -62,6 +62,7 @@ def _summary_row(result: Result) -> Row:
         "failure": result.failure and result.failure.cause,
         "reason": result.failure.message if result.failure else result.reason,
         "name": result.name,
+        "model_mb": result.model_mb,
         **({} if score.metric is LATENCY else ranked),
     }
 
