@@ -1,9 +1,10 @@
-"""benchmark_bin's and aiot_benchmark's own flags, pasted after `droidbench run`, turned into ours."""
+"""The flags of benchmark_bin, aiot_benchmark and benchmark_model, pasted after `droidbench run`, turned into ours."""
 
 import re
 from dataclasses import dataclass, field
 from itertools import islice
 
+from droidbench.cli import pasted_litert
 from droidbench.errors import UsageError
 
 _RENAMED = {
@@ -42,11 +43,14 @@ _REFUSED = {
     "config_path": ("", _USE_COMMAND),
 }
 _THEIRS = {*_RENAMED, *_SHARED, *_MODELS, *_BOOLEANS, *_HANDLED, *_REFUSED}
+_ALL_BOOLEANS, _ALL_THEIRS = (*_BOOLEANS, *pasted_litert.BOOLEANS), {*_THEIRS, *pasted_litert.NAMES}
 
 _OPENCL = ("opencl,arm", "opencl,x86", "x86_opencl")  # the GPU, with the CPU for operators that it lacks
 _TRUTH = dict.fromkeys(("1", "t", "true", "y", "yes"), "true") | dict.fromkeys(("0", "f", "false", "n", "no"), "false")
 _FLAG = re.compile(r"--?(\w+)(?:=(.*))?", re.DOTALL)
-_PROGRAM = re.compile(r"(?:.*[/\\])?(benchmark_bin|aiot_benchmark)[\w-]*(?:\.sh)?")
+_PROGRAM = re.compile(
+    r"(?:.*[/\\])?(?:(?:android|linux)_[\w-]+_)?(benchmark_bin|aiot_benchmark|benchmark_model)[\w-]*(?:\.sh)?"
+)
 # Our flags whose value might be taken for a program's name or one of its flags.
 _TAKE_TEXT = ("--binary", "--command", "--program", "--lib", "--baseline-lib", "--out", "--round-pattern", "--option")
 
@@ -66,6 +70,8 @@ def translate(words: list[str]) -> list[str]:
     theirs = split.theirs
     if all(name in _SHARED for name in theirs):
         return list(words)
+    if _program(split) == pasted_litert.PROGRAM or not theirs.keys() <= _THEIRS:
+        return _of_benchmark_model(split)
     for name, value in theirs.items():
         if name in _REFUSED and value != _REFUSED[name][0]:
             raise UsageError(f"droidbench cannot honour --{name}={value}.", _REFUSED[name][1])
@@ -77,6 +83,19 @@ def translate(words: list[str]) -> list[str]:
     flags |= _backend_flags(theirs)
     pairs = [*flags.items(), *(("--option", option) for option in _options(theirs, program))]
     return [*_model(theirs), *(word for pair in pairs for word in pair), *split.ours, *split.literal]
+
+
+def _of_benchmark_model(split: _Words) -> list[str]:
+    ours, theirs, program = list[str](), dict(split.theirs), _program(split)
+    for word in split.ours:
+        if (other := pasted_litert.ANY_OTHER.fullmatch(word)) and word not in split.texts.values():
+            theirs[other[1]] = other[2]
+        else:
+            ours.append(word)
+    if theirs.get("use_nnapi") == "true":  # the runner has no NNAPI for LiteRT
+        program = program or pasted_litert.PROGRAM
+    chosen = ["--program", program] if program and "--program" not in split.texts else []
+    return [*_model(theirs), *chosen, *pasted_litert.our_words(theirs, program), *ours, *split.literal]
 
 
 def _split(words: list[str]) -> _Words:
@@ -93,13 +112,13 @@ def _split(words: list[str]) -> _Words:
             following = [] if equals else list(islice(rest, 1))
             split.ours += [word, *following]
             split.texts[ours] = text or "".join(following)
-        elif name.startswith("no") and name[2:] in _BOOLEANS and value is None:
+        elif name.startswith("no") and name[2:] in _ALL_BOOLEANS and value is None:
             split.theirs[name[2:]] = "false"
-        elif name in _BOOLEANS:
+        elif name in _ALL_BOOLEANS:
             if (truth := _TRUTH.get("true" if value is None else value.lower())) is None:
                 raise UsageError(f"--{name} is {value!r}.", "Give true or false.")
             split.theirs[name] = truth
-        elif name in _THEIRS:
+        elif name in _ALL_THEIRS:
             value = next(rest, None) if value is None else value
             if value is None and name not in _SHARED:
                 raise UsageError(f"--{name} has no value.", f"Write --{name}=VALUE.")

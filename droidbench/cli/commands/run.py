@@ -7,7 +7,8 @@ from droidbench.cli.run_flags import Command, sweep
 
 _HELP = """Benchmark models: a Paddle folder, .pdmodel or .nb, an .onnx, a .tflite, or a name such as MobileNetV1.
 
-Every axis takes a comma list, and the lists multiply. The flags of benchmark_bin and aiot_benchmark may be pasted too.
+Every axis takes a comma list, and the lists multiply.
+The flags of benchmark_bin, aiot_benchmark and benchmark_model may be pasted too.
 
 \b
 Example:
