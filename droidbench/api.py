@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
+import msgspec
 from msgspec.structs import replace
 
 from droidbench.errors import UsageError
@@ -18,6 +19,7 @@ from droidbench.prepare.ready import Ready, get_ready
 from droidbench.progress import Reporter
 from droidbench.record import store
 from droidbench.record.plan import Kind, Plan
+from droidbench.record.run import FORMAT
 from droidbench.results import Run, load
 from droidbench.session import resumption, sweep
 
@@ -44,6 +46,19 @@ def resume(folder: AnyPath, **settings: Unpack[Settings]) -> Run:
         raise UsageError("--resume keeps the run's own plan and folder.", "Leave out --plan and --out.")
     resumption.resume(path := store.locate(folder), given, reporter)
     return _finished(path, reporter)
+
+
+def inspect(model: AnyPath, *, params: AnyPath | None = None) -> dict[str, Any]:
+    """A model's inputs, outputs, operators and precision, as `droidbench inspect --json` gives them."""
+    from droidbench.runtimes import description
+    from droidbench.runtimes.catalogue import model_path
+    from droidbench.runtimes.models import read_model
+
+    path = model_path(values.word(model, "the model's path"), Reporter())
+    info = read_model(path, None if params is None else typed_path(values.word(params, "params")))
+    return msgspec.json.decode(
+        msgspec.json.encode({"format": FORMAT, **description.document(info)}), type=dict[str, Any]
+    )
 
 
 def start(kind: Kind, models: Iterable[object], settings: Settings) -> Run:
@@ -96,6 +111,10 @@ def _split(settings: Settings) -> tuple[dict[str, object], Reporter]:
     for name in settings:
         if name not in Settings.__annotations__:
             raise UsageError(f"There is no setting {name!r}.", suggestion(name, Settings.__annotations__))
+    if not isinstance(samples := settings.get("samples"), str | os.PathLike | None):
+        from droidbench.workloads.samples.saving import save_samples
+
+        settings = settings | {"samples": save_samples(samples)}
     given: dict[str, object] = {
         name: values.items(value) if isinstance(value, Iterator) else value  # it is read more than once
         for name, value in settings.items()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from droidbench.analysis import loads
 from droidbench.analysis.averages import mean_ops, mean_stages
-from droidbench.analysis.checks import conditions, proof
+from droidbench.analysis.checks import conditions, minimums, proof
 from droidbench.analysis.result import Result, Score, Status
 from droidbench.analysis.timing import measurements, timing
 from droidbench.analysis.verdicts import outliers
@@ -38,7 +38,7 @@ def doubts(result: Result) -> Iterator[Notice]:
     """What a sound result's own launches give cause to warn of."""
     plan, asked = result.header.plan, result.configuration
     yield from proof.substitutions(asked, result.effective, result.check)
-    if plan.kind not in ("import", "timing"):
+    if plan.kind not in ("import", "timing") and not result.accuracy:
         yield from proof.unchecked(asked, result.check)
     yield from proof.cold_rounds(result.launches)
     yield from proof.coarse_timer(result.launches, result.timing.latency_ms, plan.margin)
@@ -65,6 +65,8 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
     failure = failed.failure if failed else case.failure or (None if done else _NOT_LAUNCHED)
     # A wrong output stays wrong when its launch is redone for heat, and only a case's first launch is checked.
     faults = proof.faults(asked, [*done, *discarded]) + [conditions.none_alike(header.plan)] * is_left_with_none
+    accuracy = proof.first_known(launch.accuracy for launch in done)
+    faults += minimums.shortfalls(header.plan, accuracy)
     status: Status = "skipped" if case.skipped else "failed" if failure else "invalid" if faults else "ok"
     notices = [Notice("skipped", case.skipped)] if case.skipped else faults
     if retried := [each.failure.cause for each in launches if each.failure and id(each) not in kept and not failure]:
@@ -93,6 +95,7 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
         effective=proof.effective(done),
         runtime_version=proof.first_known(each.runtime_version for each in every),
         check=proof.output_check(launches),
+        accuracy=accuracy,
         ops=mean_ops([each.ops for each in profiles if each.ops] or [each.ops for each in clean]),
         stages=mean_stages([each.stages for each in clean]) or mean_stages([each.stages for each in profiles]),
         load=loads.load(timed),

@@ -8,6 +8,7 @@ from typing import Literal
 from droidbench.analysis.loads import Energy, Load
 from droidbench.analysis.timing import Timing, by_block, geometric_mean
 from droidbench.analysis.verdicts.intervals import Interval, interval_of, logs
+from droidbench.record.accuracy import Accuracy
 from droidbench.record.base import Failure, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Effective, Launch, Op, OutputCheck, Stage
@@ -78,6 +79,7 @@ class Result:
     effective: Effective
     runtime_version: str | None
     check: OutputCheck
+    accuracy: Accuracy | None = None
     ops: tuple[Op, ...]
     stages: tuple[Stage, ...]
     load: Load | None

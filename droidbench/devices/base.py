@@ -134,6 +134,7 @@ class Device(ABC):
         kernel_cache: str | None = None,
         cores: Sequence[int] = (),
         duration_s: float | None = None,
+        follow: Callable[[bytes], None] | None = None,
     ) -> "Finished":
         """Run a program from the shell, with readings before, during and after."""
         from droidbench.devices.launching import SAMPLE_EVERY_S, launch
@@ -149,6 +150,7 @@ class Device(ABC):
             spare_cores=[cpu for cluster in self.facts.clusters for cpu in cluster.cpus if cores and cpu not in cores],
             on_battery=battery.plugged is False,
             previous=self.previous,
+            follow=follow,
             sample_every_s=min(SAMPLE_EVERY_S, max(1, (duration_s or math.inf) / _SAMPLES_A_DURATION)),
         )
         return self.previous

@@ -4,7 +4,7 @@ import math
 import re
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from droidbench.devices import base
@@ -89,10 +89,12 @@ def launch(
     on_battery: bool = False,
     sample_every_s: float = SAMPLE_EVERY_S,
     previous: Finished | None = None,
+    follow: Callable[[bytes], None] | None = None,
 ) -> Finished:
     """`cores` are woken first, and samples are taken on `spare_cores`. `on_battery` samples the gauge, for energy.
 
-    Straight after a `previous` launch, its last word from Android's services is this one's first.
+    Straight after a `previous` launch, its last word from Android's services is this one's first. `follow` is given
+    its stdout as that comes.
     """
     services = previous.services if previous and time.monotonic() - previous.ended < _FRESH_S else ""
     said, samples, status = _Transcript(), list[Conditions](), None
@@ -109,6 +111,8 @@ def launch(
                 status = frame[1][0]
             elif frame:
                 said.add(*frame)
+                if follow and frame[0] == STDOUT:
+                    follow(frame[1])
             elif said.over_since is None and now - max(said.times.values()) > _longest_s(said, timeout_s):
                 raise Disconnected(f"{device.id} stopped answering.", "It may be frozen: restart it.")
             if status is None and said.over_since is not None and now - said.over_since > _LINGER_S:

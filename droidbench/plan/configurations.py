@@ -19,6 +19,7 @@ from droidbench.record.plan import AXES, Axis, Configuration, ModelSpec, Plan
 
 # What a program must have for a setting. For another axis it must have the axis's name.
 _FEATURES = {"abi": None, "opencl_threads": "threads", "option": "options", "save_outputs": "outputs"}
+_FEATURES |= {"samples": "samples", "reference": "samples"}
 _FEATURES |= {name: name for name in ("input_shape", "input", "warmup", "duration", "rate")}
 
 

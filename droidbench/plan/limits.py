@@ -10,6 +10,7 @@ BATCH = 65_536
 SECONDS = 30 * 86_400  # the phone's shell counts in 32 bits
 INPUT_BYTES = 2 << 30
 SWEEP_BYTES = 8 << 30  # of one model's inputs, over all of its shapes
+SAMPLES = 100_000
 MODEL_BYTES = 64 << 30
 
 

@@ -102,6 +102,7 @@ def _check(plan: Plan) -> None:
     if plan.until_decided and plan.kind == "profile":
         cure = "Leave out --until-decided, or use `droidbench run`."
         raise UsageError("A profile has a fixed number of launches.", cure)
+    _check_accuracy(plan)
     if plan.target_ci == 0:
         raise UsageError("--target-ci 0 can never be reached.", "Try 2%.")
     if plan.kind == "profile" and (plan.duration_s or plan.rate_hz):
@@ -113,3 +114,13 @@ def _check(plan: Plan) -> None:
         raise UsageError("--max-time would end the run before one --duration.", "Raise --max-time, or leave it out.")
     rounds = plan.duration_s * (plan.rate_hz or 0) if plan.duration_s else plan.repeats
     limits.check(rounds + (plan.warmup or 0), limits.ROUNDS, "rounds in a launch", "Use more launches, each shorter.")
+
+
+def _check_accuracy(plan: Plan) -> None:
+    if plan.reference and plan.kind in ("profile", "pipeline"):
+        raise UsageError(f"`droidbench {plan.kind}` measures no accuracy.", "Give --reference to `droidbench run`.")
+    for name in ("min_cosine", "min_agreement"):
+        if getattr(plan, name) is not None and not (plan.reference or plan.samples):
+            raise UsageError(f"{flag(name)} has nothing to compare with.", "Add --reference MODEL --samples FOLDER.")
+    if plan.pixels and not plan.samples:
+        raise UsageError("--pixels is for the images of --samples.", "Add --samples FOLDER, or leave it out.")

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypedDict
 
 from msgspec.structs import asdict
 
-from droidbench.plan import limits, values
+from droidbench.plan import limits, pixels, values
 from droidbench.record.backends import BACKENDS
 from droidbench.record.base import POWER_MODES
 from droidbench.record.metrics import METRICS
@@ -61,6 +61,9 @@ Inputs = Annotated[Paths, Setting(values.words, "[NAME=]FILE.npy")]
 Shapes = Annotated[str | Sequence[int] | Iterable[str | Sequence[int]] | None, Setting(values.shapes, "SHAPE")]
 Threads = Annotated[Numbers, Setting(values.counts(limits.THREADS), "LIST")]
 PowerModes = Annotated[int | str | Iterable[int | str] | None, Setting(values.power_modes, "LIST", POWER_MODES)]
+Samples = Annotated[AnyPath | Iterable[Any] | None, Setting(values.word, "FOLDER", only_for="run")]
+Pixels = Annotated[str | None, Setting(pixels.pixels, "RANGE", pixels.EXAMPLES, only_for="run")]
+Least = Annotated[float | str | None, Setting(values.fraction, "NUMBER")]
 MetricName = Annotated[str | None, Setting(values.metric, "METRIC", tuple(METRICS))]
 Precisions = Annotated[Words, Setting(values.some_of("fp32", "fp16", *QUANTISED), "LIST", ("fp32", "fp16"))]
 _ABIS = ("arm64-v8a", "armeabi-v7a", "x86_64")
@@ -98,6 +101,12 @@ class _Data(TypedDict, total=False):
 
 class _Accuracy(TypedDict, total=False):
     reference: Annotated[Model, "Hold every result's outputs to this model's on the CPU."]
+    samples: Annotated[Samples, "Real inputs: a .npz for each or, for a model with one input, a .npy or an image."]
+    pixels: Annotated[
+        Pixels, f"What an image's pixels become: {', '.join(pixels.EXAMPLES)}. Default: 0..1, with a warning."
+    ]
+    min_cosine: Annotated[Least, "A result is invalid if any sample's cosine is below this, like 0.98."]
+    min_agreement: Annotated[Least, "Or if less than this share of its top classes are the reference's, like 99%."]
 
 
 class _Length(TypedDict, total=False):

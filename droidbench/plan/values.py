@@ -185,6 +185,16 @@ def percent(value: object, name: str) -> float:
     return quantities.parse_percent(text(value, name), name)
 
 
+def fraction(value: object, name: str) -> float:
+    """0.98 or 98%."""
+    found = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]{0,20})?|\.[0-9]{1,20}) ?(%)?", given := text(value, name).strip())
+    if not found or (share := float(found[1] + "e-2" * bool(found[2]))) > 1:
+        raise UsageError(
+            f"{name} is {given!r:.60}.", "Give a number from 0 to 1, like 0.98, or a percentage, like 98%."
+        )
+    return share
+
+
 def number(lowest: float, highest: float, unit: str) -> Reader[float]:
     def read(value: object, name: str) -> float:
         given = text(value, name).strip()

@@ -13,6 +13,7 @@ from droidbench.plan import cores, limits
 from droidbench.plan.configurations import check_features, id_words, is_excluded
 from droidbench.plan.obstacles import why_not
 from droidbench.prepare import duplicates, preflight
+from droidbench.prepare.accuracy import make_trial
 from droidbench.prepare.builds import Builds
 from droidbench.prepare.files import make_launchable
 from droidbench.prepare.launchable import Launchable, uses_kernel_cache
@@ -43,6 +44,7 @@ class PreparedCase:
     reference: Launchable | str = "The program does not give its outputs."  # or why there is none
     is_own_reference: bool = False
     at_fp32: Launchable | None = None  # for a second look, should fp16 on an accelerator miss the reference
+    held_to: Launchable | None = None  # the reference's launch over the samples
     peers: list[Peer] = field(default_factory=list)
     keeps_outputs: bool = False  # in the run's folder
     error: DroidbenchError | None = None  # what `case.failure` came from
@@ -184,6 +186,10 @@ def _equip(prepared: PreparedCase, builds: Builds) -> None:
         raise Failed("missing_tool", message, "Use --power-mode no-bind, or --program runner, which binds itself.")
     notices = (*main.build.notices, *main.notices, *cores.doubts(device.facts, asked.abi, asked.power_mode))
     artifacts = list(model.artifacts)
+    if model.yardstick:
+        trial = make_trial(model, model.yardstick, main, prepared.reference, builds)
+        prepared.launchables["samples"], prepared.held_to = trial.own, trial.reference
+        artifacts, notices = [*artifacts, *trial.artifacts], (*notices, *trial.notices)
     if main.is_converted and main.model.bundle:
         artifacts += [artifact("converted", it.source) for it in main.model.bundle.files if it.name == main.model.name]
     artifacts += [each for launch in prepared.launchables.values() for each in launch.build.artifacts]

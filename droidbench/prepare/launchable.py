@@ -16,7 +16,7 @@ from droidbench.plan.obstacles import is_arm
 from droidbench.prepare import layout
 from droidbench.prepare.builds import PlacedBuild
 from droidbench.prepare.layout import Place
-from droidbench.programs.base import Invocation, Job, JobInput, Output
+from droidbench.programs.base import Invocation, Job, JobInput, JobSamples, Output
 from droidbench.provision import cache
 from droidbench.record.base import Failure, Notice
 from droidbench.record.launch import Measurement, Purpose
@@ -42,6 +42,8 @@ class Launchable:
     params: Place | None = None
     data: tuple[str, ...] = ()  # the files beside the model that it is fed
     inputs: tuple[tuple[JobInput, Place | None], ...] = ()
+    samples: Place | None = None  # it runs these, in place of any rounds
+    sample_names: tuple[str, ...] = ()
     is_converted: bool = False
     converter: PlacedBuild | None = None  # the model is raw, and this converts it on the phone first
     notices: tuple[Notice, ...] = ()  # of how the model was changed
@@ -50,7 +52,7 @@ class Launchable:
     def bundles(self) -> list[Bundle]:
         build = self.build
         places = (build.binary, *build.libraries, self.model, self.params, *(place for _, place in self.inputs))
-        return list(dict.fromkeys(place.bundle for place in places if place and place.bundle))
+        return list(dict.fromkeys(place.bundle for place in (*places, self.samples) if place and place.bundle))
 
     @property
     def gives_outputs(self) -> bool:
@@ -90,6 +92,9 @@ class Launchable:
             not device.is_phone and build.program.needs_taskset(job) and "taskset" in device.facts.missing_tools
         ):  # macOS
             job = replace(job, cores=())
+        if self.samples and purpose == "samples":  # the count and the largest shapes set its timeout
+            samples = JobSamples(file=self.samples.on(device), names=self.sample_names)
+            return replace(once(job), samples=samples, repeats=len(samples.names), kernel_cache=None)
         return once(job) if purpose == "cold" else job
 
     def command(self, job: Job, invocation: Invocation) -> list[str]:
@@ -127,7 +132,7 @@ class Launchable:
         if not self.converter or not self.model.bundle:
             return None
         asked, inputs = structs.replace(self.configuration, options={}), tuple((each, None) for each, _ in self.inputs)
-        raw = replace(self, configuration=asked, build=self.converter, inputs=inputs, converter=None)
+        raw = replace(self, configuration=asked, build=self.converter, inputs=inputs, samples=None, converter=None)
         job = replace(once(raw.job()), kernel_cache=None)
         fp16 = not asked.runs_on.precision and asked.precision == "fp16"
         key = self.model.bundle.key, [each.sha256 for each in self.converter.artifacts], asked.backend, asked.abi, fp16

@@ -14,6 +14,7 @@ from droidbench.plan import limits
 from droidbench.plan.configurations import check_features, expand
 from droidbench.plan.shapes import split_input
 from droidbench.prepare import layout
+from droidbench.prepare.samples import Yardstick, read_yardstick
 from droidbench.programs.base import Program
 from droidbench.programs.options import check_options, is_known
 from droidbench.progress import Reporter
@@ -34,6 +35,7 @@ class Model:
     data: dict[int, Path]  # the files of --input, by position
     configurations: tuple[Configuration, ...]
     baseline: bool = False
+    yardstick: Yardstick | None = None  # where accuracy is measured
 
     @functools.cached_property
     def artifacts(self) -> tuple[Artifact, ...]:
@@ -93,6 +95,16 @@ def _swept_for(info: ModelInfo, infos: list[ModelInfo], plan: Plan, program: Pro
     )
 
 
+def _yardstick(plan: Plan, timed: list[ModelInfo], program: Program, reporter: Reporter) -> Yardstick:
+    check_features(plan, plan.models[0], program.name, program.features)
+    if not plan.reference:
+        return read_yardstick(plan, timed, None, reporter)
+    spec, info = _read(plan, ModelSpec(path=plan.reference), program, reporter)
+    names = {each.path: name for each, name in zip(timed, _unique_names(timed), strict=True)}
+    name = names.get(info.path) or _unique_names([*timed, info])[-1]
+    return read_yardstick(plan, timed, (spec, replace(info, name=name)), reporter)
+
+
 def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]:
     """The plan's models and, after them, the old side of a baseline."""
     read = [_read(plan, spec, program, reporter) for spec in plan.models]
@@ -102,18 +114,21 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
         )
         read.append((old_spec, replace(old, name=f"{old.name} (baseline)") if old.name == read[0][1].name else old))
     models, infos = [], [info for _, info in read]
+    shared = _yardstick(plan, infos, program, reporter) if plan.measures_accuracy else None
     for index, ((spec, info), name) in enumerate(zip(read, _unique_names(infos), strict=True)):
         info = replace(info, name=name)
         check_features(plan, spec, program.name, program.features)
         data = inputs.given_files(spec.inputs, info)
         named = zip((split_input(typed)[0] for typed in spec.inputs), data.values(), strict=True)
         spec = replace(spec, inputs=tuple(f"{tensor}={path}" if tensor else str(path) for tensor, path in named))
+        if yardstick := shared and shared.given(info, data):
+            data = yardstick.timed_inputs(spec, info, data)
         own = _swept_for(info, infos, plan, program)
         sweep = functools.partial(expand, spec=spec, info=info, data=inputs.shapes_of(data), features=program.features)
         configurations = program.configurations(own, info, sweep)
         if "input" in program.features:
             inputs.check_sizes(info, (each.input_shapes or () for each in configurations))
-        models.append(Model(spec, info, data, tuple(configurations), baseline=index == len(plan.models)))
+        models.append(Model(spec, info, data, tuple(configurations), index == len(plan.models), yardstick))
     for key, values in plan.sweeps.items():
         if not any(key in each.options or each.backend in values for model in models for each in model.configurations):
             raise UsageError(f"--sweep {key} is for a backend that the run does not use.", "Add it to --backend.")

@@ -93,7 +93,7 @@ class Peers:
         elif olds:
             yield "library", [each for each in olds if each.info.name == asked.model]
         rivals = [each for each in self._models if each.baseline == asked.baseline and each.info.name != asked.model]
-        if rivals and self._plan.compare_models:
+        if rivals and self._plan.compare_models and not self._plan.reference:
             yield "model", rivals
 
     def _peer(self, kind: Kind, other: Model, timed: Launchable) -> Peer | str:

@@ -45,13 +45,15 @@ def read_plan(plan: Plan, reporter: Reporter) -> tuple[Plan, Program, list[Model
 
     libs, baseline_libs = (tuple(map(absolute, paths)) for paths in (plan.libs, plan.baseline_libs))
     plan = replace(plan, binary=plan.binary and absolute(plan.binary), libs=libs, baseline_libs=baseline_libs)
-    program = choose_program(plan)
+    program = choose_program(plan := replace(plan, samples=plan.samples and absolute(plan.samples)))
     models = read_models(plan, program, reporter)
     names = [model.info.name for model in models]
     known = {name for model in models for name in model.names}
     for name in (name for exclusion in plan.exclusions for name in exclusion.get("model", ())):
         if name not in known:
             reporter.say(f"warning: an exclusion names the model {name}, and the run has only {', '.join(names)}.")
+    if (yardstick := models[0].yardstick) and yardstick.reference:
+        plan = replace(plan, reference=yardstick.reference[0].path)
     specs = tuple(model.spec for model in models[: len(plan.models)])
     return replace(plan, models=specs, baseline=plan.baseline and models[-1].spec.path), program, models
 

@@ -85,7 +85,7 @@ class Program(ABC):
     for_other_backends = "Leave it out of --backend."
     how_to_build: str | None = None  # for one that has no download
     # What it can be asked for; anything else is refused. Of: backend, threads, power_mode, precision, batch,
-    # input_shape, input, warmup, options, duration, rate, profile, outputs.
+    # input_shape, input, warmup, options, duration, rate, profile, outputs, samples.
     features: frozenset[str]
     binds_cores: bool = True  # False: the session applies the power mode, with taskset
     cuts_threads: bool = False  # down to the power mode's cores; otherwise the threads share them

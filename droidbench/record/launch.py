@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from droidbench.record.accuracy import Accuracy
 from droidbench.record.base import Failure, Frozen, Notice, Shape
 from droidbench.record.device import Conditions
 
@@ -99,7 +100,9 @@ class OutputCheck(Frozen, frozen=True, kw_only=True):
 
 
 # timed: counts towards latency. profile: gives operators alone. cold: fills an empty OpenCL kernel cache.
-Purpose = Literal["timed", "profile", "cold"]
+# samples: gives accuracy alone.
+Purpose = Literal["timed", "profile", "cold", "samples"]
+ONCE: tuple[Purpose, ...] = ("cold", "samples")  # a case has one of each, before the blocks
 
 
 class Launch(Frozen, frozen=True, kw_only=True):
@@ -118,6 +121,7 @@ class Launch(Frozen, frozen=True, kw_only=True):
     measurement: Measurement | None = None
     failure: Failure | None = None
     check: OutputCheck | None = None  # on a case's first launch
+    accuracy: Accuracy | None = None  # on its launch over the samples
     kernel_cache: Literal["cold", "warm"] | None = None
     before: Conditions | None = None
     during: tuple[Conditions, ...] = ()

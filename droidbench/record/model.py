@@ -1,11 +1,15 @@
 """What a model file says about itself."""
 
 from collections.abc import Container
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from droidbench.errors import UsageError
 from droidbench.record.base import Frozen, Shape
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 # The precisions that a model's file fixes, the narrowest first. A runtime can choose only between fp32 and fp16.
 QUANTISED = ("int2", "int4", "fp4", "fp8", "int8")
@@ -25,6 +29,18 @@ class TensorInfo(Frozen, frozen=True, kw_only=True):
     # Of a quantised tensor, whose real value is scale * (value - zero_point).
     scale: float | None = None
     zero_point: int | None = None
+
+    @property
+    def names(self) -> frozenset[str]:
+        """All that it may go by: TensorFlow's converter turns `x` into `serving_default_x:0`."""
+        return frozenset(
+            {self.name, self.alias or self.name, self.name.removeprefix("serving_default_").removesuffix(":0")}
+        )
+
+    def real(self, values: "NDArray[Any]") -> "NDArray[Any]":
+        """What its values stand for, in float64."""
+        floats = values.astype("float64")
+        return (floats - (self.zero_point or 0)) * self.scale if self.scale else floats
 
 
 class Signature(Frozen, frozen=True, kw_only=True):

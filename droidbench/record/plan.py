@@ -68,6 +68,10 @@ class Plan(Frozen, frozen=True, kw_only=True):
     baseline_libs: tuple[str, ...] = ()
     fail_slower: float | None = None
     reference: str | None = None  # the model that every result's outputs are held to
+    samples: str | None = None  # a folder
+    pixels: str | None = None  # as typed
+    min_cosine: float | None = None
+    min_agreement: float | None = None  # a fraction
 
     cooldown_s: float = 60
     max_temp_c: float | None = None
@@ -79,8 +83,14 @@ class Plan(Frozen, frozen=True, kw_only=True):
     reconnect_s: float = 60
 
     @property
+    def measures_accuracy(self) -> bool:
+        return self.kind == "run" and bool(self.samples or self.reference)
+
+    @property
     def oldest_format(self) -> int:
         """Of a run's folder. A reader of format 1 would rank by latency, and know of no sweeps or repeated looks."""
+        if self.samples or self.reference:  # and it would let an inaccurate result win
+            return 2
         is_swept = self.sweeps or len(self.abis) > 1 or set(self.backends) - BACKENDS_OF_FORMAT_1
         return 2 if is_swept or self.until_decided or self.earlier_launches or self.rank_by != LATENCY.name else 1
 

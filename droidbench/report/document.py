@@ -73,6 +73,7 @@ def _result(result: Result) -> dict[str, Any]:
         "score_ci95": result.score.ci95,
         "versus_best": result.versus,
         "output_check": result.check,
+        "accuracy": result.accuracy,
         "discarded_launches": len(result.discarded),
         "set_aside_launches": result.set_aside,
         "load": result.load,

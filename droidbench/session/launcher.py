@@ -5,6 +5,7 @@ import io
 import math
 import shlex
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from droidbench.record.launch import Launch, Measurement
 from droidbench.session.schedule import Step
 
 _BINDING_TRIES = 3
+Follow = Callable[[bytes], None] | None  # is given stdout as it comes
 
 
 @dataclass(frozen=True)
@@ -68,17 +70,18 @@ class Launcher:
         *,
         at_most_s: float = math.inf,
         invocation: Invocation | None = None,
+        follow: Follow = None,
     ) -> Outcome:
         """A phone that refuses its cores may give them a moment later."""
         invocation, end = invocation or launchable.build.program.invocation(job), time.monotonic() + at_most_s
         for _ in range(_BINDING_TRIES):
-            outcome = self._launch_once(launchable, job, step, invocation, max(0, end - time.monotonic()))
+            outcome = self._launch_once(launchable, job, step, invocation, max(0, end - time.monotonic()), follow)
             if not outcome.launch.failure or outcome.launch.failure.cause != "cores_refused":
                 break
         return outcome
 
     def _launch_once(
-        self, launchable: Launchable, job: Job, step: Step, invocation: Invocation, at_most_s: float
+        self, launchable: Launchable, job: Job, step: Step, invocation: Invocation, at_most_s: float, follow: Follow
     ) -> Outcome:
         argv, timeout_s = launchable.command(job, invocation), launchable.timeout_s(job)
         kernel_cache = job.kernel_cache if uses_kernel_cache(job, invocation) else None
@@ -86,8 +89,9 @@ class Launcher:
             self._device.run(shlex.join(["rm", "-rf", str(kernel_cache)]))
         started = time.time()
         finished = self._device.launch(
-            argv, min(timeout_s, at_most_s), kernel_cache=kernel_cache, cores=job.cores, duration_s=job.duration_s
-        )
+            argv, min(timeout_s, at_most_s), kernel_cache=kernel_cache, cores=job.cores, duration_s=job.duration_s,
+            follow=follow,
+        )  # fmt: skip
         files = self._collect(invocation.collect)
         output = Output(stdout=finished.stdout, stderr=finished.stderr, exit_status=finished.exit_status, files=files)
         result = _cut_short(finished, job, timeout_s) or launchable.read(output, job)

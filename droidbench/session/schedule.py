@@ -14,7 +14,7 @@ from droidbench.analysis.verdicts.contenders import contenders
 from droidbench.analysis.verdicts.intervals import widest_ci
 from droidbench.analysis.verdicts.looks import looks
 from droidbench.errors import Cause
-from droidbench.record.launch import Launch, Purpose
+from droidbench.record.launch import ONCE, Launch, Purpose
 from droidbench.record.run import Header, Record
 from droidbench.record.states import States
 
@@ -52,7 +52,7 @@ class Schedule:
         self._looks = looks(self._plan) if self._plan.until_decided else []
         self._contenders: dict[int, set[str]] = {}  # by the look that chose them
         self._certain = Counter({
-            case: sum(1 if purpose == "cold" else self.blocks for purpose in kinds) for case, kinds in purposes.items()
+            case: sum(1 if purpose in ONCE else self.blocks for purpose in kinds) for case, kinds in purposes.items()
         })  # fmt: skip
         for launch in done:
             if launch.case in purposes:
@@ -112,8 +112,8 @@ class Schedule:
         cases = self._cases_in(block)
         return [step for step in steps if step.case in cases]
 
-    def _cold(self) -> list[Step]:
-        return [Step(case, "cold") for case, purposes in self._purposes.items() if "cold" in purposes]
+    def _once(self) -> list[Step]:
+        return [Step(case, once) for once in ONCE for case, purposes in self._purposes.items() if once in purposes]
 
     def _open(self, steps: Iterable[Step]) -> Iterator[Step]:
         return (step for step in steps if step not in self._done and step.case not in self._ended)
@@ -138,7 +138,7 @@ class Schedule:
 
     def steps(self) -> Iterator[Step]:
         """The launches still to do. `add` each one's result before asking for the next."""
-        yield from self._until_done(self._cold())
+        yield from self._until_done(self._once())
         # A sustained run is meant to throttle, and a phone that stayed hot through its redos will go on so.
         redos = allowed = 0 if self._plan.quick or self._plan.duration_s else MAX_REDOS
         block = 0
@@ -172,7 +172,7 @@ class Schedule:
 
     def left(self) -> Iterator[Step]:
         """The launches that are certain to come: no redo, no block for --target-ci, and none past the next look."""
-        yield from self._open(self._cold())
+        yield from self._open(self._once())
         is_waiting = False
         for block in range(self.blocks):
             if (is_waiting and block in self._looks) or not self._needs_block(block):
@@ -194,7 +194,7 @@ class Schedule:
         """How many they may come to with --until-decided or --target-ci, redos aside."""
         added = max(0, MOST_BLOCKS - self.blocks) if self._plan.target_ci else 0
         going = {case: kinds for case, kinds in self._purposes.items() if case not in self._ended}
-        return sum(self._certain[case] + added * len(set(kinds) - {"cold"}) for case, kinds in going.items())
+        return sum(self._certain[case] + added * len(set(kinds) - set(ONCE)) for case, kinds in going.items())
 
     def is_complete(self) -> bool:
         return next(self.steps(), None) is None

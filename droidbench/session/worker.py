@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from droidbench.provision.hashes import artifact
 from droidbench.quantities import duration_text
 from droidbench.record.launch import Launch
 from droidbench.record.run import Artifact, Case
+from droidbench.session.accuracy import Examiner
 from droidbench.session.checker import Checker
 from droidbench.session.launcher import Launcher
 from droidbench.session.ledger import Ledger
@@ -45,6 +47,7 @@ class Worker:
         self.schedule = Schedule(ledger.header, self.device.id, purposes, done)
         self._launcher = Launcher(self.device, reporter)
         self._checker = Checker(self._launcher, ledger.folder, self._time_left_s)
+        self._examiner = Examiner(self._launcher, ledger.folder, self._time_left_s, reporter)
         self._checked = {launch.case for launch in done if launch.check}
         asked = {each.case.id: each.case.configuration for each in cases}
         self._axes = telling_axes(list(asked.values()))
@@ -53,7 +56,7 @@ class Worker:
 
     def run(self) -> None:
         label = self.device.facts.phone_model if len(self._ledger.header.devices) == 1 else None
-        with self._reporter.task(label or self.device.id, self.schedule.count_left()) as task:
+        with self._reporter.task(label or self.device.id, self.schedule.count_left()) as task, closing(self._examiner):
             try:
                 self._persist(task)
             except _OutOfTime:
@@ -142,8 +145,8 @@ class Worker:
         self._ledger.amend(set(converted), with_converted)
 
     def _launch_all(self, task: Task, check_lock: Callable[[], None]) -> None:
-        block, began = None, time.monotonic()
-        for count, step in enumerate(self.schedule.steps(), 1):
+        block, began, count, is_first_try = None, time.monotonic(), 0, not self._finished
+        for step in self.schedule.steps():
             if block != (step.block, step.attempt):
                 block = (step.block, step.attempt)
                 task.update(total=self._finished + self.schedule.count_left(step))
@@ -154,7 +157,9 @@ class Worker:
             self._launch(step, task, check_lock)
             self._finished, self._retries = self._finished + 1, 0
             task.advance()
-            is_time_to_estimate = count == self._finished == min(3, len(self._cases))  # once, and not after a retry
+            # A launch over the samples is no guide to the others.
+            count, began = (0, time.monotonic()) if step.purpose == "samples" else (count + 1, began)
+            is_time_to_estimate = is_first_try and count == min(3, len(self._cases))
             if is_time_to_estimate and (left := self.schedule.count_left(step)):
                 counts, each_s = (left, max(left, self.schedule.count_most())), (time.monotonic() - began) / count
                 estimate = " to ".join(dict.fromkeys(duration_text(max(1, number * each_s)) for number in counts))
@@ -168,11 +173,19 @@ class Worker:
             task.update(status=status + "reference output")
             self._checker.get_references(prepared)
         job = replace(launchable.job(step.purpose, step.block), save_outputs=checks)
-        waited_s = self._watch.cool(self._launcher.clusters_of(job), task, self._time_left_s())
+        is_untimed = step.purpose == "samples"
+        waited_s = 0 if is_untimed else self._watch.cool(self._launcher.clusters_of(job), task, self._time_left_s())
         self._watch.mend_screen()
         task.update(status=status + settings(prepared.case.configuration, self._axes))
         check_lock()
-        outcome = self._launcher.launch(launchable, job, step, at_most_s=self._time_left_s())
+        if prepared.held_to and is_untimed:
+            outcome = self._examiner.launch(launchable, prepared.held_to, step)
+        else:
+            outcome = self._launcher.launch(launchable, job, step, at_most_s=self._time_left_s())
+        if isinstance(outcome, Failed):
+            check_lock()
+            self._fail({step.case}, outcome)
+            return
         launch = outcome.launch
         if failure := launch.failure:
             # None of these is the configuration's own fault, so none goes into the journal.

@@ -1,0 +1,73 @@
+"""A plan's samples and reference model, read on this computer."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from droidbench.errors import UsageError
+from droidbench.paths import typed_path
+from droidbench.progress import Reporter
+from droidbench.record.base import Shape
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import ModelSpec, Plan
+from droidbench.runtimes.runner import DTYPES
+from droidbench.workloads.samples import images
+from droidbench.workloads.samples.feed import typical_inputs
+from droidbench.workloads.samples.fitting import Recipe
+from droidbench.workloads.samples.folder import SampleSet, read_folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class Yardstick:
+    """What a model's accuracy is measured with."""
+
+    samples: SampleSet | None  # None: the input of the timed rounds
+    reference: tuple[ModelSpec, ModelInfo] | None  # None: the model itself
+    recipe: Recipe
+
+    def given(self, info: ModelInfo, files: Mapping[int, Path]) -> "Yardstick":
+        """With one model's --input."""
+        arrays: dict[str, NDArray[Any]] = {
+            name: np.load(file) for position, file in files.items() for name in info.inputs[position].names
+        }
+        return dataclasses.replace(self, recipe=dataclasses.replace(self.recipe, given=arrays))
+
+    def timed_inputs(self, spec: ModelSpec, info: ModelInfo, files: Mapping[int, Path]) -> dict[int, Path]:
+        """A real sample, for the inputs that --input leaves out. With a shape given, the data is made up as ever."""
+        if not self.samples or spec.input_shapes or not can_be_fed(info):
+            return dict(files)
+        return typical_inputs(self.samples, info, self.recipe) | dict(files)
+
+    def recipe_at(self, spec: ModelSpec, info: ModelInfo, shapes: Sequence[Shape]) -> Recipe:
+        """Images take the size that is timed, if the user or the model's file chose it."""
+        if not self.samples or not any(each.is_image for each in self.samples.samples):
+            return self.recipe
+        for tensor, shape in zip(info.inputs, shapes, strict=False):
+            if (layout := images.layout_of(tensor)) and (
+                spec.input_shapes or -1 not in layout.sides(tensor.shape or ())
+            ):
+                return dataclasses.replace(self.recipe, size=layout.sides(shape))
+        return self.recipe
+
+
+def can_be_fed(info: ModelInfo) -> bool:
+    return bool(info.inputs) and all(tensor.dtype in (None, *DTYPES) for tensor in info.inputs)
+
+
+def read_yardstick(
+    plan: Plan, models: Sequence[ModelInfo], reference: tuple[ModelSpec, ModelInfo] | None, reporter: Reporter
+) -> Yardstick:
+    if reference and (not can_be_fed(info := reference[1]) or info.backend not in (None, "cpu")):
+        why = f"is converted for {info.backend}" if can_be_fed(info) else "has inputs that are not numbers"
+        raise UsageError(f"The reference {info.name} {why}.", "Give --reference a model that the CPU can run.")
+    samples = read_folder(typed_path(plan.samples), reporter) if plan.samples else None
+    if plan.pixels and samples and not any(each.is_image for each in samples.samples):
+        raise UsageError(f"--pixels is for images, and {plan.samples} has none.", "Leave it out.")
+    every = [*models, *([reference[1]] if reference else [])]
+    quantised = [info for info in every if any(tensor.scale for tensor in info.inputs)]
+    return Yardstick(samples=samples, reference=reference, recipe=Recipe(pixels=plan.pixels, quantised=quantised))
