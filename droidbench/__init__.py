@@ -6,17 +6,29 @@ from typing import TYPE_CHECKING
 from droidbench.version import __version__
 
 if TYPE_CHECKING:
-    from droidbench.api import pipeline, profile, resume, run
+    from droidbench.api import inspect, pipeline, profile, resume, run
     from droidbench.errors import DroidbenchError
-    from droidbench.results import Run, load
+    from droidbench.results import Run, compare, load
     from droidbench.timing import Timer
 
-__all__ = ["DroidbenchError", "Run", "Timer", "__version__", "load", "pipeline", "profile", "resume", "run"]
+__all__ = [
+    "DroidbenchError",
+    "Run",
+    "Timer",
+    "__version__",
+    "compare",
+    "inspect",
+    "load",
+    "pipeline",
+    "profile",
+    "resume",
+    "run",
+]
 
 # Each is imported on first use, which keeps the command's start light.
 _HOMES = {
-    **dict.fromkeys(("run", "profile", "pipeline", "resume"), "api"),
-    **dict.fromkeys(("Run", "load"), "results"),
+    **dict.fromkeys(("run", "profile", "pipeline", "resume", "inspect"), "api"),
+    **dict.fromkeys(("Run", "load", "compare"), "results"),
     "Timer": "timing",
     "DroidbenchError": "errors",
 }

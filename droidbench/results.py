@@ -6,21 +6,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from droidbench.analysis.result import Summary
 from droidbench.analysis.summary import summarise
 from droidbench.analysis.verdicts import gate
 from droidbench.errors import UsageError
 from droidbench.paths import typed_path
+from droidbench.quantities import parse_percent
 from droidbench.record import store
 from droidbench.record.metrics import metric_named
-from droidbench.record.run import Record
-from droidbench.report import document, tidy, words
+from droidbench.record.run import FORMAT, Record
+from droidbench.report import comparison, document, tidy, words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from numpy.typing import NDArray
     from pandas import DataFrame
 
 _COUNTS = ("threads", "batch", "warmup", "repeats", "launches", "effective_threads", "launch", "order", "level")
+_PAIRS = (
+    *("name", "base", "new", "base_ms", "new_ms", "base_score", "new_score"),
+    *("ratio", "ratio_low", "ratio_high", "verdict", "gate", "reason"),
+)
 _FLOATS = ("_ms", "_mb", "_mj", "_s", "share", "ratio", "score", "_low", "_high", "calls")
 
 
@@ -89,6 +97,24 @@ class Run:
         """A row for each stage of each result, in order of execution."""
         return _frame(tidy.STAGES, tidy.stage_rows(self.analysis))
 
+    @property
+    def outputs(self) -> dict[str, dict[str, "NDArray[Any]"]]:
+        """Each result's output tensors for the timed input, by its id and then by name. It needs `save_outputs`."""
+        import numpy as np
+
+        if not self.record.header.plan.save_outputs:
+            raise UsageError("This run kept no outputs.", "Run it with save_outputs=True, or --save-outputs.")
+        found = {}
+        for launch in self.record.launches:
+            folder = self.folder / "outputs" / launch.case
+            if launch.check and launch.measurement and folder.is_dir():
+                tensors = enumerate(launch.measurement.outputs)
+                try:
+                    found[launch.case] = {each.name: np.load(folder / f"{number}.npy") for number, each in tensors}
+                except (OSError, ValueError, EOFError) as error:
+                    raise UsageError(f"{folder} cannot be read: {error}.", "Copy the run's whole folder.") from None
+        return {case.id: found[case.id] for case in self.record.header.cases if case.id in found}
+
     def plots(self) -> dict[str, "Figure"]:
         """Every plot that the run has data for, by the name that it has in plots/."""
         from droidbench.report.plots import catalogue
@@ -123,3 +149,62 @@ def load(folder: str | os.PathLike[str] = "last", *, rank_by: str | None = None)
     """Read a run from its folder. `last` is the one in results/ that was made last. `rank_by` replaces its metric."""
     path = store.locate(typed_path(folder))
     return Run(store.read(path), path, rank_by)
+
+
+class Comparison:
+    """What `droidbench.compare` returns."""
+
+    def __init__(self, base: Run, new: Run, analysis: gate.Comparison) -> None:
+        self.base = base
+        self.new = new
+        self.analysis = analysis
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {str(self.new.folder)!r} with {str(self.base.folder)!r}>"
+
+    @property
+    def verdict(self) -> str:
+        """The answer in words."""
+        return str(self.to_dict()["conclusion"])
+
+    @property
+    def exit_status(self) -> int:
+        """What the command would exit with."""
+        return self.analysis.exit_status
+
+    @cached_property
+    def pairs(self) -> "DataFrame":
+        """A row for each configuration that both runs have. `base` and `new` are its ids."""
+        rows = self.to_dict()["pairs"]
+        for row in rows:
+            row["ratio_low"], row["ratio_high"] = row["ci95"] or (None, None)
+        return _frame(_PAIRS, [[row[name] for name in _PAIRS] for row in rows])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `compare --json` prints."""
+        whole = {"format": FORMAT, "base": str(self.base.folder), "new": str(self.new.folder)}
+        return msgspec.json.decode(msgspec.json.encode(whole | comparison.document(self.analysis)), type=dict[str, Any])
+
+
+def compare(
+    base: Run | str | os.PathLike[str],
+    new: Run | str | os.PathLike[str] = "last",
+    *,
+    fail_slower: float | str | None = None,
+    margin: float | str | None = None,
+    rank_by: str | None = None,
+    compare_models: bool = False,
+) -> Comparison:
+    """Compare two runs, configuration by configuration, as `droidbench compare` does."""
+    limit = None if fail_slower is None else parse_percent(fail_slower, "--fail-slower")
+    now = load(new.folder, rank_by=rank_by or new.rank_by) if isinstance(new, Run) else load(new, rank_by=rank_by)
+    old = load(base.folder if isinstance(base, Run) else base, rank_by=now.rank_by)
+    if now.record.is_copy_of(old.record):
+        same = "are both" if old.folder.samefile(now.folder) else "are copies of one run,"
+        raise UsageError(
+            f"{base} and {new} {same} {now.folder}. A run against itself would pass any gate.",
+            "Name the new run's folder. `last` is the run in results/ that was made last.",
+        )
+    within = now.record.header.plan.margin if margin is None else parse_percent(margin, "--margin")
+    found = gate.compare(old.analysis, now.analysis, fail_slower=limit, margin=within, compare_models=compare_models)
+    return Comparison(old, now, found)

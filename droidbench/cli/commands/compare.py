@@ -37,33 +37,23 @@ def compare(
     Example:
       droidbench compare results/main last --fail-slower 5% --markdown comment.md
     """
-    from droidbench.analysis.verdicts import gate
+    from droidbench import results
     from droidbench.errors import UsageError
-    from droidbench.quantities import parse_percent
-    from droidbench.report import comparison
     from droidbench.report.files import joined
     from droidbench.report.files.markdown import of_comparison
     from droidbench.report.terminal import printout
-    from droidbench.results import load
 
     to_stdout = markdown == Path("-")
     if to_stdout and as_json:
         raise UsageError("--markdown - and --json would both print to stdout.", "Give --markdown a file.")
-    limit = None if fail_slower is None else parse_percent(fail_slower, "--fail-slower")
-    now = load(new, rank_by=rank_by)
-    old = load(base, rank_by=now.rank_by)
-    if now.record.is_copy_of(old.record):
-        same = "are both" if old.folder.samefile(now.folder) else "are copies of one run,"
-        raise UsageError(
-            f"{base} and {new} {same} {now.folder}. A run against itself would pass any gate.",
-            "Name the new run's folder. `last` is the run in results/ that was made last.",
-        )
-    within = now.record.header.plan.margin if margin is None else parse_percent(margin, "--margin")
-    compared = gate.compare(old.analysis, now.analysis, fail_slower=limit, margin=within, compare_models=compare_models)
+    found = results.compare(
+        base, new, fail_slower=fail_slower, margin=margin, rank_by=rank_by, compare_models=compare_models
+    )
+    compared = found.analysis
     if markdown and not to_stdout:
         joined.write_text(markdown, of_comparison(compared))
     if as_json:
-        print_json({"base": str(old.folder), "new": str(now.folder), **comparison.document(compared)})
+        print_json(found.to_dict())
     elif to_stdout:
         print_text(of_comparison(compared))
     else:
