@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Literal
 
 from droidbench.analysis.loads import Energy, Load
@@ -96,9 +97,11 @@ class Result:
 
     @property
     def model_mb(self) -> float | None:
-        """The size of the files that an app would ship: after conversion, if there was one."""
-        sizes = (sum(each.size for each in self.case.artifacts if each.role == role) for role in ("converted", "model"))
-        return None if self.header.plan.kind == "pipeline" else next((size / 1e6 for size in sizes if size), None)
+        """The size of the files that an app would ship: after conversion, if that gave it another format."""
+        own = [each for each in self.case.artifacts if each.role == "model"]
+        suffixes = {PurePath(each.name).suffix for each in own}
+        made = [it for it in self.case.artifacts if it.role == "converted" and PurePath(it.name).suffix not in suffixes]
+        return None if self.header.plan.kind == "pipeline" else sum(each.size for each in made or own) / 1e6 or None
 
     @property
     def items(self) -> int:

@@ -19,7 +19,7 @@ from droidbench.programs.base import JobInput
 from droidbench.progress import Reporter
 from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
-from droidbench.record.plan import Configuration
+from droidbench.record.plan import Configuration, ModelSpec
 from droidbench.record.run import Artifact
 from droidbench.runtimes.runner import Runner
 from droidbench.workloads.samples.feed import pack
@@ -87,6 +87,12 @@ def _fed(
 ) -> tuple[Launchable, tuple[Notice, ...]]:
     info, key = launchable.info, (samples.artifact.sha256, recipe.size, id(recipe.given))
     feed = builds.once(("feed", info.inputs, *key), lambda: pack(samples, info, recipe, builds.reporter))
+    if (asked := launchable.configuration).runs_on.needs_fixed_shapes and feed.largest != asked.input_shapes:
+        if not feed.has_one_shape:
+            message = f"{asked.runs_on.title} runs a model at one shape, and the samples have several."
+            raise Unsupported(message, "Pad or resize them to one, as your app would have to.")
+        unfed, at_theirs = Model(ModelSpec(path=info.path), info, {}, ()), replace(asked, input_shapes=feed.largest)
+        launchable = make_launchable(unfed, at_theirs, launchable.build, launchable.device, builds)
     place = builds.once(("place", feed.file), lambda: layout.single(Path(feed.file)))
     names = builds.once(("names", samples.artifact.sha256), lambda: tuple(each.name for each in samples.samples))
     inputs = tuple(

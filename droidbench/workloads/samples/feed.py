@@ -24,6 +24,7 @@ _SAMPLES, _FACTS = "samples.npys", "facts.json"
 class Feed(Frozen, frozen=True):
     file: str
     largest: tuple[Shape, ...]  # the inputs' shapes in the sample that has the most elements
+    has_one_shape: bool
     notices: tuple[Notice, ...]
 
 
@@ -48,7 +49,7 @@ def pack(samples: SampleSet, info: ModelInfo, recipe: Recipe, reporter: Reporter
 
     def make(folder: Path) -> None:
         fitter, count = Fitter(info, recipe), len(samples.samples)
-        largest: tuple[int, tuple[Shape, ...]] = (0, ())
+        elements: dict[tuple[Shape, ...], int] = {}
         bytes_each = sum(each.nbytes for each in fitter.fit(samples.typical))
         what, cure = f"bytes of samples for {info.name}", "Give fewer samples."
         limits.check(bytes_each * count, limits.SWEEP_BYTES, what, cure)
@@ -56,9 +57,10 @@ def pack(samples: SampleSet, info: ModelInfo, recipe: Recipe, reporter: Reporter
             for sample in samples.samples:
                 write_sample(file, arrays := fitter.fit(sample))
                 limits.check(file.tell(), limits.SWEEP_BYTES, f"or more {what}", cure)
-                largest = max(largest, (sum(each.size for each in arrays), tuple(each.shape for each in arrays)))
+                elements[tuple(each.shape for each in arrays)] = sum(each.size for each in arrays)
                 task.advance()
-        (folder / _FACTS).write_bytes(msgspec.json.encode(Feed(_SAMPLES, largest[1], tuple(fitter.notices()))))
+        feed = Feed(_SAMPLES, max(elements, key=elements.__getitem__), len(elements) == 1, tuple(fitter.notices()))
+        (folder / _FACTS).write_bytes(msgspec.json.encode(feed))
 
     folder = _cached("samples", samples, info, recipe, make)
     feed = msgspec.json.decode((folder / _FACTS).read_bytes(), type=Feed)
