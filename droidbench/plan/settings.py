@@ -85,9 +85,9 @@ class _Common(TypedDict, total=False):
 
 class _Axes(TypedDict, total=False):
     power_mode: Annotated[PowerModes, f"Which cores: {', '.join(POWER_MODES)}, or 0-5. Default: high."]
-    precision: Annotated[Precisions, "fp32, fp16. Default: the model's; fp16 on OpenCL."]
+    precision: Annotated[Precisions, "fp32, fp16. QNN has only fp16. Default: the model's; fp16 on OpenCL."]
     batch: Annotated[Numbers, Setting(values.counts(limits.BATCH), "LIST"), "Batch sizes. Default: the model's."]
-    opencl_threads: Annotated[Threads, "Thread counts for OpenCL. Default: the first of --threads."]
+    opencl_threads: Annotated[Threads, "Thread counts for a GPU or NPU. Default: the first of --threads."]
     abi: Annotated[Abis, f"{', '.join(_ABIS)}. Default: the phone's first."]
     sweep: Annotated[Lists, "Any --option as an axis, like graph_optimization=none,all; repeatable."]
     option: Annotated[Pairs, Setting(values.pairs, "KEY=VALUE"), "A setting of the runtime; repeatable."]

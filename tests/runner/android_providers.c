@@ -1,13 +1,13 @@
 /* For what only Android's ONNX Runtime has. This is the real library, REAL, with an XNNPACK and an NNAPI provider
  * that print their settings and take no node. Like a release before 1.24, it has no record of placement.
- * It is libneuralnetworks.so too, with the DEVICE_TYPES given. */
+ * It is libneuralnetworks.so too, with the DEVICE_TYPES given. With MINIMAL it does not log its nodes either. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { APPEND_PROVIDER = 216, GET_ASSIGNMENTS = 407, FUNCTIONS = 413 };
+enum { SET_LOG_LEVEL = 22, APPEND_PROVIDER = 216, GET_ASSIGNMENTS = 407, FUNCTIONS = 413 };
 typedef struct {
     void *const *(*get_api)(uint32_t);
     void *get_version;
@@ -20,11 +20,14 @@ static void *append(void *options, const char *name, const char **keys, const ch
     return NULL;
 }
 
+static void *ignore(void) { return NULL; }
+
 static void *const *get_api(uint32_t version) {
     static void *table[FUNCTIONS];
     memcpy(table, real->get_api(version), sizeof table);
     table[APPEND_PROVIDER] = append;
     table[GET_ASSIGNMENTS] = NULL;
+    if (getenv("MINIMAL")) table[SET_LOG_LEVEL] = ignore;
     return table;
 }
 

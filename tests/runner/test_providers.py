@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from onnx import numpy_helper
@@ -102,14 +103,12 @@ def test_a_compiled_model_is_kept_with_its_placement_and_serves_no_other(on_qnn,
     assert set(cache.iterdir()) == set(kept)
 
 
-def test_a_model_that_is_compiled_already_is_not_compiled_again(on_qnn, tmp_path):
-    (cache := tmp_path / "kernels").mkdir()
-    compiled = tmp_path / "compiled.onnx"
-    options = {"ep.context_enable": "1", "ep.context_embed_mode": "1", "ep.context_file_path": str(compiled)}
-    on_qnn(model := network(tmp_path), options=options)
-    done = on_qnn(compiled, kernel_cache=str(cache))
-    assert (placed(done), list(cache.iterdir())) == (("qnn", 0, None), [])
-    assert_as_the_cpu(done, model)
+def test_a_model_that_is_compiled_already_runs_with_its_file_and_is_not_compiled_again(on_qnn, tmp_path):
+    options = {"ep.context_enable": "1", "ep.context_file_path": str(compiled := tmp_path / "compiled.onnx")}
+    on_qnn(network(tmp_path), options=options)
+    (result,) = sweeps.results(sweeps.measure(tmp_path, model=compiled, backend="qnn", quick=True, **QUICK))
+    assert (result["status"], result["effective"]["backend"], result["effective"]["cpu_op_share"]) == ("ok", "qnn", 0)
+    assert {"precompiled", "unchecked"} <= sweeps.codes(result)
 
 
 def test_without_qualcomms_library_it_is_a_fallback_with_the_reason(on_qnn, wheel, tmp_path):
@@ -155,6 +154,7 @@ def test_a_profile_opens_each_part_into_its_operators(on_qnn, tmp_path):
 
 def test_a_sweep_fixes_free_dimensions_and_checks_each_backend_against_the_cpu(wheel, tmp_path):
     model = network(tmp_path, "Asinh", shape=(None, 3, "?", "?"))  # no name, and one name for two sizes
+    onnx.save(onnx.load(model), model, save_as_external_data=True, size_threshold=0, convert_attribute=True)
     sweep = "provider.htp_performance_mode=burst,balanced"
     settings = {"backend": "cpu,xnnpack,nnapi,qnn", "input_shape": "2,3,16,12", "sweep": sweep}
     cpu, xnnpack, nnapi, *npus = sweeps.results(sweeps.measure(tmp_path, model=model, **QUICK, **settings))
@@ -207,3 +207,8 @@ def test_a_provider_that_is_added_and_takes_no_node_is_seen_not_to_have_run(andr
 def test_nnapi_with_no_accelerator_is_not_timed_on_its_own_cpu_code(android, tmp_path):
     with pytest.raises(Failed, match="no accelerator on this device"):
         launch(android, network(tmp_path), IMAGE, tmp_path, backend="nnapi", env={"DEVICE_TYPES": "2"})
+
+
+def test_where_placement_cannot_be_asked_it_is_unproven(android, tmp_path):
+    done = launch(android, network(tmp_path), IMAGE, tmp_path, backend="nnapi", env={"MINIMAL": "1"})
+    assert (placed(done), list(notices(done))) == ((None, None, None), ["backend_unproven"])

@@ -46,7 +46,7 @@ def output_check(launches: Iterable[Launch]) -> OutputCheck:
 
 
 def _cure_for_nan(asked: Configuration) -> str:
-    cures = ["--precision fp32"] * (asked.precision == "fp16")
+    cures = ["--precision fp32"] * (asked.precision == "fp16" and asked.runs_on.other_precision)
     cures += ["--backend cpu"] * (asked.runs_on is not CPU and not cures)
     return f"Try {', or '.join([*cures, 'real data with --input'])}."
 

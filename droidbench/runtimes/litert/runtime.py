@@ -34,6 +34,7 @@ class LiteRt(Runtime):
     name, title = LITERT, "LiteRT"
     formats = (_TFLITE,)
     backends = tuple(_DOWNLOADS)
+    for_other_backends = "For xnnpack, nnapi or qnn, use --program benchmark_model."
     library = r"lib(LiteRt|litert-lm|LiteRtRuntimeCApi)([.-][\w.-]+)?\.(so|dylib)[\d.]*"
     is_channels_last = True
 

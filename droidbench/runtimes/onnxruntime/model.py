@@ -18,6 +18,8 @@ from droidbench.runtimes.onnxruntime.graph import (
     with_scales,
 )
 
+COMPILED_PART = "EPContext"
+
 
 def read_onnx(file: Binary, path: Path) -> ModelInfo:
     model = Message(file)
@@ -28,6 +30,7 @@ def read_onnx(file: Binary, path: Path) -> ModelInfo:
         census.add_constant(tensor.integer(2), tensor.integers(1))
         if tensor.integer(14) == 1:
             files[str(_external_file(tensor, path))] = None
+    files |= dict.fromkeys(str(beside(path, name)) for name in _compiled_files(graph))
     # Before IR version 4 every weight is listed among the inputs too.
     constants = {tensor.text(8): tensor for tensor in _initializers(graph)}
     inputs = [_tensor(value) for value in graph.messages(11) if value.text(1) not in constants]
@@ -64,6 +67,15 @@ def _walk(graph: Message, census: Census, depth: int = 0) -> Iterator[Message]:
             yield from attribute.messages(5)
             for body in attribute.messages(6):
                 yield from _walk(body, census, depth + 1)
+
+
+def _compiled_files(graph: Message) -> Iterator[str]:
+    """A part that was compiled for an NPU may lie in a file beside the graph."""
+    for node in (node for node in graph.messages(1) if node.text(4) == COMPILED_PART):
+        given = {attribute.text(1): attribute for attribute in node.messages(5)}
+        is_apart = "embed_mode" in given and not given["embed_mode"].integer(3) and "ep_cache_context" in given
+        if is_apart and (name := given["ep_cache_context"].text(4)):
+            yield name
 
 
 def _node(node: Message) -> Node:

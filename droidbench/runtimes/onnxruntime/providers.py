@@ -31,6 +31,7 @@ _QNN_OPTIONS: Known = {
     **dict.fromkeys(("backend_path", "op_packages", "profiling_file_path", "json_qnn_graph_dir"), ()),
 }  # fmt: skip
 OPTIONS: dict[Backend, Known] = {CPU: {}, XNNPACK: {}, NNAPI: {"flags": range(256)}, QNN: _QNN_OPTIONS}
+LACKING_ON_HOST = {it: f"ONNX Runtime for this computer has no {it.title}. Use a phone." for it in (XNNPACK, NNAPI)}
 
 
 def _takes(backend: Backend, key: str) -> bool:

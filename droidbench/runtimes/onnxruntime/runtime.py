@@ -1,5 +1,6 @@
 """ONNX Runtime, as a Runtime."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -14,8 +15,8 @@ from droidbench.programs.runner_protocol import Node, Trace
 from droidbench.progress import Reporter
 from droidbench.provision.compilers import HOST
 from droidbench.provision.libraries import Libraries, fetched, for_host
-from droidbench.record.backends import NNAPI, XNNPACK, Backend
-from droidbench.record.base import ONNXRUNTIME
+from droidbench.record.backends import Backend
+from droidbench.record.base import ONNXRUNTIME, Notice
 from droidbench.record.launch import Measurement
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, Plan
@@ -23,13 +24,18 @@ from droidbench.runtimes.base import Runtime, Use
 from droidbench.runtimes.formats import Format, Loadable
 from droidbench.runtimes.onnxruntime import npu_profile, providers, trace
 from droidbench.runtimes.onnxruntime.fixed_shapes import fixed_for
-from droidbench.runtimes.onnxruntime.model import read_onnx
+from droidbench.runtimes.onnxruntime.model import COMPILED_PART, read_onnx
 from droidbench.runtimes.onnxruntime.ort_model import is_ort, read_ort
 
 if TYPE_CHECKING:
     from droidbench.models.network import Network
 
 _SWITCH = ("true", "false")
+_PRECOMPILED = Notice(
+    "precompiled",
+    "The model is compiled already. It runs at the precision that it was compiled for, whatever its label says, and "
+    "its cold load includes no compiling.",
+)
 
 
 class OnnxRuntime(Runtime):
@@ -40,9 +46,7 @@ class OnnxRuntime(Runtime):
     )
     backends = tuple(providers.OPTIONS)
     for_other_backends = "Try --backend qnn, nnapi or xnnpack."
-    lacks_on_host: ClassVar[Mapping[Backend, str]] = {
-        backend: f"ONNX Runtime for this computer has no {backend.title}. Use a phone." for backend in (XNNPACK, NNAPI)
-    }
+    lacks_on_host: ClassVar[Mapping[Backend, str]] = providers.LACKING_ON_HOST
     options: ClassVar[Known] = {
         "provider": tuple(backend.name for backend in backends),
         "graph_optimization": ("none", "basic", "extended", "all"),
@@ -69,7 +73,8 @@ class OnnxRuntime(Runtime):
         return providers.configurations(plan, expand)
 
     def convert(self, info: ModelInfo, use: Use) -> Loadable:
-        return fixed_for(use.configuration.runs_on, info, use.shapes)
+        loadable = fixed_for(use.configuration.runs_on, info, use.shapes)
+        return dataclasses.replace(loadable, notices=(_PRECOMPILED,)) if COMPILED_PART in info.operators else loadable
 
     def interpret(self, measurement: Measurement, output: Output, job: Job) -> Measurement:
         if not job.profile:
