@@ -1,6 +1,7 @@
-"""Models that other tools wrote: those in MediaPipe's wheel (Apache-2.0), and the Paddle Lite converter's."""
+"""Models that other tools wrote: those in MediaPipe's wheel (Apache-2.0), the Paddle Lite converter's, and MiniLM."""
 
 import zipfile
+from pathlib import Path
 
 from droidbench.errors import Unavailable
 from droidbench.progress import Reporter
@@ -57,3 +58,13 @@ def tiny_nb(backend="cpu", cpu="arm"):
     paddle_python()
     info = read_model(samples.model("tiny.paddle"))
     return convert(info, backend=backend, cpu=cpu, fp16=False, reporter=Reporter())
+
+
+def minilm(file):
+    """A file of Xenova/all-MiniLM-L6-v2 (Apache-2.0), from Hugging Face."""
+    import huggingface_hub
+
+    try:
+        return Path(huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", file))
+    except Exception as error:  # its errors are those of whichever HTTP library it uses
+        need(False, f"Xenova/all-MiniLM-L6-v2 from Hugging Face ({error})")

@@ -1,12 +1,16 @@
 import pandas
 import pytest
 from matplotlib.figure import Figure
+from msgspec.structs import replace
 
+import droidbench
 from droidbench.errors import UsageError
 from droidbench.record import store
 from droidbench.report.files.folder import write_derived
 from droidbench.results import Run, load
-from tests.records import case, everything, record
+from droidbench.runtimes import samples
+from tests.records import case, everything, record, sweep
+from tests.support import document
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +57,22 @@ def test_a_report_can_go_elsewhere_but_not_over_another_runs(run, tmp_path):
 def test_the_verdict_and_the_status_are_the_commands(run):
     assert run.verdict.startswith("mobilenet_v1 on One: The best is cpu, 4 threads, fp32")
     assert run.exit_status == 1
+
+
+def test_compare_gives_what_the_command_does(tmp_path):
+    base, new = (store.save(sweep(ms), tmp_path / str(ms[1]), "net") for ms in ([10, 5], [10, 6]))
+    new_header = store.read(new).header
+    store.RunFolder(new).write_header(replace(new_header, created="2026-02-02T03:04:05.000+00:00"))
+    found = droidbench.compare(base, droidbench.load(new), fail_slower="5%")
+    assert found.to_dict() == document("compare", base, new, "--fail-slower", "5%", status=3)
+    assert (found.exit_status, list(found.pairs["gate"])) == (3, ["pass", "regression"])
+    assert found.verdict.startswith("Regression") and found.pairs["ratio"][1] == pytest.approx(1.2, 0.01)
+    with pytest.raises(droidbench.DroidbenchError, match="against itself"):
+        droidbench.compare(base, base)
+    with pytest.raises(droidbench.DroidbenchError, match="save_outputs=True"):
+        _ = found.new.outputs
+
+
+def test_inspect_gives_what_the_command_does():
+    model = samples.model("tiny.tflite")
+    assert droidbench.inspect(model) == document("inspect", model)

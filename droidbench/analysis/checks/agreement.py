@@ -40,14 +40,14 @@ def _are_indexes(tensor: TensorInfo, array: Array) -> bool:
 
 def _class_axis(names: str, scores: Array) -> int | None:
     long = [axis for axis, size in enumerate(scores.shape) if size > 1]
-    if not long or (long == [0] and scores.ndim > 1) or _NOT_CLASSES.search(names):
+    if not long or not scores.size or (long == [0] and scores.ndim > 1) or _NOT_CLASSES.search(names):
         return None
     for axis in (long[-1], 1) if scores.ndim > 1 else (0,):
         if axis in long and scores.min() >= 0 and np.allclose(scores.sum(axis), 1, atol=0.02):
             return axis
-    is_a_row_for_each_item = len(long) == 1 or (len(long) == 2 and long[0] == 0 and scores.ndim != 3)
-    is_named_so = scores.ndim <= 3 and long[-1] == scores.ndim - 1 and _CLASSES.search(names)
-    return long[-1] if is_a_row_for_each_item or is_named_so else None
+    if scores.ndim == 3:  # one row, or a row for each token
+        return 2 if long == [2] or (long[-1] == 2 and _CLASSES.search(names)) else None
+    return long[-1] if long in ([0], [1], [0, 1], [3]) else None
 
 
 def _cosine(ours: Array, theirs: Array) -> float:
@@ -65,6 +65,7 @@ class _Pair:
     theirs: int
     are_indexes: bool
     class_axis: int | None
+    classes: int
     cosine_sum: float = 0
     cosine_min: float = math.inf
     worst_sample: str | None = None
@@ -132,8 +133,8 @@ class Agreement:
         if not (are_indexes := _are_indexes(mine, ours)) and any(unscaled) and ours.dtype != theirs.dtype:
             types = f"{ours.dtype.name}, and {theirs.dtype.name} in {self._reference}"
             raise _Incomparable("accuracy_unknown", f"output {mine.name} is {types}, with no scale to convert it by.")
-        names = " ".join(mine.names | its.names)
-        return _Pair(i, fitting[0], are_indexes, None if are_indexes else _class_axis(names, its.real(theirs)))
+        axis = None if are_indexes else _class_axis(" ".join(mine.names | its.names), its.real(theirs))
+        return _Pair(i, fitting[0], are_indexes, axis, 0 if axis is None else theirs.shape[axis])
 
     def _partly(self, message: str) -> None:
         self._notices.append(Notice("accuracy_partial", message))
@@ -154,7 +155,9 @@ class Agreement:
             raise _Incomparable("wrong_output", f"output {name} holds NaN or infinity, unlike {self._reference}'s.")
         if not np.isfinite(theirs[~masked]).all():
             raise _Incomparable("accuracy_unknown", f"the reference {self._reference} gives infinity for {name}.")
-        if pair.class_axis is not None and pair.class_axis < theirs.ndim and theirs.size:
+        if pair.class_axis is not None and theirs.shape[pair.class_axis :][:1] != (pair.classes,):
+            pair.class_axis, pair.chosen = None, 0  # it is a length, since the number of classes never changes
+        if pair.class_axis is not None:
             same = ours.argmax(pair.class_axis) == theirs.argmax(pair.class_axis)
             pair.agreed, pair.chosen = pair.agreed + int(np.sum(same)), pair.chosen + same.size
         ours, theirs = ours[~masked], theirs[~masked]
