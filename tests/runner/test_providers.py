@@ -57,7 +57,7 @@ def network(folder, middle="Relu", shape=(1, 3, 16, 16), seed=1):
         *(weights("w1", 4, 3, 3, 3), weights("w2", 4, 4, 3, 3)),
         make_node("Conv", ["input", "w1"], ["a"], "first"),
         make_node(middle, ["a"], ["b"], "middle"),
-        make_node("Conv", ["b", "w2"], ["y"], "last"),
+        make_node("Conv", ["b", "w2"], ["y"]),  # QNN gives it a name
     ]
     outputs = {"y": (FLOATS, [None, 4, None, None])}
     return onnx_model(folder / f"{middle}.onnx", nodes, {"input": (FLOATS, shape)}, outputs)
@@ -150,6 +150,11 @@ def test_a_profile_opens_each_part_into_its_operators(on_qnn, tmp_path):
     assert ops[0].name.startswith("first")
     assert min(ops[0].mean_ms, ops[3].mean_ms) > 0
     assert sum(op.mean_ms for op in done.measurement.ops) <= np.mean(done.measurement.rounds_ms)
+
+
+def test_a_published_models_profile_gives_each_of_its_operators_a_type(on_qnn):
+    ops = on_qnn(samples.model("mnist.onnx"), DIGIT, profile=True, warmup=0, repeats=1).measurement.ops
+    assert {"Conv", "MaxPool", "Gemm"} <= {op.type for op in ops}
 
 
 def test_a_sweep_fixes_free_dimensions_and_checks_each_backend_against_the_cpu(wheel, tmp_path):

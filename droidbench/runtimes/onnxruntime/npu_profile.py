@@ -14,6 +14,7 @@ FILES = "npu-*.csv"
 _NODE = re.compile(r"(.*?)[: ]OpId_\d+ \(cycles\)")
 # The NPU's own time for a call, by preference.
 _TIMES = ("Accelerator (execute excluding wait) time", "Accelerator (execute) time")
+_ADDED = ("Cast", "Reshape", "Transpose")
 _OWN_TYPES = {"Input": "(NPU input)", "Output": "(NPU output)"}
 
 
@@ -45,7 +46,7 @@ def _calls(table: bytes) -> Iterator[_Call]:
 
 
 def with_npu_ops(
-    ops: Sequence[Op], backend: str, table: bytes, types: Mapping[str, str | None], warmup: int, repeats: int
+    ops: Sequence[Op], backend: str, table: bytes, types: Mapping[str, str], warmup: int, repeats: int
 ) -> tuple[Op, ...]:
     """One model's operators, each part on `backend` opened up. They stay closed unless every call is accounted for."""
     parts, calls = [op for op in ops if op.backend == backend], list(_calls(table))
@@ -64,10 +65,18 @@ def with_npu_ops(
     return tuple(each for op in ops for each in opened.get(id(op), [op]))
 
 
-def _opened(part: Op, number: int, times_ms: dict[str, float], types: Mapping[str, str | None]) -> Iterator[Op]:
+def _type_of(name: str, types: Mapping[str, str]) -> str:
+    """QNN numbers a node's name to keep it unique, and calls one that has none, or that it adds, after its type."""
+    if known := types.get(name) or types.get(re.sub(r"_\d+$", "", name)) or _OWN_TYPES.get(name):
+        return known
+    stem = name.rstrip("_0123456789")
+    return max((kind for kind in {*types.values(), *_ADDED} if stem.endswith(kind)), key=len, default="QNN's own")
+
+
+def _opened(part: Op, number: int, times_ms: dict[str, float], types: Mapping[str, str]) -> Iterator[Op]:
     inside = replace(part, input_shapes=None)
     for name, ms in times_ms.items():
         shown = f"{name} of part {number}" if name in _OWN_TYPES and name not in types else name
-        yield replace(inside, name=shown, type=types.get(name) or _OWN_TYPES.get(name, "QNN's own"), mean_ms=ms)
+        yield replace(inside, name=shown, type=_type_of(name, types), mean_ms=ms)
     rest_ms = max(0, (part.mean_ms or 0) - sum(times_ms.values()))
     yield replace(part, name=f"Call of part {number}", type="(NPU call)", mean_ms=rest_ms)

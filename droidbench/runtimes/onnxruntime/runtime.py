@@ -80,7 +80,7 @@ class OnnxRuntime(Runtime):
         if not job.profile:
             return measurement
         lines, rounds = runner_lines.one_process(output), (len(measurement.warmup_ms), len(measurement.rounds_ms))
-        types, models = {node.name: node.op_type for node in lines.every(Node)}, []
+        types, models = {node.name or node.op_type: node.op_type for node in lines.every(Node)}, []
         for number, line in enumerate(lines.every(Trace)):
             ops = trace.read_ops([output.files.get(line.file, b"")], *rounds)
             table = output.files.get(npu_profile.FILES.replace("*", str(number)), b"")
