@@ -22,6 +22,7 @@ from droidbench.record.plan import Kind, Plan
 from droidbench.record.run import FORMAT
 from droidbench.results import Run, load
 from droidbench.session import resumption, sweep
+from droidbench.workloads.given import as_files
 
 
 def run(*models: AnyPath | Iterable[AnyPath], **settings: Unpack[Settings]) -> Run:
@@ -120,6 +121,8 @@ def _split(settings: Settings) -> tuple[dict[str, object], Reporter]:
         for name, value in settings.items()
         if name in SETTINGS
     }
+    if given.get("input") is not None:
+        given["input"] = as_files(given["input"])
     if settings.get("quiet"):
         return given, Reporter(yes=bool(settings.get("yes")))
     from droidbench.report.terminal.progress import TerminalReporter

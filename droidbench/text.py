@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from droidbench.errors import UsageError
 
@@ -48,3 +48,9 @@ def shape_text(shape: Sequence[int]) -> str:
 
 def options_text(options: dict[str, str]) -> str:
     return " ".join(f"{key}={value}" for key, value in sorted(options.items()))
+
+
+def dims_text(dims: Mapping[str, int] | Mapping[str, tuple[int, ...]]) -> str:
+    """As in "length 64" and, for sizes that take turns, "width 160/320"."""
+    turns = {name: sizes if isinstance(sizes, tuple) else (sizes,) for name, sizes in dims.items()}
+    return ", ".join(f"{name} {'/'.join(map(str, sizes))}" for name, sizes in sorted(turns.items()))

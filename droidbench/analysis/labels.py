@@ -7,7 +7,7 @@ from droidbench.record import plan
 from droidbench.record.base import Shape
 from droidbench.record.device import DeviceFacts
 from droidbench.record.plan import Configuration
-from droidbench.text import shape_text
+from droidbench.text import dims_text, shape_text
 
 
 def shapes_text(shapes: Sequence[Shape] | None) -> str:
@@ -39,7 +39,7 @@ def _unranked() -> list[str]:
 
 def job_text(configuration: Configuration) -> str:
     """What, besides its model and shapes, sets a configuration apart from those that it is not ranked with."""
-    return settings(configuration, _unranked())
+    return ", ".join(filter(None, (settings(configuration, _unranked()), dims_text(configuration.vary))))
 
 
 def settings(configuration: Configuration, axes: Sequence[str]) -> str:

@@ -37,9 +37,15 @@ def median_of(values: Iterable[float | None]) -> float | None:
     return statistics.median(known) if known else None
 
 
+def by_turn(measurement: Measurement) -> list[tuple[float, ...]]:
+    """The rounds of each shape of --vary."""
+    turns = measurement.input_sets or 1
+    return [measurement.rounds_ms[turn::turns] for turn in range(turns)]
+
+
 def _median_ms(measurement: Measurement) -> float | None:
-    if measurement.rounds_ms:
-        return statistics.median(measurement.rounds_ms)
+    if measurement.rounds_ms:  # where shapes take turns, one median would be the middle shape's alone
+        return statistics.fmean(statistics.median(each) for each in by_turn(measurement) if each)
     stated = measurement.aggregate
     return stated.median_ms if stated and stated.mean_ms is None else None
 

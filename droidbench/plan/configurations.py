@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from droidbench.errors import UsageError
 from droidbench.plan import limits
 from droidbench.plan.settings import SETTINGS, flag
-from droidbench.plan.shapes import batch_of, resolve_shapes
+from droidbench.plan.shapes import batch_of, dimensions, resolve_shapes
 from droidbench.record.backends import BACKENDS, CPU
 from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo
@@ -20,6 +20,7 @@ from droidbench.record.plan import AXES, Axis, Configuration, ModelSpec, Plan
 # What a program must have for a setting. For another axis it must have the axis's name.
 _FEATURES = {"abi": None, "opencl_threads": "threads", "option": "options", "save_outputs": "outputs"}
 _FEATURES |= {"samples": "samples", "reference": "samples"}
+_FEATURES |= {"dim": "input_shape", "vary": "vary", "carry": "carry", "audio": "outputs"}
 _FEATURES |= {name: name for name in ("input_shape", "input", "warmup", "duration", "rate")}
 
 
@@ -55,9 +56,16 @@ def expand(
 
     shaped, sized = [], multiplied([Configuration(model=info.name, options=plan.options)], True)
     for typed, each in itertools.product(spec.input_shapes or (None,), sized):
-        shapes = _shapes(info, typed, data, each.batch, features)
+        named = dimensions(info, typed)  # others are another model's
+        dims = {name: size for name, size in each.dims.items() if name in named}
+        vary = {name: sizes for name, sizes in plan.vary.items() if name in named}
+        turns = [dict(zip(vary, sizes, strict=True)) for sizes in zip(*vary.values(), strict=True)] or [{}]
+        shapes, *more = (_shapes(info, typed, data, each.batch, dims | turn, features) for turn in turns)
         usual = batch_of(info, shapes) if shapes else 1 if plan.command and "batch" in features else None
-        shaped.append(replace(each, input_shapes=shapes, batch=each.batch or usual))
+        if shapes and any(batch_of(info, it or ()) != usual for it in more):  # then no time is one for an item
+            usual = None
+        fields = {"dims": dims, "vary": vary, "more_shapes": tuple(more), "batch": each.batch or usual}
+        shaped.append(replace(each, input_shapes=shapes, **fields))
     return list({repr(each): each for each in multiplied(shaped, False)}.values())
 
 
@@ -72,11 +80,14 @@ def _values(
         keys = [key for key in listed if axis.name != "options" or not key.startswith(others)]
         pairs = ([(key, value) for value in listed[key]] for key in keys)
         return tuple(getattr(begun, axis.name) | dict(chosen) for chosen in itertools.product(*pairs))
+    if axis.name == "signature":  # it decides the inputs, so each has been given a model of its own
+        listed = ()
     if axis.name == "threads" and not backend.uses_threads:
         listed = plan.opencl_threads or listed[:1]
     own = backend.precision_for(info.precision)
     defaults = {
         "abi": plan.abi,
+        "signature": info.signature,
         "backend": info.backend or (CPU.name if offered or not plan.command else None),
         "threads": 1 if offered else None,
         "power_mode": "high" if offered else None,
@@ -86,11 +97,16 @@ def _values(
 
 
 def _shapes(
-    info: ModelInfo, typed: str | None, data: Mapping[int, Shape], batch: int | None, features: Collection[str]
+    info: ModelInfo,
+    typed: str | None,
+    data: Mapping[int, Shape],
+    batch: int | None,
+    dims: Mapping[str, int],
+    features: Collection[str],
 ) -> tuple[Shape, ...] | None:
     if "input_shape" not in features and any(t.shape is None or -1 in (t.shape[1:] or t.shape) for t in info.inputs):
         return None  # the program chooses
-    return resolve_shapes(info, typed, data, batch)
+    return resolve_shapes(info, typed, data, batch, dims)
 
 
 def id_words(plan: Plan, configuration: Configuration) -> Iterator[str]:

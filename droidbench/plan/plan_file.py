@@ -8,7 +8,7 @@ from typing import Any
 from droidbench.errors import UsageError
 from droidbench.plan import values
 from droidbench.plan.settings import SETTINGS, Setting
-from droidbench.plan.shapes import parse_shapes, split_input
+from droidbench.plan.shapes import located_input, parse_shapes
 from droidbench.plan.toml_file import TomlFile, Where, read_toml, suggestion
 
 _OF_MODEL = {name: setting for name, setting in SETTINGS.items() if setting.of_model}
@@ -64,8 +64,7 @@ def _read(file: TomlFile, where: Where, name: str, setting: Setting, value: obje
         paths = tuple(str(file.resolve(str(each)).absolute()) for each in values.items(read))
         return paths if isinstance(read, tuple) else paths[0]
     if name == "input":
-        split = (split_input(each, file.path.parent) for each in read)
-        return tuple(f"{tensor or ''}={file.resolve(path).absolute()}".removeprefix("=") for tensor, path in split)
+        return tuple(located_input(each, file.path.parent, file.resolve) for each in read)
     return read
 
 

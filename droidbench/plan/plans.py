@@ -89,6 +89,10 @@ def _check(plan: Plan) -> None:
     excluded = {pair.partition("=")[0] for each in plan.exclusions for pair in each.get("options", ())}
     if strays := ", ".join(sorted(excluded - {*plan.sweeps, *plan.options})):
         raise UsageError(f"An [[exclude]] names {strays}, which the run does not sweep.", "Use a key of --sweep.")
+    if both := sorted(plan.dims.keys() & plan.vary.keys()):
+        raise UsageError(f"--dim and --vary both give {both[0]}.", "Give it in one of them.")
+    if (turns := max(map(len, plan.vary.values()), default=0)) > plan.repeats and not plan.duration_s:
+        raise UsageError(f"--vary has {turns} shapes, and a launch has {plan.repeats} rounds.", "Raise --repeats.")
     if plan.round_pattern and not plan.command:
         raise UsageError("--round-pattern is for --command.", "Add --command, or leave it out.")
     if plan.fail_slower is not None and not (plan.baseline or plan.baseline_libs):

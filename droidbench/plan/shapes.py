@@ -1,9 +1,11 @@
 """The shape of each input: what was typed, set against what the model declares."""
 
+import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 
 from droidbench.errors import UsageError
 from droidbench.plan.toml_file import suggestion
@@ -11,37 +13,63 @@ from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.text import count_of, shape_text
 
-_SIZES = r"\s*(?P<sizes>scalar|[\[(]?\s*[0-9]{1,10}(?:\s*[,xX*\u00d7\uff0c]\s*[0-9]{1,10}){0,15}\s*,?[\])]?)\s*(?::|$)"
-_PLAIN = re.compile(_SIZES)
-_NAMED = re.compile(r"(?P<name>[^=]{1,999})=" + _SIZES)  # a name may hold colons, as TensorFlow's do
+_END = r"\s*,?[\])]?)\s*(?::|$)"
+_SIZES = r"\s*(?P<sizes>scalar|[\[(]?\s*[0-9]{1,10}(?:\s*[,xX*\u00d7\uff0c]\s*[0-9]{1,10}){0,15}" + _END
+_WORD = r"(?:[0-9]{1,10}|[A-Za-z_][\w.]{0,99})"
+_WORDS = rf"\s*(?P<words>[\[(]?\s*{_WORD}(?:\s*[,\uff0c]\s*{_WORD}){{%d,15}}" + _END
+_TENSOR = r"(?P<name>[^=]{1,999})="  # a name may hold colons, as TensorFlow's do
+_FORMS = [re.compile(each) for each in (_SIZES, _WORDS % 1, _TENSOR + _SIZES, _TENSOR + _WORDS % 0, _WORDS % 0)]
+_NUMBER = r"\s*(?:[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|true|false)\s*"
+_NUMBERS = re.compile(rf"\[?{_NUMBER}(?:[,\uff0c]{_NUMBER})*\]?", re.IGNORECASE)
+
+Typed = tuple[int | str, ...]  # a shape, in which a word names a dimension
 
 
-def parse_shapes(text: str) -> list[tuple[str | None, Shape]]:
-    """Read `1,3,224,224:1,5`, `1x3x224x224` or `name=1,3,224,224`."""
-    shapes: list[tuple[str | None, Shape]] = []
+def parse_shapes(text: str) -> list[tuple[str | None, Typed]]:
+    """Read `1,3,224,224:1,5`, `1x3x224x224`, `name=1,3,224,224` or `1,3,48,width`."""
+    shapes: list[tuple[str | None, Typed]] = []
     at = 0
     while at < len(text) or not shapes:
-        found = _PLAIN.match(text, at) or _NAMED.match(text, at)
-        shape = tuple(map(int, re.findall("[0-9]+", found["sizes"]))) if found else (0,)
-        if not found or 0 in shape:
+        if not (found := next(filter(None, (form.match(text, at) for form in _FORMS)), None)):
             raise UsageError(
                 f"{text!r:.80} is not a shape.",
-                "Write sizes of 1 or more, like 1,3,224,224 or image=1x3x224x224, with a colon between inputs.",
+                "Write it like 1,3,224,224, image=1x3x224x224 or 1,3,48,width, with a colon between inputs.",
             )
-        shapes.append((found.groupdict().get("name", "").strip() or None, shape))
+        parts = found.groupdict()
+        words = re.findall(_WORD, parts["words"]) if "words" in parts else re.findall("[0-9]+", parts["sizes"])
+        shapes.append((parts.get("name", "").strip() or None, tuple(int(it) if it.isdigit() else it for it in words)))
         at = found.end()
     return shapes
 
 
-def split_input(text: str, folder: Path = Path()) -> tuple[str | None, str]:
-    """Split `[NAME=]FILE.npy`. A file that exists keeps the `=` in its name."""
-    name, equals, path = text.partition("=")
-    return (name, path) if equals and not (folder / text).exists() else (None, text)
+def split_input(text: str, folder: Path = Path()) -> tuple[str | None, str | list[str]]:
+    """Split `[NAME=]FILE` or `[NAME=]1,2,3` into the name, and the path or the numbers. A file that exists is one."""
+    name, equals, data = text.partition("=")
+    if not equals or os.path.exists(folder / text):  # noqa: PTH110  Path.exists raises for a long list of numbers
+        name, data = "", text
+    is_inline = _NUMBERS.fullmatch(data) and not os.path.isfile(folder / data)  # noqa: PTH113
+    return name or None, re.findall(r"[^][,\uff0c\s]+", data.lower()) if is_inline else data
+
+
+def located_input(text: str, folder: Path, locate: Callable[[str], Path]) -> str:
+    """The same, with an absolute path."""
+    name, data = split_input(text, folder)
+    return f"{name or ''}={locate(data).absolute()}".removeprefix("=") if isinstance(data, str) else text
+
+
+def is_elsewhere(name: str | None, info: ModelInfo) -> bool:
+    """Whether it is an input of another of the model's signatures, and not of this one."""
+
+    def has(inputs: Sequence[TensorInfo]) -> bool:
+        return any(name in (tensor.name, tensor.alias or tensor.name) for tensor in inputs)
+
+    return bool(info.signature) and not has(info.inputs) and any(has(each.inputs) for each in info.signatures)
 
 
 def assign(names: Sequence[str | None], info: ModelInfo, what: str) -> list[int]:
     """The position of the input that each given thing is for. Those without a name take the others in order."""
-    known = [tensor.name for tensor in info.inputs]
+    known, aliases = [tensor.name for tensor in info.inputs], {it.alias: it.name for it in info.inputs if it.alias}
+    names = [name if name in known else aliases.get(name or "", name) for name in names]
     for name in filter(None, names):
         if name not in known:
             raise UsageError(f"{info.name} has no input named {name!r}.", suggestion(name, known))
@@ -60,17 +88,54 @@ def merged(typed: Sequence[str]) -> tuple[str, ...]:
     return (":".join(typed),) if len(typed) > 1 and all(names) and len(set(names)) == len(names) else tuple(typed)
 
 
-def resolve_shapes(
-    info: ModelInfo, typed: str | None, data: Mapping[int, Shape], batch: int | None
-) -> tuple[Shape, ...] | None:
-    """Every input's shape. `data` has the shapes of the files given with --input, by position."""
-    parsed = parse_shapes(typed) if typed else []
+def _named(info: ModelInfo, typed: str | None) -> tuple[tuple[TensorInfo, ...], dict[int, Typed]]:
+    """The inputs, and what is typed for them by position."""
+    parsed = [each for each in (parse_shapes(typed) if typed else []) if not is_elsewhere(each[0], info)]
     inputs = info.inputs or tuple(TensorInfo(name="") for _ in parsed)  # an unread model takes whatever is typed
     positions = assign([name for name, _ in parsed], info, "shapes") if info.inputs else range(len(parsed))
-    given = {**data, **dict(zip(positions, (shape for _, shape in parsed), strict=True))}
-    for position, shape in given.items():
-        _check_fits(info, inputs[position], shape)
-    known = [given.get(position, tensor.shape) for position, tensor in enumerate(inputs)]
+    return inputs, dict(zip(positions, (shape for _, shape in parsed), strict=True))
+
+
+def dimensions(info: ModelInfo, typed: str | None) -> dict[str, list[tuple[int, int]]]:
+    """Where each named dimension is: its input's position, and its axis. The file and --input-shape name them."""
+    inputs, given = _named(info, typed)
+    found: dict[str, list[tuple[int, int]]] = {}
+    for position, tensor in enumerate(inputs):
+        for axis, name in (*enumerate(tensor.dim_names), *enumerate(given.get(position, ()))):
+            if isinstance(name, str):
+                found.setdefault(name, []).append((position, axis))
+    return found
+
+
+def _sized(
+    info: ModelInfo, typed: str | None, data: Mapping[int, Shape], dims: Mapping[str, int]
+) -> tuple[tuple[TensorInfo, ...], list[Shape | None]]:
+    """The inputs, with their shapes as far as files, --input-shape and --dim give them."""
+    inputs, given = _named(info, typed)
+    shapes = [tensor.shape for tensor in inputs]
+    for position, shape in {**data, **given}.items():
+        if unset := [size for size in shape if isinstance(size, str) and size not in dims]:
+            cure = f"Give it with --dim {unset[0]}=SIZE, or let it change with --vary {unset[0]}=A,B."
+            raise UsageError(f"--input-shape names the dimension {unset[0]}, which has no size.", cure)
+        shapes[position] = tuple(dims[size] if isinstance(size, str) else size for size in shape)
+        _check_fits(info, inputs[position], shapes[position] or ())
+    for name, places in dimensions(info, typed).items():
+        # Dimensions of one name are equal, so one input's size is the others' too.
+        sizes = {dims[name]} if name in dims else {(shapes[at] or ())[axis] for at, axis in places} - {-1}
+        for at, axis in places if len(sizes) == 1 else ():
+            shapes[at] = tuple(min(sizes) if (n, it) == (axis, -1) else it for n, it in enumerate(shapes[at] or ()))
+    return inputs, shapes
+
+
+def resolve_shapes(
+    info: ModelInfo,
+    typed: str | None,
+    data: Mapping[int, Shape],
+    batch: int | None,
+    dims: Mapping[str, int] = MappingProxyType({}),
+) -> tuple[Shape, ...] | None:
+    """Every input's shape. `data` has the shapes of the files given with --input, by position."""
+    inputs, known = _sized(info, typed, data, dims)
     # The first dimension of the first input that has several is the batch. Other free ones that agree follow it.
     lead = next((position for position, shape in enumerate(known) if shape and len(shape) > 1), None)
     size = (known[lead] or (1,))[0] if lead is not None and _has_free_start(inputs[lead]) else None
@@ -90,6 +155,14 @@ def resolve_shapes(
             f"The batch of {info.name} is fixed at {fixed}, so it cannot run a batch of {batch}.",
             "Export it with a free first dimension, or leave out --batch.",
         )
+    for name, places in dimensions(info, typed).items():
+        if others := [whole[at][axis] for at, axis in places if whole[at][axis] != dims.get(name, whole[at][axis])]:
+            message = f"{name} is set to {dims[name]}, and --input, --input-shape or --batch makes it {others[0]}."
+            raise UsageError(message, "Give its size in one place.")
+    if whole and all(0 in shape for shape in whole):
+        raise UsageError(
+            f"Every input of {info.name} would be empty, so there is nothing to time.", "Give a size over 0."
+        )
     return whole or None
 
 
@@ -102,12 +175,20 @@ def batch_of(info: ModelInfo, shapes: Sequence[Shape]) -> int:
     for position, shape in enumerate(shapes):
         if len(shape) > 1:
             is_free = bool(info.inputs) and (info.inputs[position].shape or ())[:1] == (-1,)
-            return shape[0] if is_free or len(shape) > 3 else 1
+            return shape[0] or 1 if is_free or len(shape) > 3 else 1
     return 1
 
 
 def _ask_for(info: ModelInfo, unknown: Sequence[tuple[TensorInfo, Shape | None]]) -> UsageError:
-    declared = ", ".join(f"{t.name} is {'undeclared' if t.shape is None else shape_text(t.shape)}" for t, _ in unknown)
+    declared = ", ".join(f"{t.name} is {'undeclared' if t.shape is None else t.shape_text}" for t, _ in unknown)
+    free = [
+        (t.dim_names or [None] * 99)[n] for t, shape in unknown for n, size in enumerate(shape or (-1,)) if size < 0
+    ]
+    if all(free) and all(
+        len(set(names)) == len(names) for names in (list(filter(None, t.dim_names)) for t, _ in unknown)
+    ):
+        flags = " ".join(f"--dim {shlex.quote(f'{name}=N')}" for name in dict.fromkeys(free))
+        return UsageError(f"{info.name} has free dimensions: {declared}.", f"Give the size that you use for N: {flags}")
     example = ":".join(
         f"{tensor.name}={','.join(str(size) if size >= 0 else 'N' for size in shape or (1, -1))}"
         for tensor, shape in unknown

@@ -19,6 +19,7 @@ T = TypeVar("T")
 Reader = Callable[[object, str], T]  # takes the value, and the setting's name for messages
 
 _POWER_MODES = {key: mode for number, mode in enumerate(POWER_MODES) for key in (mode, str(number))}
+_EXAMPLES = {"dim": "length=64", "vary": "width=160,320", "carry": "state_out=state_in", "audio": "output=22050"}
 
 
 def text(value: object, name: str) -> str:
@@ -73,18 +74,18 @@ def whole(lowest: int, highest: int) -> Reader[int]:
     return read
 
 
-def counts(highest: int) -> Reader[tuple[int, ...]]:
+def counts(highest: int, lowest: int = 1) -> Reader[tuple[int, ...]]:
     """A reader of `1,2,4` and `1-4`."""
 
     def read(value: object, name: str) -> tuple[int, ...]:
         found: dict[int, None] = {}
         for part in listed(value, name):
             is_range = re.fullmatch("[^-]+-[^-]+", part)
-            ends = [whole(1, highest)(end, name) for end in (part.split("-") if is_range else [part])]
+            ends = [whole(lowest, highest)(end, name) for end in (part.split("-") if is_range else [part])]
             if ends[0] > ends[-1]:
                 raise UsageError(f"{name} has the range {part}, which runs backwards.", f"Write {ends[1]}-{ends[0]}.")
+            limits.check(len(found) + ends[-1] - ends[0], limits.CONFIGURATIONS, f"values of {name}", "Sweep fewer.")
             found.update(dict.fromkeys(range(ends[0], ends[-1] + 1)))
-            limits.check(len(found), limits.CONFIGURATIONS, f"values of {name}", "Sweep fewer.")
         return tuple(found)
 
     return read
@@ -130,7 +131,10 @@ def _split(value: object, name: str) -> list[tuple[str, str]]:
     split = [each.partition("=") for each in words(value, name)]
     for key, equals, _ in split:
         if not equals or not key.strip():
-            raise UsageError(f"{name} has {key + equals!r:.60}, which is not KEY=VALUE.", "Write it like provider=cpu.")
+            raise UsageError(
+                f"{name} has {key + equals!r:.60}, which is not KEY=VALUE.",
+                f"Write it like {_EXAMPLES.get(name.lstrip('-'), 'provider=cpu')}.",
+            )
     return [(key.strip(), each) for key, _, each in split]
 
 
@@ -161,12 +165,50 @@ def environment(value: object, name: str) -> dict[str, str]:
     return found
 
 
+def _joined(value: object, name: str) -> str:
+    return ",".join(str(each).lower() if isinstance(each, bool) else word(each, name) for each in items(value))
+
+
 def shapes(value: object, name: str) -> tuple[str, ...]:
-    """Shapes as typed, one for each of the sweep. A list of numbers is one shape."""
+    """Shapes as typed, one for each of the sweep. A list that holds a number is one shape, and so is a table."""
+
+    def typed(shape: object) -> str:
+        if isinstance(shape, Mapping):
+            return ":".join(f"{key}={typed(each)}" for key, each in shape.items())
+        return _joined(shape, name) or "scalar"
+
     given = items(value)
-    if given and all(isinstance(each, numbers.Integral) for each in given):
-        given = [given]
-    return tuple(dict.fromkeys(",".join(word(size, name) for size in items(each)) for each in given))
+    return tuple(dict.fromkeys(map(typed, [given] if any(isinstance(it, numbers.Integral) for it in given) else given)))
+
+
+def inputs(value: object, name: str) -> tuple[str, ...]:
+    if not isinstance(value, Mapping):
+        return words(value, name)
+    return tuple(f"{key}={_joined(each, name)}" for key, each in value.items())
+
+
+def turns(value: object, name: str) -> dict[str, tuple[int, ...]]:
+    """Sizes that the rounds take in turn. Several dimensions change in step, so one's sizes may repeat."""
+    if isinstance(value, Mapping):
+        value = inputs(value, name)
+    size = whole(0, limits.SIZE)
+    found = {
+        key: tuple(size(it, name) for it in re.split("[,\uff0c]", each)) for key, each in pairs(value, name).items()
+    }
+    if len({len(sizes) for sizes in found.values()}) > 1:
+        raise UsageError(
+            f"The dimensions of {name} change in step, and have lists of other lengths.", "Make them equal."
+        )
+    if found and len(set(zip(*found.values(), strict=True))) < 2:
+        raise UsageError(f"{name} has one size, so nothing varies.", "Give several, or use --dim.")
+    limits.check(max(map(len, found.values()), default=0), limits.TURNS, f"sizes for {name}", "Give fewer.")
+    return found
+
+
+def audio(value: object, name: str) -> dict[str, float]:
+    if len(found := pairs(value, name)) > 1:
+        raise UsageError(f"{name} names {len(found)} tensors.", "Name the one whose length is the work.")
+    return {key: number(1, 10**6, "samples a second")(each, f"{name}'s rate") for key, each in found.items()}
 
 
 def wait(value: object, name: str) -> float:

@@ -31,6 +31,7 @@ from droidbench.record.store import slug
 from droidbench.runtimes.runner import Runner
 from droidbench.runtimes.table import runtime_named
 from droidbench.text import shape_text
+from droidbench.workloads import made_up
 
 
 @dataclass
@@ -43,6 +44,7 @@ class PreparedCase:
     launchables: dict[Purpose, Launchable] = field(default_factory=dict)
     reference: Launchable | str = "The program does not give its outputs."  # or why there is none
     is_own_reference: bool = False
+    later_references: list[Launchable] = field(default_factory=list)  # with --vary, a fresh load at each other shape
     at_fp32: Launchable | None = None  # for a second look, should fp16 on an accelerator miss the reference
     held_to: Launchable | None = None  # the reference's launch over the samples
     peers: list[Peer] = field(default_factory=list)
@@ -109,7 +111,11 @@ def _listed(models: Sequence[Model], device: Device, builds: Builds, prefix: str
             taken[name.casefold()] += 1  # some file systems ignore case
             name += f"~{taken[name.casefold()]}" * (taken[name.casefold()] > 1)
             skipped = _why_skipped(plan, program, model, asked, device)
-            yield PreparedCase(Case(id=name, device_id=device.id, configuration=asked, skipped=skipped), device, model)
+            yield PreparedCase(
+                Case(id=name, device_id=device.id, configuration=asked, skipped=skipped),
+                device,
+                model.signatures[asked.signature],
+            )
 
 
 def _without_repeats(cases: list[PreparedCase], program: Program) -> list[PreparedCase]:
@@ -185,6 +191,7 @@ def _equip(prepared: PreparedCase, builds: Builds) -> None:
         message = f"{device.id} has no taskset, which binds {main.build.program.name} to the power mode's cores."
         raise Failed("missing_tool", message, "Use --power-mode no-bind, or --program runner, which binds itself.")
     notices = (*main.build.notices, *main.notices, *cores.doubts(device.facts, asked.abi, asked.power_mode))
+    notices += (*model.notices, *made_up.doubts(model.info, asked.input_shapes or (), model.data))
     artifacts = list(model.artifacts)
     if model.yardstick:
         trial = make_trial(model, model.yardstick, main, prepared.reference, builds)
@@ -209,9 +216,11 @@ def _add_reference(
     if backend_named(info.backend) is not CPU or (info.backend and info.precision == "fp16"):
         prepared.reference = "Give the raw model, and it is compared with the CPU's."
         return
-    plain = replace(asked, backend=CPU.name, precision=info.precision or "fp32", options={})
+    plain = replace(asked, backend=CPU.name, precision=info.precision or "fp32", options={}, vary={}, more_shapes=())
     try:
         prepared.reference = launchable(replace(plain, threads=1, power_mode="high"))
+        fresh = prepared.reference.configuration
+        prepared.later_references = [launchable(replace(fresh, input_shapes=each)) for each in asked.more_shapes]
     except (Failed, Unavailable) as error:
         prepared.reference = f"There is no CPU version to compare it with. {error.message}"
     # A quick run does without the launch that would tell one thread from several.

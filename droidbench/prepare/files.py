@@ -48,15 +48,17 @@ def make_launchable(
         model=Place(files, loadable.model),
         params=Place(files, loadable.params) if loadable.params else None,
         data=loadable.data,
-        inputs=tuple(_inputs(model, asked, build.program)),
+        inputs=tuple(_inputs(model, asked.input_shapes or (), build.program)),
+        more_inputs=tuple(tuple(_inputs(model, shapes, build.program)) for shapes in asked.more_shapes),
+        audio=model.audio,
         is_converted=loadable.is_converted,
         converter=converter,
         notices=loadable.notices,
     )
 
 
-def _inputs(model: Model, asked: Configuration, program: Program) -> Iterator[tuple[JobInput, Place | None]]:
-    for position, shape in enumerate(asked.input_shapes or ()):
+def _inputs(model: Model, shapes: tuple[Shape, ...], program: Program) -> Iterator[tuple[JobInput, Place | None]]:
+    for position, shape in enumerate(shapes):
         tensor = model.info.inputs[position] if model.info.inputs else TensorInfo(name=f"input{position}")
         file = input_file(tensor, position, shape, model.data.get(position)) if "input" in program.features else None
         described = JobInput(name=tensor.name, dtype=tensor.dtype or "float32", shape=shape)

@@ -23,12 +23,14 @@ from droidbench.record.launch import Measurement, Purpose
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, Plan
 from droidbench.runtimes.table import formats, runtime_named
+from droidbench.workloads.streams import Audio
 from droidbench.workloads.table import WORKLOADS
 
 # Enough for a slow phone: a model of 10 MB gets 5 s a round. Compiling and tuning kernels can take minutes.
 _START_S, _COMPILING_START_S, _ROUND_S, _ROUND_S_PER_MB = 120, 600, 3, 0.2
 
 _WARMUP_S = 0.5  # a phone's clocks and parked cores answer a load in time, not in rounds
+_Inputs = tuple[tuple[JobInput, Place | None], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,18 +43,20 @@ class Launchable:
     model: Place
     params: Place | None = None
     data: tuple[str, ...] = ()  # the files beside the model that it is fed
-    inputs: tuple[tuple[JobInput, Place | None], ...] = ()
     samples: Place | None = None  # it runs these, in place of any rounds
     sample_names: tuple[str, ...] = ()
+    inputs: _Inputs = ()
+    more_inputs: tuple[_Inputs, ...] = ()  # for the rounds after the first, in turn
+    audio: Audio | None = None
     is_converted: bool = False
     converter: PlacedBuild | None = None  # the model is raw, and this converts it on the phone first
     notices: tuple[Notice, ...] = ()  # of how the model was changed
 
     @property
     def bundles(self) -> list[Bundle]:
-        build = self.build
-        places = (build.binary, *build.libraries, self.model, self.params, *(place for _, place in self.inputs))
-        return list(dict.fromkeys(place.bundle for place in (*places, self.samples) if place and place.bundle))
+        build, inputs = self.build, (place for turn in (self.inputs, *self.more_inputs) for _, place in turn)
+        places = (build.binary, *build.libraries, self.model, self.params, *inputs, self.samples)
+        return list(dict.fromkeys(place.bundle for place in places if place and place.bundle))
 
     @property
     def gives_outputs(self) -> bool:
@@ -66,6 +70,10 @@ class Launchable:
         clusters = usable_clusters(device.facts, asked.abi)
         cores, little = choose_cores(clusters, asked.power_mode, count, block), little_cores(clusters)
         identity = hashlib.sha256(repr((asked, [bundle.key for bundle in self.bundles])).encode()).hexdigest()[:20]
+        turns = [
+            tuple(replace(tensor, file=place.on(device) if place else None) for tensor, place in turn)
+            for turn in (self.inputs, *self.more_inputs)
+        ]
         job = Job(
             configuration=asked,
             info=self.info,
@@ -75,11 +83,13 @@ class Launchable:
             params=self.params.on(device) if self.params else None,
             scratch=device.scratch,
             libraries=tuple(place.on(device) for place in build.libraries),
-            inputs=tuple(replace(tensor, file=place.on(device) if place else None) for tensor, place in self.inputs),
+            inputs=turns[0],
+            more_inputs=tuple(turns[1:]),
+            carry=tuple(asked.carry.items()),
             arm=is_arm(asked.abi),
             warmup=asked.warmup or 0,
             warmup_s=_WARMUP_S if device.is_phone and plan.warmup is None and purpose == "timed" else 0,
-            repeats=plan.repeats,
+            repeats=math.ceil(plan.repeats / len(turns)) * len(turns),
             cores=cores,
             little_cores=little,
             is_big_little=len(clusters) == len(device.facts.clusters) == 2 and bool(little),
@@ -111,7 +121,7 @@ class Launchable:
         if self.plan.timeout_s:
             return self.plan.timeout_s
         model_mb = sum(file.size for file in self.model.bundle.files) / 1e6 if self.model.bundle else 0
-        elements = sum(math.prod(tensor.shape) for tensor in job.inputs)
+        elements = max(sum(math.prod(tensor.shape) for tensor in turn) for turn in (job.inputs, *job.more_inputs))
         round_s = (_ROUND_S + model_mb * _ROUND_S_PER_MB) * max(1, elements / 150_528) + 1 / (job.rate_hz or math.inf)
         start_s = _COMPILING_START_S if job.configuration.runs_on.caches_kernels else _START_S
         return min(limits.SECONDS, start_s + (job.warmup + job.repeats) * round_s + (job.duration_s or 0))
@@ -126,13 +136,18 @@ class Launchable:
                 error.message,
                 cure or runtime_named(job.configuration.runtime).cure(error, job) or error.hint,
             )
+        if self.audio:
+            shapes = [[tensor.shape for tensor in turn] for turn in (job.inputs, *job.more_inputs)]
+            measurement = self.audio.measured(measurement, shapes)
         return structs.replace(measurement, runtime_version=measurement.runtime_version or self.build.version)
 
     def conversion(self) -> "Conversion | None":
         if not self.converter or not self.model.bundle:
             return None
         asked, inputs = structs.replace(self.configuration, options={}), tuple((each, None) for each, _ in self.inputs)
-        raw = replace(self, configuration=asked, build=self.converter, inputs=inputs, samples=None, converter=None)
+        raw = replace(
+            self, configuration=asked, build=self.converter, inputs=inputs, more_inputs=(), samples=None, converter=None
+        )
         job = replace(once(raw.job()), kernel_cache=None)
         fp16 = not asked.runs_on.precision and asked.precision == "fp16"
         key = self.model.bundle.key, [each.sha256 for each in self.converter.artifacts], asked.backend, asked.abi, fp16

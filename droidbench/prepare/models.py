@@ -12,19 +12,21 @@ from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.plan import limits
 from droidbench.plan.configurations import check_features, expand
-from droidbench.plan.shapes import split_input
+from droidbench.plan.shapes import dimensions, located_input
+from droidbench.plan.toml_file import suggestion
 from droidbench.prepare import layout
 from droidbench.prepare.samples import Yardstick, read_yardstick
 from droidbench.programs.base import Program
 from droidbench.programs.options import check_options, is_known
 from droidbench.progress import Reporter
 from droidbench.provision.hashes import artifact
+from droidbench.record.base import Notice
 from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, ModelSpec, Plan
 from droidbench.record.run import Artifact
 from droidbench.runtimes.runner import Runner
 from droidbench.runtimes.table import formats, runtime_named
-from droidbench.workloads import inputs
+from droidbench.workloads import given, inputs, streams
 from droidbench.workloads.table import WORKLOADS
 
 
@@ -32,10 +34,13 @@ from droidbench.workloads.table import WORKLOADS
 class Model:
     spec: ModelSpec  # with absolute paths, so that the run can be resumed from any folder
     info: ModelInfo
-    data: dict[int, Path]  # the files of --input, by position
+    data: dict[int, Path]  # what --input gives, by position
     configurations: tuple[Configuration, ...]
     baseline: bool = False
     yardstick: Yardstick | None = None  # where accuracy is measured
+    audio: streams.Audio | None = None
+    notices: tuple[Notice, ...] = ()
+    signatures: dict[str | None, "Model"] = dataclasses.field(default_factory=dict)  # itself, as each chosen one has it
 
     @functools.cached_property
     def artifacts(self) -> tuple[Artifact, ...]:
@@ -46,7 +51,11 @@ class Model:
     def names(self) -> list[str]:
         """What an exclusion may call it: its name, its file's, or any longer end of its path."""
         parts = Path(self.spec.path).parts
-        return [self.info.name, *(Path(*parts[start:]).as_posix() for start in range(len(parts)))]
+        return [
+            self.info.name,
+            Path(self.spec.path).stem,
+            *(Path(*parts[start:]).as_posix() for start in range(len(parts))),
+        ]
 
 
 def _read(plan: Plan, spec: ModelSpec, program: Program, reporter: Reporter) -> tuple[ModelSpec, ModelInfo]:
@@ -62,6 +71,7 @@ def _read(plan: Plan, spec: ModelSpec, program: Program, reporter: Reporter) -> 
     spec = replace(
         spec,
         path=str(typed_path(spec.path).absolute()) if typed_path(spec.path).exists() else spec.path,
+        inputs=tuple(located_input(each, Path(), typed_path) for each in spec.inputs),
         params=spec.params and str(typed_path(spec.params).absolute()),
     )
     return spec, replace(info, name=spec.name or info.name)
@@ -105,6 +115,55 @@ def _yardstick(plan: Plan, timed: list[ModelInfo], program: Program, reporter: R
     return read_yardstick(plan, timed, (spec, replace(info, name=name)), reporter)
 
 
+def _signatures(info: ModelInfo, infos: list[ModelInfo], plan: Plan, program: Program) -> list[ModelInfo]:
+    if plan.signatures and (info.signatures or not any(each.signatures for each in infos)):
+        return list(map(info.with_signature, plan.signatures))
+    is_a_choice = len(info.signatures) > 1 and "signature" in program.features
+    return [info.with_signature(info.signatures[0].name) if is_a_choice else info]
+
+
+def _model(plan: Plan, spec: ModelSpec, info: ModelInfo, program: Program, shared: Yardstick | None) -> Model:
+    data, carry = given.given_files(spec.inputs, info), streams.carried(spec.carry, info)
+    if yardstick := shared and shared.given(info, data):
+        data = data if plan.dims or plan.vary else yardstick.timed_inputs(spec, info, data)
+    for position, tensor in enumerate(info.inputs):
+        if tensor.name in carry.values() and position not in data:  # a state begins empty
+            data[position] = given.zero(tensor)
+    shapes = inputs.shapes_of(data, info)
+    sweep = functools.partial(expand, spec=spec, info=info, data=shapes, features=program.features)
+    configurations = tuple(replace(each, carry=carry) for each in program.configurations(plan, info, sweep))
+    if "input" in program.features:
+        inputs.check_sizes(info, (it or () for each in configurations for it in (each.input_shapes, *each.more_shapes)))
+    notices = []
+    if len(info.signatures) > 1 and not plan.signatures:
+        first, *others = (each.name for each in info.signatures)
+        message = (
+            f"This is the time of the signature {first}. It also has {', '.join(others)}: choose with --signature."
+        )
+        notices.append(Notice("first_signature", message))
+    return Model(
+        spec,
+        info,
+        data,
+        configurations,
+        yardstick=yardstick,
+        audio=streams.audio_of(spec.audio, info),
+        notices=tuple(notices),
+    )
+
+
+def _check_dimensions(plan: Plan, models: list[Model]) -> None:
+    """A name that no model has would leave one shape under several labels."""
+    ways = [way for model in models for way in model.signatures.values()]
+    known = [name for it in ways for typed in it.spec.input_shapes or (None,) for name in dimensions(it.info, typed)]
+    for name in (name for name in (*plan.dims, *plan.vary) if name not in known):
+        cure = suggestion(name, dict.fromkeys(known)) if known else ""
+        raise UsageError(
+            f"No input has a free dimension named {name!r}.",
+            f"{cure} To name one, write it like --input-shape 1,3,48,{name}.".strip(),
+        )
+
+
 def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]:
     """The plan's models and, after them, the old side of a baseline."""
     read = [_read(plan, spec, program, reporter) for spec in plan.models]
@@ -118,17 +177,13 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
     for index, ((spec, info), name) in enumerate(zip(read, _unique_names(infos), strict=True)):
         info = replace(info, name=name)
         check_features(plan, spec, program.name, program.features)
-        data = inputs.given_files(spec.inputs, info)
-        named = zip((split_input(typed)[0] for typed in spec.inputs), data.values(), strict=True)
-        spec = replace(spec, inputs=tuple(f"{tensor}={path}" if tensor else str(path) for tensor, path in named))
-        if yardstick := shared and shared.given(info, data):
-            data = yardstick.timed_inputs(spec, info, data)
-        own = _swept_for(info, infos, plan, program)
-        sweep = functools.partial(expand, spec=spec, info=info, data=inputs.shapes_of(data), features=program.features)
-        configurations = program.configurations(own, info, sweep)
-        if "input" in program.features:
-            inputs.check_sizes(info, (each.input_shapes or () for each in configurations))
-        models.append(Model(spec, info, data, tuple(configurations), index == len(plan.models), yardstick))
+        own, is_old = _swept_for(info, infos, plan, program), index == len(plan.models)
+        ways = {
+            each.signature: _model(own, spec, each, program, shared) for each in _signatures(info, infos, plan, program)
+        }
+        first, every = next(iter(ways.values())), tuple(each for way in ways.values() for each in way.configurations)
+        models.append(dataclasses.replace(first, configurations=every, baseline=is_old, signatures=ways))
+    _check_dimensions(plan, models)
     for key, values in plan.sweeps.items():
         if not any(key in each.options or each.backend in values for model in models for each in model.configurations):
             raise UsageError(f"--sweep {key} is for a backend that the run does not use.", "Add it to --backend.")

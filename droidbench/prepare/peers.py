@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -39,8 +39,8 @@ def not_compared(kind: Kind, reason: str) -> Notice:
     return Notice("not_compared", f"The output was not compared with {_WHOSE[kind]}. {reason}")
 
 
-def _shapes(configuration: Configuration) -> tuple[Shape, ...]:
-    return tuple(sorted(configuration.input_shapes or ()))
+def _shapes(configuration: Configuration) -> Hashable:
+    return configuration.signature, len(configuration.carry), *sorted(configuration.input_shapes or ())
 
 
 def _fed(launchable: Launchable) -> list[tuple[str, Shape, str, File]]:
@@ -80,7 +80,7 @@ class Peers:
     def __init__(self, plan: Plan, models: Sequence[Model], sides: Iterable[Side]) -> None:
         self._plan, self._models = plan, models
         self._timed: dict[str, Launchable] = {}
-        self._references: defaultdict[tuple[str | None, bool], dict[tuple[Shape, ...], Launchable]] = defaultdict(dict)
+        self._references: defaultdict[tuple[str | None, bool], dict[Hashable, Launchable]] = defaultdict(dict)
         for timed, reference in sides:
             asked = timed.configuration
             self._timed[repr(asked)] = timed

@@ -53,7 +53,8 @@ MEMORY = Metric(
     caveat="This is the whole process's resident memory. A GPU's may lie outside it.",
     read=lambda each: each.peak_rss_mb,
 )
-METRICS = {metric.name: metric for metric in (LATENCY, LOAD, FIRST, MEMORY)}
+REAL_TIME = Metric(name="real_time_factor", title="real-time factor", unit="s/s", worse="slower", better="faster")
+METRICS = {metric.name: metric for metric in (LATENCY, LOAD, FIRST, MEMORY, REAL_TIME)}
 
 
 def metric_named(name: str) -> Metric:

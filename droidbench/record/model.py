@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from droidbench.errors import UsageError
 from droidbench.record.base import Frozen, Shape
+from droidbench.text import shape_text
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -41,6 +42,13 @@ class TensorInfo(Frozen, frozen=True, kw_only=True):
         """What its values stand for, in float64."""
         floats = values.astype("float64")
         return (floats - (self.zero_point or 0)) * self.scale if self.scale else floats
+
+    @property
+    def shape_text(self) -> str:
+        """As in 1x3x?x? or, where the file names a dimension, batch x 3 x ? x width."""
+        if self.shape is None or not self.dim_names:
+            return "?" if self.shape is None else shape_text(self.shape)
+        return " x ".join(name or shape_text([size]) for size, name in zip(self.shape, self.dim_names, strict=True))
 
 
 class Signature(Frozen, frozen=True, kw_only=True):

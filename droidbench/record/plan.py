@@ -7,7 +7,7 @@ from typing import Any, Literal
 from droidbench.record.backends import BACKENDS_OF_FORMAT_1, Backend, backend_named
 from droidbench.record.base import Frozen, PowerMode, Shape
 from droidbench.record.metrics import LATENCY
-from droidbench.text import count_of, options_text
+from droidbench.text import count_of, dims_text, options_text
 
 Kind = Literal["run", "profile", "pipeline", "import", "timing"]
 MIN_LAUNCHES = 3  # for a verdict
@@ -19,7 +19,9 @@ class ModelSpec(Frozen, frozen=True, kw_only=True):
     name: str | None = None
     params: str | None = None  # a weights file that was named apart
     input_shapes: tuple[str, ...] = ()  # as typed, one for each shape of the sweep
-    inputs: tuple[str, ...] = ()  # [NAME=]FILE.npy
+    inputs: tuple[str, ...] = ()  # [NAME=]FILE.npy, [NAME=]1,2,3 or FILE.npz
+    carry: dict[str, str] = {}  # an input for each output that is fed back; * matches in both
+    audio: dict[str, float] = {}  # one tensor's samples a second
 
 
 class Plan(Frozen, frozen=True, kw_only=True):
@@ -36,6 +38,9 @@ class Plan(Frozen, frozen=True, kw_only=True):
     threads: tuple[int, ...] = ()
     opencl_threads: tuple[int, ...] = ()  # for the backends that are not swept over `threads`
     batches: tuple[int, ...] = ()
+    dims: dict[str, tuple[int, ...]] = {}  # sizes for free dimensions, by name
+    vary: dict[str, tuple[int, ...]] = {}  # likewise, but for the rounds of one launch, in step
+    signatures: tuple[str, ...] = ()
     power_modes: tuple[PowerMode, ...] = ()
     precisions: tuple[str, ...] = ()
     exclusions: tuple[dict[str, tuple[str, ...]], ...] = ()
@@ -92,7 +97,9 @@ class Plan(Frozen, frozen=True, kw_only=True):
         if self.samples or self.reference:  # and it would let an inaccurate result win
             return 2
         is_swept = self.sweeps or len(self.abis) > 1 or set(self.backends) - BACKENDS_OF_FORMAT_1
-        return 2 if is_swept or self.until_decided or self.earlier_launches or self.rank_by != LATENCY.name else 1
+        is_shaped = self.dims or self.vary or self.signatures or any(each.carry or each.audio for each in self.models)
+        is_judged_anew = self.until_decided or self.earlier_launches or self.rank_by != LATENCY.name
+        return 2 if is_swept or is_shaped or is_judged_anew else 1
 
 
 class Configuration(Frozen, frozen=True, kw_only=True):
@@ -108,6 +115,11 @@ class Configuration(Frozen, frozen=True, kw_only=True):
     power_mode: PowerMode | None = None
     precision: str | None = None
     batch: int | None = None
+    dims: dict[str, int] = {}
+    signature: str | None = None
+    vary: dict[str, tuple[int, ...]] = {}
+    more_shapes: tuple[tuple[Shape, ...], ...] = ()  # with `vary`, those of the rounds after the first
+    carry: dict[str, str] = {}  # by output
     options: dict[str, str] = {}
     warmup: int | None = None
     repeats: int | None = None
@@ -142,6 +154,8 @@ _AXES = (
     Axis("power_mode", "power_modes"),
     Axis("precision", "precisions"),
     Axis("batch", "batches", "batch {}".format, "b", in_id_from=1, sizes_inputs=True),
+    Axis("dims", "dims", dims_text, sizes_inputs=True, is_ranked=False),
+    Axis("signature", "signatures", in_id_from=1, is_ranked=False),
     Axis("options", "sweeps", options_text),
 )
 AXES = {axis.name: axis for axis in _AXES}

@@ -15,6 +15,7 @@ from droidbench.record.states import States
 
 FORMAT = 1  # of the JSON that commands print, whose fields are only ever added
 NEWEST_FOLDER_FORMAT = 2
+_MODELS_OF_FORMAT_1 = {"paddle", "nb", "onnx", "tflite", "pipeline", "opaque"}
 
 
 class Artifact(Frozen, frozen=True, kw_only=True):
@@ -58,9 +59,10 @@ class Header(Frozen, frozen=True, kw_only=True):
         return replace(self, format=max(self.format, number))
 
     def fit_for(self, launches: Iterable[Launch] = ()) -> "Header":
-        """Raise the format for a cause of failure that older readers do not know."""
+        """Raise the format for a cause of failure, or a kind of model, that older readers do not know."""
         failures = (*(case.failure for case in self.cases), *(launch.failure for launch in launches))
-        return self.needing_format(2) if any(it and it.cause in CAUSES_SINCE_FORMAT_2 for it in failures) else self
+        is_new = any(it and it.cause in CAUSES_SINCE_FORMAT_2 for it in failures)
+        return self.needing_format(2 if is_new or {it.format for it in self.models} - _MODELS_OF_FORMAT_1 else 1)
 
 
 class Record(Frozen, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from droidbench.analysis import shapes
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Result, Score, Summary
 from droidbench.analysis.timing import measurements
@@ -49,6 +50,7 @@ def times(result: Result) -> dict[str, float | None]:
         "cold_first_ms": timing.cold_first_ms,
         "per_item_ms": result.per_item_ms,
         "items_per_s": result.items_per_s,
+        "real_time_factor": shapes.real_time_factor(result),
         "ops_total_ms": total_ms(result.ops),
     }
 
@@ -71,6 +73,10 @@ def _result(result: Result) -> dict[str, Any]:
         "metrics": {name: Score.of(Metric(name=name, title=name, unit=""), result.launches).value for name in further},
         "score": result.score.value,
         "score_ci95": result.score.ci95,
+        "vary": result.configuration.vary or None,
+        "carry": result.configuration.carry or None,
+        "by_shape": shapes.by_shape(result) or None,
+        "outputs": shapes.outputs(result) or None,
         "versus_best": result.versus,
         "output_check": result.check,
         "accuracy": result.accuracy,

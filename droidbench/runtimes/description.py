@@ -1,13 +1,14 @@
 """A model's facts, as `droidbench inspect` prints them."""
 
+import shlex
 from collections import Counter
+from itertools import zip_longest
 from pathlib import Path
 
 import msgspec
 
-from droidbench.record.model import QUANTISED, ModelInfo, TensorInfo
+from droidbench.record.model import QUANTISED, ModelInfo, Signature, TensorInfo
 from droidbench.runtimes.table import formats
-from droidbench.text import shape_text
 
 _NAME_COLUMNS = 48
 
@@ -34,14 +35,31 @@ def lines(info: ModelInfo) -> list[str]:
         facts["precision"] = "chosen when it is run"
     operators = Counter(info.operators)
     found = [f"{label:<10} {value}" for label, value in facts.items() if value]
-    found += ["", "inputs", *_columns([_row(tensor) for tensor in info.inputs])]
-    found += ["", "outputs", *_columns([_row(tensor) for tensor in info.outputs])]
+    for each in (
+        info.signatures if len(info.signatures) > 1 else [Signature(name="", inputs=info.inputs, outputs=info.outputs)]
+    ):
+        for side, tensors in (("inputs", each.inputs), ("outputs", each.outputs)):
+            found += [
+                "",
+                side + f" of the signature {each.name}" * bool(each.name),
+                *_columns(list(map(_row, tensors))),
+            ]
     found += ["", f"operators ({operators.total()})"]
     found += _columns([(kind, str(number)) for kind, number in operators.most_common()])
-    if any(tensor.shape is None or -1 in tensor.shape[1:] for tensor in info.inputs):
+    free = [
+        (axis, name)
+        for it in info.inputs
+        for axis, (size, name) in enumerate(zip_longest(it.shape or (), it.dim_names))
+        if size < 0
+    ]
+    if any(it.shape is None for it in info.inputs) or any(axis and not name for axis, name in free):
         found += ["", "? is free: give it with --input-shape."]
-    elif any(-1 in (tensor.shape or ()) for tensor in info.inputs):
-        found += ["", "? is a free batch: 1, unless --batch says otherwise."]
+    elif names := dict.fromkeys(name for axis, name in free if axis):
+        found += ["", "Give each free dimension a size: " + " ".join(f"--dim {shlex.quote(f'{it}=N')}" for it in names)]
+    elif free:
+        found += ["", f"{free[0][1] or '?'} is a free batch: 1, unless --batch says otherwise."]
+    if len(info.signatures) > 1:
+        found += ["", "Choose a signature with --signature."]
     return found
 
 
@@ -58,7 +76,7 @@ def _backend(info: ModelInfo) -> str | None:
 
 
 def _row(tensor: TensorInfo) -> tuple[str, ...]:
-    return tensor.name, tensor.dtype or "?", "?" if tensor.shape is None else shape_text(tensor.shape)
+    return tensor.name, tensor.dtype or "?", tensor.shape_text
 
 
 def _columns(rows: list[tuple[str, ...]]) -> list[str]:

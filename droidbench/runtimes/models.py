@@ -3,9 +3,11 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from droidbench.errors import UsageError
 from droidbench.models.binary import Binary, Malformed, mapped
-from droidbench.models.folders import files_in, only_model
+from droidbench.models.folders import files_in, only_model, telling_name
 from droidbench.paths import typed_path
 from droidbench.record.model import ModelInfo
 from droidbench.runtimes.formats import Format
@@ -30,7 +32,8 @@ def read_model(path: Path, params: Path | None = None) -> ModelInfo:
     try:
         graph, params = _locate(graph, _absolute(params) if params else None)
         with mapped(graph) as file:
-            return _read(file, graph, params)
+            info = _read(file, graph, params)
+            return replace(info, name=telling_name(graph)) if info.name.lower() == "model" else info
     except Malformed as fault:
         cure = "Run it unread, with --command." if "limit" in str(fault) else "Copy or export the model again."
         raise UsageError(f"Cannot read {graph}: {fault}.", cure) from None

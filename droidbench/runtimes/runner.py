@@ -27,7 +27,7 @@ class Runner(Program):
     name = "runner"
     features = frozenset(
         {"backend", "threads", "power_mode", "precision", "batch", "input_shape", "input", "warmup", "options"}
-        | {"duration", "rate", "profile", "outputs", "samples"}
+        | {"duration", "rate", "profile", "outputs", "samples", "signature", "vary", "carry"}
     )
     cuts_threads = True
 

@@ -1,7 +1,8 @@
 """Fetch a launch's whole outputs, and check them against one CPU thread's and its peers', for the same input."""
 
 import itertools
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,10 +16,14 @@ from droidbench.prepare.cases import PreparedCase
 from droidbench.prepare.launchable import Launchable, once
 from droidbench.prepare.peers import Peer, not_compared
 from droidbench.record.base import Notice
-from droidbench.record.launch import Measurement, OutputCheck
+from droidbench.record.launch import Measurement, OutputCheck, OutputTensor
 from droidbench.record.store import RunFolder
 from droidbench.session.launcher import Launcher
 from droidbench.session.schedule import PASSING, Step
+from droidbench.text import dims_text
+
+_DRAWS = re.compile("random|multinomial|bernoulli|dropout", re.IGNORECASE)
+_RANDOM = "The model draws random numbers, so its outputs differ from one launch to the next."
 
 
 def _key(launchable: Launchable) -> str:
@@ -39,6 +44,8 @@ class Checker:
         """Launch those that the case needs and that are not known yet."""
         if isinstance(prepared.reference, Launchable) and not prepared.is_own_reference:
             self._outputs_of(prepared.reference, prepared, "reference")
+        for number, later in enumerate(prepared.later_references, 2):
+            self._outputs_of(later, prepared, f"reference-shape{number}")
         for number, peer in enumerate(prepared.peers, 1):
             self._outputs_of(peer.reference, prepared, f"peer{number}")
 
@@ -68,12 +75,12 @@ class Checker:
         for fault in faults(launchable.configuration, [outcome.launch]):
             if fault.code in ("backend_fallback", "wrong_output"):
                 raise Failed("no_result", f"{fault.message} See {log}.")
-        return self._pull(outcome.launch.measurement or Measurement())
+        return self._pull((outcome.launch.measurement or Measurement()).outputs)
 
     def check(self, prepared: PreparedCase, measurement: Measurement) -> OutputCheck:
         """Call it straight after a launch that saved its outputs."""
         try:
-            ours = self._pull(measurement)
+            ours, *later = map(self._pull, measurement.outputs_by_set or [measurement.outputs])
         except Disconnected:
             raise
         except Failed as error:
@@ -82,8 +89,13 @@ class Checker:
         if prepared.keeps_outputs:
             self._save(prepared.case.id, ours)
         check, at_fp32 = self._against_the_cpu(prepared, ours), None
+        if check.verdict in ("wrong", "doubtful") and self._is_random(prepared.reference, prepared):
+            notices = dict.fromkeys(not_compared(peer.kind, _RANDOM) for peer in prepared.peers)
+            return OutputCheck(verdict="unchecked", message=_RANDOM, notices=tuple(notices))
         if check.verdict == "wrong" and prepared.at_fp32:
             check, at_fp32 = self._second_look(prepared, prepared.at_fp32, check)
+        if later:
+            check = worst_check(self._after_changes(prepared, check, later))
         notices_of_peers: list[Notice] = []
         for kind, peers in itertools.groupby(
             prepared.peers if check.verdict != "wrong" else (), lambda peer: peer.kind
@@ -109,6 +121,33 @@ class Checker:
             return _unchecked(f"The reference on the CPU failed. {reference}")
         return check_outputs(ours, reference, precision or asked.precision, prepared.model.info)
 
+    def _is_random(self, reference: Launchable | str, prepared: PreparedCase) -> bool:
+        """Whether a model that draws random numbers, as speech synthesis does, disagrees with itself."""
+        if isinstance(reference, str) or not any(map(_DRAWS.search, reference.info.operators)):
+            return False
+        again = replace(reference, configuration=structs.replace(reference.configuration, repeats=0))  # another key
+        first, second = (self._outputs_of(each, prepared, "reference-again") for each in (reference, again))
+        if isinstance(first, str) or isinstance(second, str):
+            return False
+        return check_outputs(first, second, None, reference.info).verdict != "match"
+
+    def _after_changes(
+        self, prepared: PreparedCase, first: OutputCheck, later: list[list[Tensor]]
+    ) -> Iterator[OutputCheck]:
+        """With --vary, each shape's outputs against those of a fresh load at that shape."""
+        asked, checks = prepared.case.configuration, [first]
+        for ours, fresh in zip(later, prepared.later_references, strict=False):
+            if isinstance(theirs := self._outputs_of(fresh, prepared, "reference"), str):
+                checks.append(_unchecked(f"A fresh load failed. {theirs}"))
+            else:
+                checks.append(check_outputs(ours, theirs, asked.precision, prepared.model.info))
+        for turn, check in enumerate(checks):
+            if check.verdict in ("wrong", "doubtful"):
+                size = dims_text({name: sizes[turn] for name, sizes in asked.vary.items()})
+                cure = "If it is right with --dim, this runtime must load the model again for each shape."
+                check = structs.replace(check, message=f"After a change of shape to {size}: {check.message} {cure}")
+            yield check
+
     def _second_look(
         self, prepared: PreparedCase, launchable: Launchable, first: OutputCheck
     ) -> tuple[OutputCheck, list[Tensor] | None]:
@@ -131,6 +170,8 @@ class Checker:
         for peer in peers:
             if isinstance(theirs := self._outputs_of(peer.reference, prepared, "peer"), str):
                 yield _unchecked(f"The launch of {peer.name} failed. {theirs}")
+            elif self._is_random(peer.reference, prepared):
+                yield _unchecked(_RANDOM)
             elif peer.kind == "library":
                 twin = self._outputs_of(peer.twin, prepared, "twin") if at_fp32 and peer.twin else ""
                 was_sound = (
@@ -141,9 +182,9 @@ class Checker:
                 precisions = (precision, peer.reference.configuration.precision, peer.reference.info.precision)
                 yield compare_models(at_fp32 or ours, theirs, precisions, info, peer.name)
 
-    def _pull(self, measurement: Measurement) -> list[Tensor]:
+    def _pull(self, outputs: Iterable[OutputTensor]) -> list[Tensor]:
         tensors = []
-        for tensor in measurement.outputs:
+        for tensor in outputs:
             try:
                 if not tensor.file:
                     raise ValueError("it was not saved")

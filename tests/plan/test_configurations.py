@@ -57,7 +57,7 @@ def test_shapes_come_from_the_model_and_what_is_typed(declared, typed, batch, ex
         ((-1,), "16000", 2, "fixed at 1"),
         ((1, 3), "1,3:1,3", None, "has 1 input"),
         ((1, 3), "in:1=1,3", None, "Did you mean in:0"),
-        ((1, -1), "1,0", None, "not a shape"),
+        ((1, -1), "1,0", None, "nothing to time"),
         ((1, -1), "1,-1", None, "not a shape"),
     ],
 )
@@ -69,7 +69,7 @@ def test_a_shape_that_contradicts_the_model_is_refused(declared, typed, batch, s
 @given(st.text("0123x,:=a []", max_size=30))
 def test_any_text_is_shapes_or_a_message(text):
     try:
-        assert all(size > 0 for _, shape in parse_shapes(text) for size in shape)
+        assert all(str(size).isalnum() for _, shape in parse_shapes(text) for size in shape)
     except UsageError as error:
         assert "not a shape" in error.message
 

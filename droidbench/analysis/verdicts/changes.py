@@ -45,6 +45,7 @@ def _facts(result: Result) -> dict[str, object]:
         "droidbench": result.header.droidbench,
         "runtime version": result.runtime_version,
         "input shapes": shapes_text(asked.input_shapes),
+        "carried state": options_text(asked.carry),
         "options": options_text(asked.options),
         "environment": options_text(plan.env),
         # The default lasts for a time, so its count follows the speed.

@@ -1,6 +1,7 @@
 """New results against old ones, and whether any is a regression."""
 
 import dataclasses
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -16,16 +17,18 @@ from droidbench.analysis.verdicts.changes import changes
 from droidbench.analysis.verdicts.forecast import more_launches
 from droidbench.analysis.verdicts.intervals import Difference, Interval, difference, exceeds
 from droidbench.record.plan import AXES, FIRM_LAUNCHES, MIN_LAUNCHES
+from droidbench.text import dims_text
 
 Decision = Literal["pass", "regression", "undecided"]
 FAILED, REGRESSION, UNDECIDED = 1, 3, 4  # exit statuses
 
 _HELD = [name for name in AXES if name not in ("abi", "precision", "batch", "options")]  # those four are below
 _FIELDS: dict[str, Callable[[Result], Hashable]] = {
-    "axes": lambda r: (labels.settings(r.configuration, _HELD), r.items),
+    "axes": lambda r: (labels.settings(r.configuration, _HELD), r.items, dims_text(r.configuration.vary)),
     "device": lambda r: r.case.device_id,
     "phone": lambda r: r.device and r.device.phone_model,
-    "model": lambda r: r.configuration.model,
+    "name": lambda r: r.configuration.model,
+    "model": lambda r: _is_named_by_its_folder(r) or r.configuration.model,
     "weights": lambda r: frozenset(each.sha256 for each in r.case.artifacts if each.role == "model"),
     "shapes": lambda r: r.configuration.input_shapes,
     "precision": lambda r: r.configuration.precision,
@@ -33,8 +36,8 @@ _FIELDS: dict[str, Callable[[Result], Hashable]] = {
     "options": lambda r: AXES["options"].text(r.configuration),
 }
 # Matching starts with every field, then gives these up one by one. What was given up is named as a difference.
-_ACROSS_RUNS = ("weights", "options", "build", "device", "phone")
-_ACROSS_MODELS = ("weights", "model", "options", "build", "precision", "shapes")
+_ACROSS_RUNS = ("weights", "options", "build", "device", "phone", "name")
+_ACROSS_MODELS = ("weights", "name", "model", "options", "build", "precision", "shapes")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +91,12 @@ def _swept(base: Sequence[Result], new: Sequence[Result]) -> Callable[[Result], 
     on_both = set.intersection(*({key for each in side for key in each.configuration.options} for side in (base, new)))
     keys, abi = on_both & {key for plan in plans for key in plan.sweeps}, any(len(plan.abis) > 1 for plan in plans)
     return lambda r: (abi and r.configuration.abi, *map(r.configuration.options.get, keys))
+
+
+def _is_named_by_its_folder(result: Result) -> bool:
+    """A file called model.onnx is the same model in another checkout, and in a run that called it "model"."""
+    model, is_named = result.model, any(each.name == result.configuration.model for each in result.header.plan.models)
+    return bool(model and not model.params and not is_named and re.search(r"[/\\]model\.\w+$", model.path))
 
 
 def _match(base: Sequence[Result], new: Sequence[Result], optional: Sequence[str], share: bool) -> dict[str, Result]:

@@ -1,0 +1,53 @@
+"""What a result says of its tensors: the outputs' shapes, each shape's time, and audio."""
+
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass
+
+from droidbench.analysis.result import Result, Score
+from droidbench.analysis.timing import by_turn, geometric_mean, measurements
+from droidbench.record.base import Shape
+from droidbench.record.metrics import REAL_TIME, Metric
+
+_AUDIO = Metric(name="audio_s", title="audio", unit="s")
+
+
+@dataclass(frozen=True)
+class OutputShape:
+    name: str
+    dtype: str
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class ShapeTime:
+    dims: dict[str, int]
+    median_ms: float | None
+
+
+def outputs(result: Result) -> list[OutputShape]:
+    """As its first launch gave them."""
+    first = next((each.outputs for each in measurements(result.launches) if each.outputs), ())
+    return [OutputShape(each.name, each.dtype, each.shape) for each in first]
+
+
+def by_shape(result: Result) -> list[ShapeTime]:
+    """With --vary. As with the latency, each launch gives its median, and their geometric mean is taken."""
+    vary = result.configuration.vary
+    turns = list(zip(*vary.values(), strict=True))
+    medians: dict[tuple[int, ...], list[float]] = {turn: [] for turn in turns}
+    for launch in (each for each in measurements(result.launches) if each.input_sets == len(turns)):
+        rounds: defaultdict[tuple[int, ...], list[float]] = defaultdict(list)
+        for turn, each in zip(turns, by_turn(launch), strict=True):
+            rounds[turn] += each
+        for turn in (turn for turn in rounds if rounds[turn]):
+            medians[turn].append(statistics.median(rounds[turn]))
+    return [ShapeTime(dict(zip(vary, turn, strict=True)), geometric_mean(each)) for turn, each in medians.items()]
+
+
+def real_time_factor(result: Result) -> float | None:
+    return Score.of(REAL_TIME, result.launches).value
+
+
+def audio_s(result: Result) -> float | None:
+    return Score.of(_AUDIO, result.launches).value
