@@ -216,11 +216,13 @@ def _add_reference(
     if backend_named(info.backend) is not CPU or (info.backend and info.precision == "fp16"):
         prepared.reference = "Give the raw model, and it is compared with the CPU's."
         return
-    plain = replace(asked, backend=CPU.name, precision=info.precision or "fp32", options={}, vary={}, more_shapes=())
+    plain = replace(asked, backend=CPU.name, precision=info.precision or "fp32", options={})
+    changes = () if asked.carry else asked.more_shapes  # a carried state depends on all the shapes before it
+    plain = replace(plain, vary={}, more_shapes=()) if changes else plain
     try:
         prepared.reference = launchable(replace(plain, threads=1, power_mode="high"))
         fresh = prepared.reference.configuration
-        prepared.later_references = [launchable(replace(fresh, input_shapes=each)) for each in asked.more_shapes]
+        prepared.later_references = [launchable(replace(fresh, input_shapes=each)) for each in changes]
     except (Failed, Unavailable) as error:
         prepared.reference = f"There is no CPU version to compare it with. {error.message}"
     # A quick run does without the launch that would tell one thread from several.

@@ -25,8 +25,9 @@ def output_shapes(result):
 
 @pytest.mark.parametrize("make", [steppers.stepper_onnx, steppers.stepper_tflite, steppers.stepper_paddle])
 def test_each_runtime_takes_values_a_changing_shape_and_a_carried_state(make, tmp_path):
-    settings = {"input_shape": "x=n,4:state=2,4", "vary": "n=1,300,5", "carry": "doubled=state", "save_outputs": True}
-    run = measure(tmp_path, model=make(tmp_path), input=["gain=3", "state=0.5", "x=2"], **settings, **BRIEF)
+    settings = {"input_shape": "x=n,4:state=2,4", "vary": "n=1,300,5", "save_outputs": True, **BRIEF}
+    settings |= {"model": make(tmp_path), "input": ["gain=3", "state=0.5", "x=2"]}
+    run = measure(tmp_path, **settings)
     [result] = results(run)
     assert (result["status"], result["output_check"]["verdict"], result["repeats"]) == ("ok", "match", 6)
     [rounds] = result["rounds_ms"]
@@ -36,6 +37,8 @@ def test_each_runtime_takes_values_a_changing_shape_and_a_carried_state(make, tm
     ]
     assert result["latency_ms"] == pytest.approx(statistics.fmean(medians))
     assert result["stages"][0]["name"] == "resize"
+    run = measure(tmp_path, carry="doubled=state", threads=2, **settings)
+    assert results(run)[0]["status"] == "ok" and "not_compared" in codes(results(run)[0])
     scaled, doubled, _ = (np.load(file) for file in sorted(run.folder.glob("outputs/*/*.npy")))
     assert scaled.tolist() == [[6] * 4] and doubled.min() > 1  # the state has been doubled more than once
     assert run.record.header.format == 2
@@ -85,7 +88,7 @@ def test_a_signature_is_chosen_and_never_in_silence(tmp_path):
 
 
 def test_a_name_that_no_model_has_is_refused(tmp_path):
-    with pytest.raises(UsageError, match=r"no.* named 'pats'.*Did you mean past"):
+    with pytest.raises(UsageError, match=r"No input .* named 'pats'.*Did you mean past"):
         measure(tmp_path, model=steppers.stepper_onnx(tmp_path), dim="pats=3", **BRIEF)
 
 
