@@ -36,7 +36,7 @@ def test_the_manual_s_python_example_runs(tmp_path, monkeypatch):
 def test_the_manual_s_plan_file_is_read(tmp_path):
     (tmp_path / "sweep.toml").write_text(example("plans.md", "toml"))
     plan = make_plan("run", [], {}, tmp_path / "sweep.toml")
-    assert (len(plan.models), plan.opencl_threads, len(plan.exclusions)) == (3, (1, 2), 1)
+    assert (len(plan.models), plan.opencl_threads, len(plan.exclusions)) == (3, (1, 2), 2)
 
 
 def test_every_link_in_the_docs_leads_somewhere():

@@ -99,7 +99,7 @@ class _Axes(TypedDict, total=False):
 
 
 class _Data(TypedDict, total=False):
-    input: Annotated[Inputs, "A .npy or numbers, like sr=16000; or a .npz with all; repeatable. Default: made up."]
+    input: Annotated[Inputs, "A .npy or numbers, like sr=16000; or a .npz with all; repeatable. Default: seeded."]
     vary: Annotated[Turns, "A dimension that changes from round to round, like width=160,320,640."]
     carry: Annotated[Pairs, Setting(values.pairs, "OUTPUT=INPUT"), "Feed an output back in the next round; * matches."]
     audio: Annotated[Pairs, Setting(values.audio, "TENSOR=RATE"), "This input or output is audio, like output=22050."]

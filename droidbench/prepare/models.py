@@ -141,6 +141,9 @@ def _model(plan: Plan, spec: ModelSpec, info: ModelInfo, program: Program, share
             f"This is the time of the signature {first}. It also has {', '.join(others)}: choose with --signature."
         )
         notices.append(Notice("first_signature", message))
+    if carry and any(each.vary for each in configurations):
+        message = "With --carry, outputs after a change of shape are not set against a fresh load. Run it once without."
+        notices.append(Notice("not_compared", message))
     return Model(
         spec,
         info,

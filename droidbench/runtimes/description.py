@@ -16,7 +16,13 @@ _NAME_COLUMNS = 48
 def document(info: ModelInfo) -> dict[str, object]:
     fields = msgspec.structs.asdict(info)
     fields["model_format"] = fields.pop("format")  # `format` is the document's own version
+    fields |= {side: list(map(_tensor, getattr(info, side))) for side in ("inputs", "outputs")}
     return fields | {"quantised": info.precision in QUANTISED, "size_bytes": _size(info)}
+
+
+def _tensor(tensor: TensorInfo) -> dict[str, object]:
+    every = msgspec.structs.asdict(tensor).items()
+    return {key: value for key, value in every if key in ("dtype", "shape") or value not in (None, ())}
 
 
 def lines(info: ModelInfo) -> list[str]:

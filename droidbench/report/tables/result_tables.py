@@ -7,6 +7,7 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts.intervals import half_width
 from droidbench.record.metrics import FIRST, LATENCY, LOAD, MEMORY
 from droidbench.report import words
+from droidbench.report.tables import shape_tables
 from droidbench.report.tables.table import Cell, Column, Table, Tone, figures, table
 
 _TONES: dict[str, Tone] = {
@@ -216,4 +217,5 @@ def energy(summary: Summary) -> Table:
 
 
 def loads(summary: Summary) -> list[Table]:
-    return [each for each in (sustained(summary), paced(summary), energy(summary)) if each.rows]
+    every = (sustained(summary), paced(summary), energy(summary), *shape_tables.tables(summary))
+    return [each for each in every if each.rows]
