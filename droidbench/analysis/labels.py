@@ -48,7 +48,7 @@ def settings(configuration: Configuration, axes: Sequence[str]) -> str:
 
 def model_text(configuration: Configuration, with_shape: bool) -> str:
     name = configuration.model or ""
-    words = [name, shapes_text(item_shapes(configuration)) if with_shape else "", job_text(configuration)]
+    words = [name, job_text(configuration) or shapes_text(item_shapes(configuration)) * with_shape]
     if configuration.baseline and "baseline" not in name:
         words.append("(baseline)")
     return " ".join(filter(None, words))

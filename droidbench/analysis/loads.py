@@ -8,7 +8,7 @@ import numpy as np
 
 from droidbench.analysis.checks import caps
 from droidbench.analysis.checks.conditions import readings
-from droidbench.analysis.timing import Floats, measurements, median_of
+from droidbench.analysis.timing import Floats, levelled, measurements, median_of
 from droidbench.record.launch import Launch
 from droidbench.record.states import lowest_caps
 
@@ -67,7 +67,7 @@ def load(timed: Sequence[Launch]) -> Load | None:
         each = launch.measurement
         if not each or len(each.starts_s) < 2 or len(each.starts_s) != len(each.rounds_ms):
             continue
-        times_s, rounds_ms = np.array(each.starts_s) - min(each.starts_s), np.array(each.rounds_ms)
+        times_s, rounds_ms = np.array(each.starts_s) - min(each.starts_s), np.array(levelled(each))
         last_s = float(times_s.max())
         window_s = min(MINUTE_S, (last_s + each.rounds_ms[-1] / 1000) / 3)
         spans.append(last_s + each.rounds_ms[-1] / 1000)

@@ -1,5 +1,6 @@
 """A configuration's times, from its launches."""
 
+import itertools
 import math
 import statistics
 from collections.abc import Collection, Iterable, Sequence
@@ -41,6 +42,15 @@ def by_turn(measurement: Measurement) -> list[tuple[float, ...]]:
     """The rounds of each shape of --vary."""
     turns = measurement.input_sets or 1
     return [measurement.rounds_ms[turn::turns] for turn in range(turns)]
+
+
+def levelled(measurement: Measurement) -> tuple[float, ...]:
+    """The rounds, scaled so that every shape of --vary has the launch's median. What is left is the change over time."""
+    if not measurement.input_sets or not all(turns := by_turn(measurement)):
+        return measurement.rounds_ms
+    medians = [statistics.median(each) or 1 for each in turns]
+    scales = [statistics.fmean(medians) / each for each in medians]
+    return tuple(ms * scale for ms, scale in zip(measurement.rounds_ms, itertools.cycle(scales)))
 
 
 def _median_ms(measurement: Measurement) -> float | None:

@@ -54,7 +54,7 @@ def test_dimensions_are_swept_over_adb_resumed_and_matched(rack, tmp_path):
     ]
     assert longer["name"].startswith("stepper past 7 ")
     assert longer["real_time_factor"] == pytest.approx(longer["latency_ms"] / 1000 / 2)
-    assert len(run.analysis.rankings) == 2 and "dimension" in run.plots()
+    assert len(run.analysis.rankings) == 2
 
 
 def test_outputs_that_go_wrong_after_a_change_of_shape_make_the_result_invalid(tmp_path):

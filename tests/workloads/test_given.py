@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from droidbench.analysis.checks.proof import cold_rounds
+from droidbench.analysis.timing import timing
 from droidbench.errors import UsageError
 from droidbench.plan.plans import make_plan
-from droidbench.record.launch import Measurement, OutputTensor
+from droidbench.record.launch import Launch, Measurement, OutputTensor
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.runtimes.models import read_model
 from droidbench.workloads import inputs, made_up, streams
@@ -162,3 +164,9 @@ def test_the_real_time_factor_is_the_time_taken_for_a_second_of_audio(shape, sec
 def test_a_file_called_model_is_named_by_its_folder(folder, name, tmp_path):
     (tmp_path / folder).mkdir(parents=True)
     assert read_model(stepper_onnx(tmp_path).rename(tmp_path / folder / "model.onnx")).name == name
+
+
+def test_a_slow_shape_that_comes_first_is_no_cold_start():
+    launch = Launch(case="a", measurement=Measurement(rounds_ms=(101, 1, 1, 100, 1, 1, 99, 1, 1), input_sets=3))
+    assert not list(cold_rounds([launch]))
+    assert timing([launch], []).latency_ms == 34

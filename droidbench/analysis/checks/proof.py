@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from droidbench.analysis.timing import measurements
+from droidbench.analysis.timing import levelled, measurements
 from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
 from droidbench.record.launch import Effective, Launch, Measurement, OutputCheck
@@ -117,7 +117,7 @@ def unchecked(asked: Configuration, check: OutputCheck) -> Iterator[Notice]:
 
 def _cold_start(measurement: Measurement) -> tuple[float, float] | None:
     """The slowest of the first measured rounds and the steady time, if the launch had not warmed up."""
-    rounds = measurement.rounds_ms[:400]
+    rounds = levelled(measurement)[:400]
     if len(rounds) >= 3:
         later = rounds[len(rounds) // 2 :]
         steady, opening = statistics.median(later), rounds[: min(len(rounds) // 4, 10)]

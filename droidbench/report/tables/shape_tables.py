@@ -41,9 +41,8 @@ def outputs(summary: Summary) -> Table:
     """Where the model's file does not give them, they show how much work was done."""
     rows: dict[str, str] = {}
     for result in (result for result in summary.results if result.usable and _is_free(result)):
-        asked = result.configuration
         if text := _outputs_text(result):
-            rows.setdefault(labels.model_text(asked, not (asked.dims or asked.vary)), text)
+            rows.setdefault(labels.model_text(result.configuration, True), text)
     columns: list[Column[tuple[str, str]]] = [
         Column("model", lambda row: row[0]),
         Column("outputs", lambda row: row[1]),
