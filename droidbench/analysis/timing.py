@@ -45,7 +45,7 @@ def by_turn(measurement: Measurement) -> list[tuple[float, ...]]:
 
 
 def levelled(measurement: Measurement) -> tuple[float, ...]:
-    """The rounds, scaled so that every shape of --vary has the launch's median. What is left is the change over time."""
+    """The rounds, scaled so that every shape of --vary has the launch's median. The change over time is left."""
     if not measurement.input_sets or not all(turns := by_turn(measurement)):
         return measurement.rounds_ms
     medians = [statistics.median(each) or 1 for each in turns]
