@@ -19,6 +19,8 @@ def why_not(configuration: Configuration, info: ModelInfo, facts: DeviceFacts, a
         # The other CPU's kernels are empty stubs, which "run" in microseconds.
         return f"{info.name} was converted for {info.target}, and {facts.id} is {cpu}. Give the raw model."
     runs_on = configuration.runs_on
+    if runs_on.needs_fixed_shapes and configuration.more_shapes:
+        return f"{runs_on.title} compiles a model for one shape. In place of --vary, time each shape with --dim."
     own = runs_on.precision_for(info.precision)
     if own and precision not in (None, own, *QUANTISED) and not runs_on.other_precision:
         return f"{runs_on.title} computes a float model in {own} alone. Leave out --precision."

@@ -175,6 +175,13 @@ def test_a_sweep_fixes_free_dimensions_and_checks_each_backend_against_the_cpu(w
         assert min(each["cold_init_ms"], each["init_ms"]) > 0
 
 
+def test_an_npu_is_skipped_where_the_shape_changes_between_rounds(tmp_path):
+    model = network(tmp_path, shape=("n", 3, 16, 16))
+    cpu, npu = sweeps.results(sweeps.measure(tmp_path, model=model, backend="cpu,qnn", vary="n=1,2", **QUICK))
+    assert (cpu["status"], npu["status"]) == ("ok", "skipped")
+    assert "--dim" in npu["reason"]
+
+
 def test_the_old_option_gets_the_true_label_and_a_fallback_is_invalid(wheel, tmp_path):
     declared = (FLOATS, [1, 4])
     model = onnx_model(tmp_path / "odd.onnx", [make_node("Asinh", ["x"], ["y"])], {"x": declared}, {"y": declared})
