@@ -6,7 +6,16 @@ import sys
 
 from benchmarks.figure import show
 
-NAMES = ("launches", "pushes", "runner_overhead", "runner_vs_python", "many_phones", "start_up", "report_size")
+NAMES = (
+    "launches",
+    "pushes",
+    "runner_overhead",
+    "runner_vs_python",
+    "many_phones",
+    "start_up",
+    "report_size",
+    "many_results",
+)
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -35,7 +35,7 @@ def _record(rounds: int, configurations: int, launches: int) -> Record:
     return Record(header=header, launches=tuple(every))
 
 
-def _report(folder: Path) -> tuple[float, float]:
+def timed_report(folder: Path) -> tuple[float, float]:
     """The whole command's seconds, and its peak memory in MB."""
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "droidbench", "report", folder], stderr=subprocess.DEVNULL)
@@ -52,7 +52,7 @@ def _figures(shape: str, configurations: int, launches: int) -> list[Figure]:
             store.save(_record(rounds, configurations, launches), Path(scratch, str(rounds)), "net")
             for rounds in (SMALL, LARGE)
         )
-        tries = [(_report(small)[0], *_report(large)) for _ in range(TRIES)]
+        tries = [(timed_report(small)[0], *timed_report(large)) for _ in range(TRIES)]
         page_mb = (large / "report.html").stat().st_size / 1e6
     small_s, large_s, peak_mb = (
         min(each[0] for each in tries),

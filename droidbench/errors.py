@@ -24,6 +24,7 @@ Cause = Literal[
     "unavailable",
 ]
 CAUSES_SINCE_FORMAT_2 = ("cores_refused", "missing_tool", "unavailable")
+GIVE_A_SHAPE = "See the model's inputs with `droidbench inspect`, and give --input-shape a shape for each of them."
 
 
 class DroidbenchError(Exception):

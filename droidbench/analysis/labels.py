@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
+from msgspec.structs import replace
+
 from droidbench.record import plan
 from droidbench.record.base import Shape
 from droidbench.record.device import DeviceFacts
@@ -19,6 +21,7 @@ AXES: dict[str, Callable[[Configuration], str | None]] = {
     "program": lambda c: c.program,
 }
 AXES |= {name: axis.text for name, axis in plan.AXES.items()}
+LOOKED_FOR = ("backend", "threads")  # by every reader
 
 
 def item_shapes(configuration: Configuration) -> tuple[Shape, ...] | None:
@@ -30,7 +33,34 @@ def item_shapes(configuration: Configuration) -> tuple[Shape, ...] | None:
 def telling_axes(configurations: Collection[Configuration]) -> list[str]:
     """Backend and threads, which every reader looks for, and whatever else varies."""
     varying = [axis for axis, text in AXES.items() if len({text(each) for each in configurations}) > 1]
-    return [axis for axis in AXES if axis in (*varying, "backend", "threads") and axis not in _unranked()]
+    return [axis for axis in AXES if axis in (*varying, *LOOKED_FOR) and axis not in _unranked()]
+
+
+def _texts(axis: str, configurations: Sequence[Configuration]) -> list[str | None]:
+    """An axis that is a dictionary loses the entries that all share."""
+    values = [getattr(each, axis) for each in configurations]
+    if isinstance(values[0], dict) and (shared := set.intersection(*(set(each.items()) for each in values))):
+        own = [dict(entry for entry in each.items() if entry not in shared) for each in values]
+        configurations = [replace(each, **{axis: it}) for each, it in zip(configurations, own, strict=True)]
+    return list(map(AXES[axis], configurations))
+
+
+def differences(
+    configurations: Sequence[Configuration], *, always: Collection[str] = (), never: Collection[str] = ()
+) -> list[str]:
+    """For each, only what differs from the others. It may be nothing."""
+    if not configurations:
+        return []
+    left_out = {*never, *_unranked()}
+    columns = {axis: _texts(axis, configurations) for axis in AXES if axis not in left_out}
+    columns = {axis: texts for axis, texts in columns.items() if axis in always or len(set(texts)) > 1}
+    if "threads" in columns and "backend" in columns:  # an accelerator's one thread count was nobody's choice
+        counts = Counter(backend for backend, _ in {(each.backend, each.threads) for each in configurations})
+        columns["threads"] = [
+            text if each.runs_on.uses_threads or counts[each.backend] > 1 else None
+            for each, text in zip(configurations, columns["threads"], strict=True)
+        ]
+    return [", ".join(filter(None, row)) for row in zip([None] * len(configurations), *columns.values(), strict=True)]
 
 
 def _unranked() -> list[str]:

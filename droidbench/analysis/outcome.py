@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from droidbench.analysis import loads
+from droidbench.analysis import advice, loads
 from droidbench.analysis.averages import mean_ops, mean_stages
 from droidbench.analysis.checks import conditions, minimums, proof
 from droidbench.analysis.result import Result, Score, Status
@@ -40,7 +40,7 @@ def doubts(result: Result) -> Iterator[Notice]:
     yield from proof.substitutions(asked, result.effective, result.check)
     if plan.kind not in ("import", "timing") and not result.accuracy:
         yield from proof.unchecked(asked, result.check)
-    yield from proof.cold_rounds(result.launches)
+    yield from proof.cold_rounds(result.launches, plan.kind not in ("import", "timing"))
     yield from proof.coarse_timer(result.launches, result.timing.latency_ms, plan.margin)
     if (metric := result.score.metric) is not LATENCY and not result.competes:
         lack = f"zero for {metric.title}" if result.score.launches else f"no {metric.title}"
@@ -63,8 +63,10 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
 
     failed = next((launch for launch in latest if launch.failure), None)
     failure = failed.failure if failed else case.failure or (None if done else _NOT_LAUNCHED)
+    has_data = header.plan.kind in ("import", "pipeline") or any(each.role == "input" for each in case.artifacts)
     # A wrong output stays wrong when its launch is redone for heat, and only a case's first launch is checked.
-    faults = proof.faults(asked, [*done, *discarded]) + [conditions.none_alike(header.plan)] * is_left_with_none
+    faults = proof.faults(asked, [*done, *discarded], has_data)
+    faults += [conditions.none_alike(header.plan)] * is_left_with_none
     accuracy = proof.first_known(launch.accuracy for launch in done)
     faults += minimums.shortfalls(header.plan, accuracy)
     status: Status = "skipped" if case.skipped else "failed" if failure else "invalid" if faults else "ok"
@@ -83,7 +85,7 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
         name=case.id,
         status=status,
         reason=" ".join(notice.message for notice in notices) if status in ("skipped", "invalid") else None,
-        failure=None if case.skipped else failure,
+        failure=advice.fitted(failure, case, header) if failure and not case.skipped else None,
         log=failed.log if failed else None,
         warnings=(*notices, *case.notices, *(notice for each in every for notice in each.notices)),
         launches=tuple(timed),

@@ -53,6 +53,15 @@ class Versus:
     at_most: float  # the plain upper bound, which decides equivalence
     more_launches: int | None = None  # of each configuration, to settle an inconclusive case if the estimates hold
     provisional: bool = False  # it rests on few launches
+    identical: bool = False  # it is undecided, but ran just as the best did
+
+
+@dataclass(frozen=True)
+class Series:
+    """The results that share a colour, in every plot."""
+
+    name: str
+    number: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +74,8 @@ class Result:
     model: ModelInfo | None
     label: str  # what sets it apart within its ranking
     name: str  # and within the whole summary
+    full_name: str = ""  # in JSON and CSV
+    series: Series = Series("", 0)
     status: Status
     reason: str | None  # why it is skipped or invalid
     failure: Failure | None
@@ -146,10 +157,17 @@ class Ranking:
     """The configurations that compete with each other."""
 
     title: str
+    subject: str  # the title, less what all rankings share
+    shared: str  # the backend and threads, where all have the same
     results: tuple[Result, ...]  # best first; those that do not compete last
     metric: Metric
     margin: float
     folder: str | None = None  # of its run, if it has just one
+
+    @property
+    def heading(self) -> str:
+        """For a table or a plot of its labels."""
+        return f"{self.subject} ({self.shared})" if self.shared else self.subject
 
     @property
     def best(self) -> Result | None:
@@ -157,7 +175,12 @@ class Ranking:
 
     @property
     def per_item(self) -> bool:
-        return len({result.score.items for result in self.results}) > 1
+        return len({result.score.items for result in self.results if result.status != "skipped"}) > 1
+
+    @property
+    def undecided(self) -> list[Result]:
+        """Those that more launches could place."""
+        return [result for result in self.called("inconclusive") if result.versus and not result.versus.identical]
 
     def called(self, verdict: Verdict) -> list[Result]:
         return [result for result in self.results if result.versus and result.versus.verdict == verdict]
@@ -171,3 +194,5 @@ class Summary:
     rankings: tuple[Ranking, ...]
     metric: Metric
     folder: str | None = None  # of the run, if it is just one
+    title: str | None = None  # the user's own
+    notes: tuple[str, ...] = ()

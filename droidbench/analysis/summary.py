@@ -19,7 +19,7 @@ def _warned(result: Result, derived: Iterable[Notice]) -> Result:
     """Add warnings, one of each kind: where the session has given its own, it knew more."""
     given = {notice.code for notice in result.warnings}
     notices = (*result.warnings, *(notice for notice in derived if notice.code not in given))
-    return replace(result, warnings=tuple(dict.fromkeys(notices)))
+    return result if (once := tuple(dict.fromkeys(notices))) == result.warnings else replace(result, warnings=once)
 
 
 def _results(record: Record, metric: Metric) -> list[Result]:
@@ -30,15 +30,14 @@ def _results(record: Record, metric: Metric) -> list[Result]:
     for launch in record.launches:
         of_case[launch.case].append(launch)
         of_device[places.get(launch.case)].append(launch)
-    alike = {case.device_id: States() for case in header.cases} | {id_: States(it) for id_, it in of_device.items()}
-    results = rivals.named(
-        [outcome.result_of(header, case, of_case[case.id], alike[case.device_id], metric) for case in header.cases],
-        header.devices,
+    alike = {id_: States() for id_ in set(places.values())} | {id_: States(it) for id_, it in of_device.items()}
+    results = outliers.set_aside(
+        [outcome.result_of(header, case, of_case[case.id], alike[case.device_id], metric) for case in header.cases]
     )
-    results = outliers.set_aside(results)
-    names, devices = {result.id: result.name for result in results}, {device.id: device for device in header.devices}
+    devices = {device.id: device for device in header.devices}
     states = {id_: list(conditions.device_state(devices.get(id_ or ""), each)) for id_, each in of_device.items()}
     heaters = {id_: conditions.heater(each) for id_, each in of_device.items()}
+    names = rivals.named(results, header.devices) if any(heaters.values()) else {}
     hot_blocks = {id_: {launch.block for launch in each if launch.throttled} for id_, each in of_device.items()}
 
     def doubts(result: Result) -> Iterator[Notice]:
@@ -106,11 +105,20 @@ def join(
     for number, (name, record) in enumerate(records.items(), 1):
         own = _results(record, metric)
         results += [replace(result, id=f"{number}-{result.id}", run=name) for result in own] if headers[1:] else own
-    results = rivals.named(results, devices) if headers[1:] else results
     margin = headers[0].plan.margin if margin is None else margin
     compare_models = compare_models or all(each.plan.compare_models for each in headers)
     rankings = rivals.ranked(_with_runtimes_checked(results), devices, margin, compare_models)
     judged = {result.id: result for ranking in rankings for result in ranking.results}
     in_order = tuple(judged[result.id] for result in results)
     placed = tuple(replace(ranking, folder=folder) for ranking in rankings)
-    return Summary(headers=headers, devices=devices, results=in_order, rankings=placed, metric=metric, folder=folder)
+    titles = {header.plan.title for header in headers}
+    return Summary(
+        headers=headers,
+        devices=devices,
+        results=in_order,
+        rankings=placed,
+        metric=metric,
+        folder=folder,
+        title=titles.pop() if len(titles) == 1 else None,
+        notes=tuple(dict.fromkeys(note for header in headers for note in header.plan.notes)),
+    )

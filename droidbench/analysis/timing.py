@@ -14,6 +14,7 @@ from droidbench.record.launch import Aggregate, Launch, Measurement
 from droidbench.record.metrics import FIRST, LATENCY, Metric
 
 Floats = NDArray[np.float64]
+_QUANTILES = np.array([0, 0.5, 0.9, 0.99, 1])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +68,9 @@ def _mean_ms(measurement: Measurement) -> float | None:
 
 
 def _of_rounds(rounds_ms: Floats) -> Aggregate:
-    low, median, p90, p99, high = np.percentile(rounds_ms, (0, 50, 90, 99, 100)).tolist()
+    # As np.percentile, whose own checks take several times as long as this does on a few rounds.
+    places = np.arange(len(rounds_ms))
+    low, median, p90, p99, high = np.interp(_QUANTILES * places[-1], places, np.sort(rounds_ms)).tolist()
     mean = float(rounds_ms.mean())
     return Aggregate(mean_ms=mean, min_ms=low, max_ms=high, median_ms=median, p90_ms=p90, p99_ms=p99)
 
@@ -104,6 +107,8 @@ def _latencies(launches: Sequence[Launch]) -> tuple[Literal["median", "mean"] | 
     """Reduce each launch to one number: its median, or its mean unless all launches have a median above zero."""
     measured = {launch.block: launch.measurement for launch in launches if launch.measurement}
     medians = {block: ms for block, each in measured.items() if (ms := _median_ms(each)) is not None}
+    if medians and len(medians) == len(measured) and all(medians.values()):
+        return "median", medians
     means = {block: ms for block, each in measured.items() if (ms := _mean_ms(each)) is not None}
     if medians and len(medians) >= len(means) and (all(medians.values()) or not means):
         return "median", medians

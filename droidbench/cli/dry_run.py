@@ -1,7 +1,9 @@
 """What --dry-run prints."""
 
 import typer
+from msgspec.structs import replace
 
+from droidbench.analysis.advice import fitted
 from droidbench.cli.console import print_json, say
 from droidbench.prepare.ready import Ready
 from droidbench.session.dry_run import planned_launches
@@ -11,6 +13,7 @@ from droidbench.text import count_of, printable
 def print_launches(ready: Ready, as_json: bool) -> None:
     launches, cases = list(planned_launches(ready)), [each.case for each in ready.cases]
     skipped = [{"result_id": case.id, "reason": case.skipped} for case in cases if case.skipped]
+    cases = [replace(case, failure=case.failure and fitted(case.failure, case, ready.header)) for case in cases]
     failed = [{"result_id": case.id, "failure": case.failure} for case in cases if case.failure]
     if as_json:
         print_json({"launches": launches, "skipped": skipped, "failed": failed})

@@ -26,18 +26,18 @@ def print_text(text: str) -> None:
     sys.stdout.flush()
 
 
-def print_run(run: "Run", as_json: bool) -> None:
+def print_run(run: "Run", as_json: bool, top: int | None = None) -> None:
     if as_json:
         print_json(run.to_dict())
         return
     from droidbench.report.files.folder import PAGE
     from droidbench.report.terminal import printout
 
-    printout.print_summary(printout.new_console(), run.analysis)
+    printout.print_summary(printout.new_console(), run.analysis, top)
     say(f"\nReport: {run.folder / PAGE}" if (run.folder / PAGE).exists() else f"\nRun: {run.folder}")
 
 
-def finish(run: "Run", as_json: bool) -> NoReturn:
+def finish(run: "Run", as_json: bool, top: int | None = None) -> NoReturn:
     """Print the results, with the gate if the run has a baseline, and exit with the run's status."""
-    print_run(run, as_json)
+    print_run(run, as_json, top)
     raise typer.Exit(run.exit_status)

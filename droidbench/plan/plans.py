@@ -24,7 +24,17 @@ _RIVALS = (
     ("duration", "repeats"),
 )
 # What may differ when a run is resumed: none of these changes what is measured.
-_ON_RESUME = ("launches", "device", "adb_server", "max_time", "timeout", "cooldown", "wait_lock", "reconnect")
+_ON_RESUME: tuple[str, ...] = (
+    "launches",
+    "device",
+    "adb_server",
+    "max_time",
+    "timeout",
+    "cooldown",
+    "wait_lock",
+    "reconnect",
+)
+_ON_RESUME += ("title", "note", "top")
 
 
 def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object], file: Path | None = None) -> Plan:

@@ -159,7 +159,17 @@ class _Programs(TypedDict, total=False):
     round_pattern: Annotated[Pattern, "With --command: finds a round's milliseconds in a line."]
 
 
-class Settings(_Common, _Axes, _Data, _Accuracy, _Length, _Verdicts, _Phone, _Programs, total=False):
+class _Report(TypedDict, total=False):
+    title: Annotated[str | None, Setting(values.word, "TEXT"), "The report's heading. Default: the model and phone."]
+    note: Annotated[Words, Setting(values.words, "TEXT"), "A remark under the heading; repeatable."]
+    top: Annotated[
+        int | str | None,
+        Setting(values.top, "N", only_for="profile"),
+        "Types and layers to print, or all. Default: 10.",
+    ]
+
+
+class Settings(_Common, _Axes, _Data, _Accuracy, _Length, _Verdicts, _Phone, _Programs, _Report, total=False):
     """The flags of `droidbench run`, with underscores. Each takes what its flag takes, or the natural Python value."""
 
     plan: AnyPath | None  # it and the rest are no part of a Plan
@@ -171,6 +181,7 @@ class Settings(_Common, _Axes, _Data, _Accuracy, _Length, _Verdicts, _Phone, _Pr
 _GROUPS = {_Common: "Options", _Axes: "More to sweep", _Data: "Inputs and outputs", _Accuracy: "Accuracy"}
 _GROUPS |= {_Length: "How long to measure"}
 _GROUPS |= {_Verdicts: "Verdicts and gates", _Phone: "The phone", _Programs: "Another program or build"}
+_GROUPS |= {_Report: "The report"}
 
 
 def _declared(name: str, group: str, form: Setting, help: str) -> Setting:

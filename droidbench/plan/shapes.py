@@ -148,7 +148,7 @@ def resolve_shapes(
     # Beside a fixed batch, a free one is 1; but a free length is not a batch.
     shapes = [(1, *shape[1:]) if shape and len(shape) > 1 and shape[0] < 0 else shape for shape in shapes]
     if unknown := [(t, shape) for t, shape in zip(inputs, shapes, strict=True) if shape is None or -1 in shape]:
-        raise _ask_for(info, unknown)
+        raise _ask_for(info, unknown, typed)
     whole = tuple(shape for shape in shapes if shape is not None)
     if batch and whole and batch not in (fixed := batch_of(info, whole), 0 if lead is None else whole[lead][0]):
         raise UsageError(
@@ -179,7 +179,7 @@ def batch_of(info: ModelInfo, shapes: Sequence[Shape]) -> int:
     return 1
 
 
-def _ask_for(info: ModelInfo, unknown: Sequence[tuple[TensorInfo, Shape | None]]) -> UsageError:
+def _ask_for(info: ModelInfo, unknown: Sequence[tuple[TensorInfo, Shape | None]], typed: str | None) -> UsageError:
     declared = ", ".join(f"{t.name} is {'undeclared' if t.shape is None else t.shape_text}" for t, _ in unknown)
     free = [
         (t.dim_names or [None] * 99)[n] for t, shape in unknown for n, size in enumerate(shape or (-1,)) if size < 0
@@ -193,6 +193,11 @@ def _ask_for(info: ModelInfo, unknown: Sequence[tuple[TensorInfo, Shape | None]]
         f"{tensor.name}={','.join(str(size) if size >= 0 else 'N' for size in shape or (1, -1))}"
         for tensor, shape in unknown
     )
+    if typed:
+        return UsageError(
+            f"--input-shape {typed} leaves inputs of {info.name} with free dimensions: {declared}.",
+            f"Add them to it, with a size in place of each N: --input-shape {shlex.quote(f'{typed}:{example}')}",
+        )
     return UsageError(
         f"{info.name} has free dimensions: {declared}.",
         f"Give the size that you use in place of each N: --input-shape {shlex.quote(example)}",
@@ -206,5 +211,6 @@ def _check_fits(info: ModelInfo, tensor: TensorInfo, given: Shape) -> None:
     ):
         raise UsageError(
             f"The input {tensor.name} of {info.name} is {shape_text(declared)}, not {shape_text(given)}.",
-            "Give a shape that fits, or none: a runtime may time a wrong shape without complaint.",
+            f"Give a shape that fits{', or none' * (-1 not in declared[1:])}: "
+            "a runtime may time a wrong shape without complaint.",
         )

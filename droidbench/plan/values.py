@@ -14,6 +14,7 @@ from droidbench.plan.toml_file import suggestion
 from droidbench.record.backends import BACKENDS
 from droidbench.record.base import POWER_MODES, PowerMode
 from droidbench.record.metrics import metric_named
+from droidbench.record.plan import ALL_LAYERS
 
 T = TypeVar("T")
 Reader = Callable[[object, str], T]  # takes the value, and the setting's name for messages
@@ -62,6 +63,12 @@ def switch(value: object, name: str) -> bool:
     if not isinstance(value, bool):
         raise UsageError(f"{name} is {value!r:.60}.", "Give true or false, without quotes.")
     return value
+
+
+def top(value: object, name: str) -> int:
+    if not re.fullmatch(r"all|0*[1-9][0-9]{0,30}", given := text(value, name).strip().lower()):
+        raise UsageError(f"{name} is {given!r:.60}.", "Give a number of layers, such as 20, or all.")
+    return ALL_LAYERS if given == "all" else min(int(given), ALL_LAYERS)
 
 
 def whole(lowest: int, highest: int) -> Reader[int]:

@@ -26,15 +26,18 @@ def repeats(configurations: Sequence[Configuration], facts: DeviceFacts, cuts_th
     kept: dict[str, Configuration] = {}
     for asked, as_run in nearest_first:
         kept.setdefault(repr(as_run), asked)
-    return [_reason(asked, as_run, kept[repr(as_run)]) for asked, as_run in zip(configurations, ran, strict=True)]
+    return [
+        _reason(asked, as_run, kept[repr(as_run)], facts) for asked, as_run in zip(configurations, ran, strict=True)
+    ]
 
 
-def _reason(asked: Configuration, as_run: Configuration, kept: Configuration) -> str | None:
+def _reason(asked: Configuration, as_run: Configuration, kept: Configuration, facts: DeviceFacts) -> str | None:
     if asked == kept:
         return None
     if asked.power_mode != kept.power_mode:
         return f"This chip has no little cores, so {asked.power_mode} would repeat the power mode {kept.power_mode}."
-    cure = " For more, use --power-mode full." * (asked.power_mode != "full")
+    in_full = _as_run(replace(asked, power_mode="full"), facts, True)
+    cure = " For more, use --power-mode full." * (in_full.threads != as_run.threads)
     return (
         f"The power mode {asked.power_mode} has {count_of(as_run.threads or 1, 'core')} here, so {asked.threads} "
         f"threads would repeat the run with {kept.threads}.{cure}"

@@ -5,40 +5,42 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from droidbench.errors import Cause, Failed
+from droidbench.errors import GIVE_A_SHAPE, Cause, Failed
 from droidbench.programs import spoilers
 from droidbench.programs.base import Output
 from droidbench.programs.log import Log, without_bold, without_colour
 from droidbench.record.base import Failure, Notice
 
+# One suggestion to a sentence: the analysis drops those that do not fit what was tried.
 _HINTS: dict[Cause, str] = {
     "missing_library": "Give the library, or its folder, with --lib. It must be the one that the program was built "
-    "against; libc++_shared.so is in the NDK's sysroot.",
+    "against.",
     "wrong_abi": "Use a build for Android and for an ABI that `droidbench devices` shows, or choose one with --abi.",
     "not_pie": "Rebuild the program with -fPIE -pie, as every current NDK does by default.",
     "permission": "The program needs its run bit (chmod +x) and a place where it may run, such as /data/local/tmp; "
     "/sdcard is not one.",
     "model_version": "The model needs another version of the runtime. Use a newer one (--binary, --lib), or export "
     "or convert the model with tools of the runtime's own version.",
-    "bad_model": "Check the file with `droidbench inspect`: it may be cut short, a Git LFS pointer or in another "
-    "format. Then download or export it again.",
-    "unsupported_op": "Use a build of the runtime that has this operator (Paddle Lite: with_extra, and OpenCL for "
-    "io_copy), try another backend, or export the model without it.",
-    "bad_shape": "See the model's inputs with `droidbench inspect`, and give --input-shape a shape for each of them.",
+    "bad_model": "The file may be cut short, a Git LFS pointer or in another format. Check it with `droidbench "
+    "inspect`. Then download or export it again.",
+    "unsupported_op": "Use a build of the runtime that has this operator, try another backend, or export the model "
+    "without it.",
+    "bad_shape": GIVE_A_SHAPE,
     "no_opencl": "Run `droidbench doctor` to see whether the phone's OpenCL library loads. If it does not, use "
     "--backend cpu.",
-    "delegate_failed": "The accelerator cannot take this model. Use --backend cpu, try --precision fp32, or export "
-    "the model with fixed shapes and without the operator that the log names.",
-    "out_of_memory": "Use a smaller batch, shape or precision, and close the phone's other apps.",
+    "delegate_failed": "Export the model without any operator that the log names. Export it with fixed shapes. Try "
+    "--precision fp32. Failing that, use --backend cpu.",
+    "out_of_memory": "Use a smaller --batch. Use a smaller --input-shape. Close the phone's other apps. A smaller or "
+    "quantised model needs less.",
     "no_space": "Free some space on the device. `droidbench clean` removes what droidbench left there.",
     "timeout": "Raise --timeout, or lower --repeats. An OpenCL kernel's first compilation can take minutes.",
     "disconnected": "Check the cable and `adb devices`, then go on with `droidbench run --resume last`.",
-    "no_result": "Read the log, and check that --binary is the program that --program names. For output in a form "
+    "no_result": "Read the log. Check that --binary is the program that --program names. For output in a form "
     "of its own, use --command with --round-pattern.",
-    "crash": "Read the log, and `adb logcat -b crash` for the backtrace. Check the model's shapes with `droidbench "
-    "inspect`, and that the program and its libraries come from one build.",
-    "cores_refused": "The cores are parked or offline, or the shell may not use them. Turn power saving off, or use "
-    "--power-mode full or no-bind.",
+    "crash": "Read the log. `adb logcat -b crash` has the backtrace. Check the model's shapes with `droidbench "
+    "inspect`. The program and its libraries must come from one build.",
+    "cores_refused": "The cores are parked or offline, or the shell may not use them. Turn power saving off. Try "
+    "--power-mode full. Failing that, use --power-mode no-bind.",
     "missing_tool": "droidbench needs the shell tools of Android 8 or later. `droidbench doctor` names those that "
     "the phone lacks.",
     "unavailable": "Check the network, and see what is missing with `droidbench toolchain list`.",
@@ -75,6 +77,9 @@ _SIGNS = (
           "Link it with -z max-page-size=16384. For Paddle Lite, `droidbench toolchain build paddle-lite` does.",
           fatal=True),
     _Sign("missing_library", "A library that the program needs is missing or does not fit",
+          r"cannot link executable.{0,300}libc\+\+_shared\.so\" not found",
+          "Give libc++_shared.so with --lib. It is in the NDK's sysroot.", fatal=True),
+    _Sign("missing_library", "A library that the program needs is missing or does not fit",
           r"cannot link executable|error while loading shared libraries|symbol lookup error", fatal=True),
     _Sign("permission", "The program may not be run", r"(can't execute|sh: .{1,300}): permission denied", fatal=True),
     _Sign("cores_refused", "The phone refused the power mode's cores", r"taskset: .{0,200}invalid argument",
@@ -97,9 +102,12 @@ _SIGNS = (
           r"param is too old|has upgraded the naive-buffer model format|"
           r"error:? .{0,200}version of opt|unsupported model format", fatal=True),
     _Sign("unsupported_op", "The runtime lacks an operator", r"this model is not supported, because|these "
-          r"unsupported ops are|use paddle-lite lib with all ops|didn't find op for builtin|unresolved custom op|"
+          r"unsupported ops are|use paddle-lite lib with all ops|no kernels? found for",
+          "Use a build of Paddle Lite that has this operator (with_extra, and OpenCL for io_copy). Otherwise try "
+          "another backend, or export the model without it.", fatal=True),
+    _Sign("unsupported_op", "The runtime lacks an operator", r"didn't find op for builtin|unresolved custom op|"
           r"select tensorflow op\(s\), included|not exists or registered|could not find an implementation for|"
-          r"is not a registered function/op|no op registered for|no kernels? found for", fatal=True),
+          r"is not a registered function/op|no op registered for", fatal=True),
     _Sign("bad_model", "The model is in Paddle 3's format", r"idx >= blocks\.size\(\)",
           "Export it again with FLAGS_enable_pir_api=0, which gives a .pdmodel.", fatal=True),
     _Sign("bad_model", "The model cannot be read", r"should be 'tfl3'|not a valid flatbuffer|model format cannot be "
@@ -141,7 +149,7 @@ _SIGNS = (
     _Sign("permission", "A file may not be used", r"permission denied|read-only file system",
           "The phone's shell may write under /data/local/tmp alone. Check the paths that the program uses."),
     _Sign("crash", "The program used an instruction that this CPU lacks", r"illegal instruction|\(sigill\)",
-          "Use --precision fp32, or a build without ARMv8.2 instructions."),
+          "Use a build without ARMv8.2 instructions. Try --precision fp32."),
     _Sign("model_version", "The program crashed on a model from another version of the converter",
           r"version of opt that transformed this model is not consistent", warning=True),
     _Sign("delegate_failed", "Vulkan cannot be used", r"vk(createinstance|createdevice|enumeratephysicaldevices) "
@@ -149,7 +157,7 @@ _SIGNS = (
           "Run it on the CPU, or on a phone whose Vulkan driver works.", warning=True),
     _Sign("crash", "The program stopped without saying why", r"uncaught exception of type std::exception",
           "Paddle Lite fails so when it is built without logging, as benchmark_bin is. Check the model and its "
-          "shapes with `droidbench inspect`, or use --program runner, which says more."),
+          "shapes with `droidbench inspect`. Try --program runner, which says more."),
     _Sign("crash", "The program crashed", _CRASH),
 )  # fmt: skip
 

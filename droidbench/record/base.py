@@ -13,8 +13,8 @@ POWER_MODES: tuple[PowerMode, ...] = ("high", "low", "full", "no-bind", "rand-hi
 PADDLE_LITE, ONNXRUNTIME, LITERT = "paddle-lite", "onnxruntime", "litert"
 
 
-class Frozen(msgspec.Struct, frozen=True, kw_only=True):
-    """A record. Change one with `msgspec.structs.replace`."""
+class Frozen(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """A record. Change one with `msgspec.structs.replace`. None is in a cycle, so the collector need not walk them."""
 
 
 class Notice(Frozen, frozen=True):

@@ -13,6 +13,8 @@ Kind = Literal["run", "profile", "pipeline", "import", "timing"]
 MIN_LAUNCHES = 3  # for a verdict
 FIRM_LAUNCHES = 5  # for one that is not provisional: fewer can all miss a configuration's second speed
 
+ALL_LAYERS = 1_000_000  # as `top`: every table of a profile, whole
+
 
 class ModelSpec(Frozen, frozen=True, kw_only=True):
     path: str  # a file, a folder, or a name in the manifest
@@ -86,6 +88,10 @@ class Plan(Frozen, frozen=True, kw_only=True):
     save_outputs: bool = False
     wait_lock_s: float = 0
     reconnect_s: float = 60
+
+    title: str | None = None
+    notes: tuple[str, ...] = ()
+    top: int = 10  # of a profile's types and layers, in the terminal
 
     @property
     def measures_accuracy(self) -> bool:

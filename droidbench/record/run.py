@@ -10,7 +10,7 @@ from droidbench.record.base import Failure, Frozen, Notice
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Launch, Purpose
 from droidbench.record.model import ModelInfo
-from droidbench.record.plan import Configuration, Plan
+from droidbench.record.plan import Configuration, ModelSpec, Plan
 from droidbench.record.states import States
 
 FORMAT = 1  # of the JSON that commands print, whose fields are only ever added
@@ -53,6 +53,11 @@ class Header(Frozen, frozen=True, kw_only=True):
     models: tuple[ModelInfo, ...] = ()
     cases: tuple[Case, ...] = ()
     notices: tuple[Notice, ...] = ()  # of the run as a whole
+
+    def spec_of(self, model: str | None) -> ModelSpec | None:
+        """What was asked for a model, by its name. A baseline has the first model's."""
+        specs = (*self.plan.models, *self.plan.models[:1])
+        return next((spec for spec, info in zip(specs, self.models, strict=False) if info.name == model), None)
 
     def needing_format(self, number: int) -> "Header":
         """Keep older readers out. Write this header before the first launch that they would misread."""

@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from droidbench.analysis.result import Summary
 from droidbench.analysis.verdicts.gate import UNDECIDED, Comparison, Pair
+from droidbench.analysis.verdicts.twins import are_twins
 from droidbench.record.metrics import LATENCY
 from droidbench.record.plan import FIRM_LAUNCHES
 from droidbench.report import caveats, words
@@ -36,10 +37,18 @@ def _verdict(pair: Pair) -> str:
     return {"slower": metric.worse, "faster": metric.better}.get(pair.verdict, pair.verdict)
 
 
+def _would_gain(pair: Pair) -> bool:
+    """From more launches."""
+    return pair.base.competes and pair.new.competes and not are_twins(pair.base, pair.new)
+
+
 def sentence(comparison: Comparison) -> str:
     pairs, metric = comparison.pairs, comparison.new.metric
     if not pairs:
-        return "Nothing matched: no configuration is on both sides. To compare different models, add --compare-models."
+        old, new = ({each.configuration.model for each in side} for side in (comparison.only_base, comparison.only_new))
+        other_models = old and new and not old & new and not comparison.across_models
+        cure = " To compare different models, add --compare-models." * bool(other_models)
+        return f"Nothing matched: no configuration is on both sides.{cure}"
     total = count_of(len(pairs), "configuration")
     broken = f" Failed or invalid on the new side: {len(comparison.broken)}." if comparison.broken else ""
     if comparison.fail_slower is None:
@@ -54,18 +63,14 @@ def sentence(comparison: Comparison) -> str:
     if unfair := [pair.reason for pair in pairs if pair.reason and pair.ci95]:
         return f"Undecided in {len(unfair)} of {total}: {unfair[0]}. Run that again, with the phone as in the other."
     if undecided := comparison.decided("undecided"):
-        advice = " More launches would narrow the intervals." * any(
-            pair.new.competes and pair.base.competes for pair in undecided
-        )
+        advice = " More launches would narrow the intervals." * any(map(_would_gain, undecided))
         return f"Undecided: more than {limit} is neither shown nor ruled out in {len(undecided)} of {total}.{advice}"
     return f"Passed: at most {limit} in {len(pairs)} of {total}."
 
 
 def _wanted(pair: Pair) -> int:
     """The further launches that would make its gate decided, and not provisional."""
-    return (
-        max(pair.more_launches or 0, FIRM_LAUNCHES - pair.new.blocks) if pair.base.competes and pair.new.competes else 0
-    )
+    return max(pair.more_launches or 0, FIRM_LAUNCHES - pair.new.blocks) if _would_gain(pair) else 0
 
 
 def qualifications(comparison: Comparison) -> str:
@@ -78,6 +83,8 @@ def qualifications(comparison: Comparison) -> str:
         for what, whose in caveats.of_outputs(sides)
     ]
     said += [*filter(None, [comparison.new.metric.caveat]), *caveats.set_aside(sides)]
+    if all(are_twins(pair.base, pair.new) for pair in pairs) and any(p.decision == "undecided" for p in pairs):
+        said.append("Both sides ran the same files with the same settings, so any difference is noise or drift.")
     if any(pair.provisional for pair in pairs):
         said.append(f"This is provisional: {caveats.PROVISIONAL}.")
     if comparison.paired:
@@ -163,7 +170,7 @@ def document(comparison: Comparison) -> dict[str, object]:
                 "ratio": pair.ratio,
                 "ci95": pair.ci95,
                 "verdict": pair.verdict,
-                "name": pair.new.name,
+                "name": pair.new.full_name,
                 "base_ms": pair.base.timing.latency_ms,
                 "new_ms": pair.new.timing.latency_ms,
                 "base_score": pair.base.score.value,
@@ -176,7 +183,9 @@ def document(comparison: Comparison) -> dict[str, object]:
             }
             for pair in comparison.pairs
         ],
-        "unmatched": [{"side": side, "id": each.id, "name": each.name} for side, results in sides for each in results],
+        "unmatched": [
+            {"side": side, "id": each.id, "name": each.full_name} for side, results in sides for each in results
+        ],
         "rank_by": comparison.new.metric.name,
         "paired": comparison.paired,
         "fail_slower": comparison.fail_slower,

@@ -62,7 +62,7 @@ def _result(result: Result) -> dict[str, Any]:
     has_warmup = any(each.warmup_ms for each in every) or (has_rounds and result.warmup == 0)
     return {
         **identity(result),
-        "name": result.name,
+        "name": result.full_name,
         "reason": result.reason,
         "effective": result.effective,
         "latency_ms": result.timing.latency_ms,
@@ -110,6 +110,8 @@ def document(summary: Summary, folder: str) -> dict[str, Any]:
     whole = {
         "format": FORMAT,
         "run": folder,
+        "title": summary.title,
+        "notes": summary.notes,
         "devices": summary.devices,
         "results": [_result(result) for result in summary.results],
         "rank_by": summary.metric.name,

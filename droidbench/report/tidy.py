@@ -1,5 +1,6 @@
 """Tidy rows, one observation to a row, which the CSV files and the pandas frames share."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
@@ -61,7 +62,7 @@ def _summary_row(result: Result) -> Row:
         "warnings": " ".join(dict.fromkeys(notice.code for notice in result.warnings)) or None,
         "failure": result.failure and result.failure.cause,
         "reason": result.failure.message if result.failure else result.reason,
-        "name": result.name,
+        "name": result.full_name,
         "model_mb": result.model_mb,
         **({} if score.metric is LATENCY else ranked),
     }
@@ -112,10 +113,15 @@ def stretches(summary: Summary) -> Iterator[Stretch]:
 
 
 def write_rounds(summary: Summary, path: Path) -> None:
-    with path.open("wb") as file:
+    @functools.lru_cache(1, typed=True)
+    def start(*keys: object) -> bytes:
+        return csv_text([[*keys, None]]).removesuffix("\n").encode()
+
+    with path.open("wb", buffering=1 << 20) as file:
         file.write(csv_text([ROUNDS]).encode())
         for stretch in stretches(summary):
-            keys = csv_text([[*stretch.keys, None]]).removesuffix("\n").encode()
+            *own, block, phase = stretch.keys
+            keys = start(*own) + f"{block},{phase},".encode()
             rounds = zip(count(), stretch.rounds_ms, *filter(None, [stretch.starts_s]))
             end = b"\n" if stretch.starts_s else b",\n"
             while rows := list(islice(rounds, 20_000)):

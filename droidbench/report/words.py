@@ -1,9 +1,7 @@
 """Numbers and verdicts in words, the same in every format."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 
 from droidbench.analysis.operators import total_ms
@@ -53,7 +51,7 @@ def times(ratio: float) -> str:
 
 def excess(ratio: float) -> str:
     """How far a ratio lies above 1."""
-    if ratio >= 2:
+    if ratio >= 1.995:  # or it would round to 100%
         return f"{ratio:.1f}x" if ratio < 1000 else f"{times(ratio)}x"
     return f"{ratio - 1:.0%}" if ratio >= 1.1 else f"{ratio - 1:.1%}"
 
@@ -81,7 +79,7 @@ def standing(result: Result) -> str:
     if not versus:
         return "" if result.competes or (metric is LATENCY and not result.usable) else "unranked"
     if versus.verdict == "inconclusive":
-        return _undecided(versus, metric)
+        return "identical to the best" if versus.identical else _undecided(versus, metric)
     return f"{excess(versus.ratio)} {metric.worse}" if versus.verdict == "slower" else versus.verdict
 
 
@@ -91,19 +89,24 @@ def _amount(score: Score, per_item: bool = False) -> str:
     )
 
 
+def _advice(undecided: Sequence[Result]) -> str:
+    if needs := [more for each in undecided if each.versus and (more := each.versus.more_launches)]:
+        which = "it" if len(undecided) == 1 else "them" if len(needs) == len(undecided) else f"{len(needs)} of them"
+        return f" About {count_of(max(needs), 'more launch')} of each would settle {which}."
+    place = "computer" if undecided[0].case.device_id == "local" else "phone"
+    return f" More launches are unlikely to settle it; a quieter {place} or a wider --margin may."
+
+
 def _rivals(ranking: Ranking) -> list[str]:
     sentences = []
     if same := ranking.called("equivalent"):
         names = listed([result.label for result in same])
         sentences.append(f"Equivalent, within {ranking.margin * 100:g}%: {names}.")
-    if open_ := [(result.label, result.versus) for result in ranking.called("inconclusive") if result.versus]:
+    if twins := [result.label for result in ranking.results if result.versus and result.versus.identical]:
+        sentences.append(f"Identical to it, so that any difference is noise: {listed(twins)}.")
+    if open_ := [(result.label, result.versus) for result in ranking.undecided if result.versus]:
         names = listed([f"{label} ({_undecided(versus, ranking.metric)})" for label, versus in open_])
-        needs = [versus.more_launches for _, versus in open_ if versus.more_launches]
-        advice = " More launches are unlikely to settle it; a quieter phone or a wider --margin may."
-        if needs:
-            which = "it" if len(open_) == 1 else "them" if len(needs) == len(open_) else f"{len(needs)} of them"
-            advice = f" About {count_of(max(needs), 'more launch')} of each would settle {which}."
-        sentences.append(f"Undecided: {names}.{advice}")
+        sentences.append(f"Undecided: {names}.{_advice(ranking.undecided)}")
     if slower := sorted((each.versus.ratio, each.label) for each in ranking.called("slower") if each.versus):
         least, most = excess(slower[0][0]), excess(slower[-1][0])
         subject = slower[0][1] if len(slower) == 1 else f"{len(slower)} others"
@@ -116,18 +119,21 @@ def _outputs(usable: Sequence[Result]) -> list[str]:
     return [f"{what}: {listed([each.label for each in whose])}." for what, whose in caveats.of_outputs(usable)]
 
 
-def _provisional(ranking: Ranking) -> list[str]:
-    judged = [result.versus.provisional for result in ranking.results if result.versus]
+def _provisional(results: Sequence[Result]) -> list[str]:
+    judged = [result.versus.provisional for result in results if result.versus]
     which = "This is" if all(judged) else f"The verdict on {count_of(sum(judged), 'configuration')} is"
     return [f"{which} provisional: {caveats.PROVISIONAL}."] * any(judged)
 
 
-def _to_go_on(ranking: Ranking, best: Result) -> list[str]:
-    """Enough for each undecided case, and for a verdict that is not provisional."""
+def _wanted(ranking: Ranking) -> int:
+    """Further launches: enough for each undecided case, and for a verdict that is not provisional."""
+    best, *others = ranking.results
     totals = [
-        min(each.blocks, best.blocks) + (each.versus.more_launches or 0) for each in ranking.results if each.versus
+        min(each.blocks, best.blocks) + (each.versus.more_launches or 0)
+        for each in others
+        if each.versus and not each.versus.identical
     ]
-    return caveats.to_go_on(best, ranking.folder, max(FIRM_LAUNCHES, *totals) - best.blocks)
+    return max(FIRM_LAUNCHES, best.blocks, *totals) - best.blocks if totals else 0
 
 
 def _untimed(ranking: Ranking) -> str:
@@ -160,68 +166,26 @@ def verdict(ranking: Ranking) -> tuple[str, str]:
         return NO_VERDICT, " ".join(rest + notes)
     if few := sum(result.versus is None for result in usable):
         notes.append(f"{few} had under {MIN_LAUNCHES} launches, and so no verdict.")
-    so_far = " so far" * bool(ranking.called("inconclusive"))
+    so_far = " so far" * bool(ranking.undecided)
     claim = f"best by {metric.title}" if metric is not LATENCY else "fastest" if so_far else "best"
-    rest = [*_rivals(ranking), *notes, *caveats.set_aside(usable), *_provisional(ranking), *_to_go_on(ranking, first)]
+    rest = [*_rivals(ranking), *notes, *caveats.set_aside(usable), *_provisional(usable)]
+    rest += caveats.to_go_on(first, ranking.folder, _wanted(ranking))
     return f"The {claim}{so_far} is {first.label}: {amount}{caveats.of_own_output(first)}.", " ".join(rest)
 
 
-@dataclass(frozen=True)
-class Doubt:
-    """A kind of warning, with each of its messages and whom that concerns."""
-
-    code: str
-    invalidates: bool
-    messages: tuple[tuple[str, str], ...]
-
-
-def whom(results: Sequence[Result], summary: Summary) -> str:
-    """Empty where it is everything that ran."""
-    if len(results) >= sum(result.status != "skipped" for result in summary.results) and results[0].status != "skipped":
-        return ""
-    return listed([result.name for result in results])
-
-
-def doubts(summary: Summary) -> list[Doubt]:
-    """Those that make a result invalid come first."""
-    kinds: defaultdict[str, defaultdict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    fatal = set()
-    for result in summary.results:
-        for notice in result.warnings if result.status != "skipped" else ():
-            kinds[notice.code][notice.message].append(result)
-            if result.status == "invalid" and notice.message in (result.reason or ""):
-                fatal.add(notice.code)
-    found = [
-        Doubt(
-            code,
-            code in fatal,
-            tuple((whom(results, summary), message) for message, results in messages.items()),
-        )
-        for code, messages in kinds.items()
-    ]
-    return sorted(found, key=lambda doubt: not doubt.invalidates)
-
-
-@dataclass(frozen=True)
-class Setback:
-    """Results that failed, or were skipped, for one reason."""
-
-    cause: str
-    names: str
-    count: int
-    message: str
-    hint: str
-    log: str | None
-
-
-def setbacks(summary: Summary) -> list[Setback]:
-    alike: defaultdict[tuple[str, str, str], list[Result]] = defaultdict(list)
-    for result in sorted(summary.results, key=lambda result: result.status == "skipped"):
-        if result.failure:
-            alike[result.failure.cause, result.failure.message, result.failure.hint].append(result)
-        elif result.status == "skipped":
-            alike["skipped", result.reason or "", ""].append(result)
-    return [
-        Setback(cause, listed([each.name for each in results]), len(results), message, hint, results[0].log)
-        for (cause, message, hint), results in alike.items()
-    ]
+def in_all(summary: Summary) -> str:
+    """What holds for the verdicts of several rankings, said once."""
+    contests = [ranking for ranking in summary.rankings if sum(result.competes for result in ranking.results) > 1]
+    judged = [ranking for ranking in contests if ranking.best]
+    usable = [result for result in summary.results if result.competes]
+    said = [NO_VERDICT] * (len(judged) < len(contests)) + [*filter(None, [summary.metric.caveat])] * bool(usable)
+    said += [f"{what}: {listed([each.name for each in whose])}." for what, whose in caveats.of_outputs(usable)]
+    if not judged:
+        return " ".join(said)
+    if undecided := [result for ranking in judged for result in ranking.undecided]:
+        said.append(f"Undecided against the best: {count_of(len(undecided), 'configuration')}.{_advice(undecided)}")
+    said += caveats.set_aside(usable) + _provisional(usable)
+    best, more = max(
+        ((each.results[0], _wanted(each)) for each in judged), key=lambda it: it[1] and it[0].blocks + it[1]
+    )
+    return " ".join(said + caveats.to_go_on(best, summary.folder, more))

@@ -47,7 +47,7 @@ def rate(*values):
 def test_memory_that_repeats_exactly_is_ranked_and_the_latencies_stay_latencies():
     summary = summarise(rivals("peak_rss_mb", {"peak_rss_mb": 60.0}, {"peak_rss_mb": 50.0}, {"peak_rss_mb": 50.0}))
     assert [words.standing(each) for each in summary.results] == ["20% more memory", "best", "equivalent"]
-    assert words.verdict(summary.rankings[0])[0] == "The best by peak memory is cpu, 2 threads: 50.00 MB."
+    assert words.verdict(summary.rankings[0])[0] == "The best by peak memory is 2 threads: 50.00 MB."
     printed = document.document(summary, "run")
     first = printed["results"][0]
     assert (printed["rank_by"], first["score"], first["score_ci95"]) == ("peak_rss_mb", 60, [60, 60])

@@ -46,8 +46,8 @@ def test_each_configuration_is_best_equivalent_or_slower():
     assert verdicts(summary) == ["slower", "best", "equivalent"]
     assert summary.results[0].versus.ratio == pytest.approx(1.5, rel=0.01)
     answer, rest = words.verdict(summary.rankings[0])
-    assert answer.startswith("The best is cpu, 2 threads: ")
-    assert rest == "Equivalent, within 3%: cpu, 3 threads. Slower: cpu, 1 thread, by 50%."
+    assert answer.startswith("The best is 2 threads: ")
+    assert rest == "Equivalent, within 3%: 3 threads. Slower: 1 thread, by 50%."
 
 
 def test_the_margin_decides_equivalence():
@@ -115,7 +115,8 @@ def test_compare_models_ranks_files_together_whatever_their_layout():
 
 def test_joined_runs_keep_distinct_names_and_warn_of_drift():
     summary = join({"monday": sweep([10]), "friday": sweep([12])})
-    assert [result.label for result in summary.results] == ["cpu, 1 thread [monday]", "cpu, 1 thread [friday]"]
+    assert [result.label for result in summary.results] == ["monday", "friday"]
+    assert [result.full_name for result in summary.results] == ["cpu, 1 thread [monday]", "cpu, 1 thread [friday]"]
     assert verdicts(summary) == ["best", "slower"]
     assert codes(summary.results[1]) == ["not_interleaved"]
 

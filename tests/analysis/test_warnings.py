@@ -99,7 +99,7 @@ def test_a_redone_block_counts_once_and_names_what_heated_the_phone():
     again = [launch("a", [10.5], attempt=1), launch("b", [20.5], attempt=1)]
     result = summarise(record([case("a"), case("b", threads=8)], first + again)).results[0]
     assert (result.timing.latency_ms, len(result.discarded), codes(result)) == (10.5, 1, ["redone"])
-    assert "heated most by cpu, 8 threads" in result.warnings[0].message
+    assert "heated most by 8 threads" in result.warnings[0].message
 
 
 def test_a_wrong_output_stays_wrong_when_its_launch_is_redone():

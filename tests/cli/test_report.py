@@ -37,7 +37,7 @@ def invoke(*words, status=0):
 
 def test_show_prints_plain_data_on_a_pipe_and_messages_apart():
     done = droidbench("show", "last")
-    assert "The best is cpu, 2 threads" in done.stdout
+    assert "The best is 2 threads" in done.stdout
     assert "\x1b" not in done.stdout
     assert done.stderr.strip() == f"Run: {os.path.join('results', 'new')}"  # noqa: PTH118
 
@@ -51,6 +51,16 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(no_color, coloured):
     assert (b"\x1b[" in os.read(ours, 1 << 16)) == coloured
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_report_takes_a_title_and_adds_notes_to_the_runs_own(tmp_path):
+    store.save(sweep([10], title="Monday", notes=("Cold room.",)), tmp_path / "noted", "net")
+    assert invoke("report", "noted", "--format", "md").startswith("## Monday\n")
+    text = invoke("report", "noted", "--format", "md", "--title", "For review", "--note", "New cable, too.")
+    assert text.startswith("## For review\n\nnet on One\n\nCold room.\n\nNew cable, too.\n")
+    for words in (("report", "noted", "--title", " "), ("show", "noted", "--top", "0")):
+        with pytest.raises(UsageError, match=words[2]):
+            invoke(*words)
 
 
 def test_a_run_with_a_baseline_prints_its_gate_and_exits_by_it(tmp_path):

@@ -21,7 +21,8 @@ def test_boxes_are_as_wide_as_their_times_and_the_legend_sums_by_name():
     figure = drawn(("all", 1, 10), ("crop", 2, 1), ("model", 2, 6), ("crop", 2, 2))
     boxes = [path.get_extents() for path in figure.axes[0].collections[0].get_paths()]
     assert [(box.x0, box.x1, round(box.y0)) for box in boxes] == [(0, 10, 1), (0, 1, 2), (1, 7, 2), (7, 9, 2)]
-    assert texts(figure)[-3:] == ["model: 6 ms, 60%", "crop x2: 3 ms, 30%", "outside any operation: 1 ms, 10%"]
+    assert texts(figure)[-4:-1] == ["model: 6 ms, 60%", "crop x2: 3 ms, 30%", "outside any operation: 1 ms, 10%"]
+    assert texts(figure)[-1] == "a group of stages"
 
 
 def test_labels_stay_inside_their_boxes():

@@ -16,10 +16,12 @@ from rich.console import Console
 from droidbench.analysis.summary import summarise
 from droidbench.errors import DroidbenchError
 from droidbench.record.launch import Aggregate
+from droidbench.record.plan import ALL_LAYERS
 from droidbench.report import words
 from droidbench.report.document import document
 from droidbench.report.files import markdown, page
 from droidbench.report.files.folder import write_derived
+from droidbench.report.tables import result_tables
 from droidbench.report.terminal import printout
 from droidbench.text import printable
 from tests.records import HOSTILE, STAGES, case, everything, launch, record, soak, sweep, two_hundred
@@ -160,9 +162,9 @@ def test_the_markdown_report_has_its_tables_and_none_of_a_users_markup(folder):
     assert not re.search("<img|</script|<em|<a ", html)
 
 
-def printed(run, width=80):
+def printed(run, width=80, top=None):
     text = io.StringIO()
-    printout.print_summary(Console(file=text, width=width), summarise(run))
+    printout.print_summary(Console(file=text, width=width), summarise(run), top)
     return text.getvalue()
 
 
@@ -190,7 +192,7 @@ def test_the_terminal_gives_the_table_the_doubts_and_the_verdict():
     text = printed(everything("[red]net[/red]"))
     assert "[red]net[/red] on One" in text
     assert re.search(r"cpu, 4 threads, fp32 +19\.50 +±2\.3% +best", text)
-    assert re.search(r"opencl, 1 thread, fp32 \* +\(9\.17\) +invalid", text)
+    assert re.search(r"opencl, fp32 \* +\(9\.17\) +invalid", text)
     for expected in ("* threads_clamped", "Try another build.", "cold first", "winograd to im2col", "The best is"):
         assert expected in text
     assert re.search(r"2  Layer +12\.000\n +Core +11\.750\n +Other +0\.250\n +resize +1\.500", text)
@@ -206,16 +208,16 @@ def test_a_batch_sweep_keeps_time_per_item_and_throughput_in_80_columns():
 
 
 def test_long_layer_names_push_no_column_out_of_the_terminal():
-    text = printed(everything("n" * 40))
+    text = printed(everything("n" * 40), top=ALL_LAYERS)
     assert "kernel: im2col; inputs: 1x1x28x28" in text
 
 
 def test_the_page_leaves_out_rows_past_its_limit_and_says_so(monkeypatch):
-    monkeypatch.setattr(page, "_MOST_ROWS", 3)
+    monkeypatch.setattr(result_tables, "MOST_ROWS", 3)
     html = page.page(summarise(sweep([5, 4, 3, 2, 1])))
     assert "first 3 of 5 rows" in html
-    assert "<td>cpu, 5 threads" in html
-    assert "<td>cpu, 1 thread" not in html
+    assert "<td>5 threads" in html
+    assert "<td>1 thread" not in html
 
 
 def test_a_wide_interval_shows_both_of_its_sides():

@@ -86,6 +86,7 @@ def test_text_and_plots_follow_the_theme(browser, pages, dark):
 
 def test_no_plot_has_text_cut_off(browser, pages):
     browser.open(pages["full"])
+    browser.evaluate("document.querySelector('#unfold').click()")
     cut = """[...document.querySelectorAll('figure text')].filter(text => {
         const [box, frame] = [text, text.closest('figure')].map(each => each.getBoundingClientRect());
         return box.left < frame.left || box.right > frame.right || box.top < frame.top || box.bottom > frame.bottom;
@@ -95,9 +96,10 @@ def test_no_plot_has_text_cut_off(browser, pages):
 
 def test_every_section_is_there_and_every_link_leads_to_one(browser, pages):
     browser.open(pages["full"])
-    sections = ["results", "compare", "rounds", "heat", "time", "proof", "failures", "reproduce"]
+    sections = ["results", "time", "compare", "heat", "failures", "rounds", "proof", "reproduce"]
     assert browser.evaluate("[...document.querySelectorAll('section')].map(each => each.id)") == sections
     assert browser.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
+    browser.evaluate("document.querySelector('#unfold').click()")
     text = browser.evaluate("document.body.innerText")
     for words in ("Try another build.", "droidbench run 'my net.tflite'", "ab" * 32, "fused into"):
         assert words in text

@@ -33,9 +33,7 @@ def test_warm_up_is_shaded_and_launches_are_told_apart():
     (axes,) = plots(record([case("c")], every))["rounds"].draw().axes
     shaded = [tuple(path.get_extents().intervalx) for path in axes.collections[0].get_paths()]
     assert shaded == [(-0.5, 1.5), (4.5, 6.5)]
-    first, second = axes.lines[:2]
-    assert first.get_color() != second.get_color()
-    assert list(second.get_ydata()[:5]) == [12, 11, 10, 11, 10]
+    np.testing.assert_array_equal(axes.lines[0].get_ydata(), [12, 11, 10, 11, 10, np.nan] * 2)
 
 
 def test_a_long_warm_up_leaves_the_measured_rounds_most_of_the_strip():

@@ -45,10 +45,11 @@ def output_check(launches: Iterable[Launch]) -> OutputCheck:
     return worst_check(launch.check for launch in launches if launch.check)
 
 
-def _cure_for_nan(asked: Configuration) -> str:
+def _cure_for_nan(asked: Configuration, has_data: bool) -> str:
     cures = ["--precision fp32"] * (asked.precision == "fp16" and asked.runs_on.other_precision)
     cures += ["--backend cpu"] * (asked.runs_on is not CPU and not cures)
-    return f"Try {', or '.join([*cures, 'real data with --input'])}."
+    cures += ["real data with --input"] * (not has_data)
+    return f"Try {', or '.join(cures)}." if cures else "Check that the input is scaled as the model expects."
 
 
 def _kinds(ran: Effective) -> str:
@@ -58,7 +59,7 @@ def _kinds(ran: Effective) -> str:
     return f": {', '.join(kinds)}" if kinds else ""
 
 
-def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
+def faults(asked: Configuration, launches: Sequence[Launch], has_data: bool = False) -> list[Notice]:
     """Why a result's time must not be used. Any of these makes it invalid."""
     every, found = measurements(launches), []
     if own := [notice for each in every for notice in each.notices if notice.code == "wrong_output"]:
@@ -66,7 +67,8 @@ def faults(asked: Configuration, launches: Sequence[Launch]) -> list[Notice]:
     elif (check := output_check(launches)).verdict == "wrong":
         found.append(Notice("wrong_output", check.message))
     if tensor := first_known(tensor for each in every for tensor in each.outputs if tensor.nan_count):
-        found.append(Notice("nan_output", f"Output {tensor.name} holds {tensor.nan_count} NaN. {_cure_for_nan(asked)}"))
+        message = f"Output {tensor.name} holds {tensor.nan_count} NaN. {_cure_for_nan(asked, has_data)}"
+        found.append(Notice("nan_output", message))
     ran = first_known(each.effective.backend for each in every if each.effective.backend != asked.backend)
     if asked.runs_on is not CPU and any((each.effective.cpu_op_share or 0) >= 1 for each in every):
         ran = CPU.name
@@ -120,6 +122,8 @@ def _cold_start(measurement: Measurement) -> tuple[float, float] | None:
     rounds = levelled(measurement)[:400]
     if len(rounds) >= 3:
         later = rounds[len(rounds) // 2 :]
+        if max(rounds[: len(rounds) // 2]) <= max(later):
+            return None
         steady, opening = statistics.median(later), rounds[: min(len(rounds) // 4, 10)]
         if measurement.warmup_ms and statistics.median(measurement.warmup_ms[-3:]) <= _COLD_STRETCH * steady:
             return None  # it had warmed up, so this is an ordinary spike
@@ -132,7 +136,7 @@ def _cold_start(measurement: Measurement) -> tuple[float, float] | None:
     return None
 
 
-def cold_rounds(timed: Sequence[Launch]) -> Iterator[Notice]:
+def cold_rounds(timed: Sequence[Launch], was_launched: bool) -> Iterator[Notice]:
     every = measurements(timed)
     starts = [start for each in every if (start := _cold_start(each))]
     # Among several launches, one round at ten times the rest is enough: it wrecks the mean and the tail.
@@ -142,7 +146,8 @@ def cold_rounds(timed: Sequence[Launch]) -> Iterator[Notice]:
         yield Notice(
             "cold_rounds",
             f"Warm-up was too short{where}: the first measured rounds took up to {first:.4g} ms, and later ones "
-            f"{steady:.4g} ms. No round was dropped, so the mean and the tail are inflated. Raise --warmup.",
+            f"{steady:.4g} ms. No round was dropped, so the mean and the tail are inflated. "
+            + ("Raise --warmup." if was_launched else "Warm up for longer."),
         )
 
 

@@ -16,6 +16,7 @@ from droidbench.analysis.verdicts import looks
 from droidbench.analysis.verdicts.changes import changes
 from droidbench.analysis.verdicts.forecast import more_launches
 from droidbench.analysis.verdicts.intervals import Difference, Interval, difference, exceeds
+from droidbench.analysis.verdicts.twins import are_twins
 from droidbench.record.plan import AXES, FIRM_LAUNCHES, MIN_LAUNCHES
 from droidbench.text import dims_text
 
@@ -66,6 +67,7 @@ class Comparison:
     only_base: tuple[Result, ...]
     only_new: tuple[Result, ...]
     paired: bool
+    across_models: bool
     fail_slower: float | None
 
     def decided(self, decision: Decision) -> list[Pair]:
@@ -148,7 +150,7 @@ def _pair(base: Result, new: Result, paired: bool, margin: float, fail_slower: f
     # The verdict is on the cost, and the ratio is of the values.
     shown = Difference(-gap.mean, gap.error, gap.df, gap.launches) if metric.higher_is_better else gap
     decision, more = _decision(bounds, fail_slower), None
-    if paired and decision == "undecided":
+    if paired and decision == "undecided" and not are_twins(base, new):
         more = more_launches(
             gap, new.header.plan, new.blocks, lambda then, risk: _decision(then.bounds(risk), fail_slower) != decision
         )
@@ -181,6 +183,7 @@ def _comparison(
         only_base=tuple(result for result in olds if result.id not in taken and result.status != "skipped"),
         only_new=tuple(result for result in news if result.id not in compared and result.status != "skipped"),
         paired=paired,
+        across_models="model" in optional,
         fail_slower=limit,
     )
 

@@ -26,9 +26,14 @@ def _distances(values: Mapping[int, float]) -> dict[int, float]:
     return dict(sorted(((block, abs(value - middle)) for block, value in values.items()), key=lambda each: -each[1]))
 
 
+def _are_near(launches: Mapping[int, float]) -> bool:
+    """A quick way to see that none is far from another."""
+    return max(launches.values(), default=0) < math.exp(_FAR) * min(launches.values(), default=0)
+
+
 def _wild(launches: Mapping[int, float]) -> tuple[int, ...]:
     """The blocks of the launches that are few, and far beyond the others' spread."""
-    if len(values := logs(launches)) < _ONE_IN:
+    if _are_near(launches) or len(values := logs(launches)) < _ONE_IN:
         return ()
     distances = _distances(values)
     order = list(distances)
@@ -46,12 +51,17 @@ def _wild(launches: Mapping[int, float]) -> tuple[int, ...]:
 
 
 def _jumps_about(result: Result) -> bool:
-    return sum(abs(after - before) > _FAR for before, after in pairwise(result.compared_logs().values())) > 1
+    return (
+        not _are_near(result.score.launches)
+        and sum(abs(after - before) > _FAR for before, after in pairwise(result.compared_logs().values())) > 1
+    )
 
 
 def set_aside(results: Sequence[Result]) -> list[Result]:
     """Mark the wild launches. On a device where half of the configurations jump about, no jump is an accident."""
-    marked = [replace(each, set_aside=_wild(each.score.launches)) if each.competes else each for each in results]
+    marked = [
+        replace(it, set_aside=wild) if it.competes and (wild := _wild(it.score.launches)) else it for it in results
+    ]
     jumpy: defaultdict[str | None, list[bool]] = defaultdict(list)
     for result in marked:
         if result.competes and len(result.launches) >= _ONE_IN:
@@ -69,7 +79,7 @@ def _named(blocks: Collection[int], score: Score) -> str:
 
 
 def notices(result: Result) -> Iterator[Notice]:
-    if len(values := logs(result.score.launches)) < MIN_LAUNCHES:
+    if _are_near(result.score.launches) or len(values := logs(result.score.launches)) < MIN_LAUNCHES:
         return
     if result.set_aside:
         fate = f"The {result.score.metric.title} includes that. Ratios and verdicts set it aside."

@@ -15,6 +15,7 @@ from droidbench.analysis.verdicts.distributions import t_quantile, tukey_quantil
 from droidbench.analysis.verdicts.forecast import more_launches
 from droidbench.analysis.verdicts.intervals import Difference, difference, exceeds
 from droidbench.analysis.verdicts.pooled_noise import Pool, Pooled
+from droidbench.analysis.verdicts.twins import are_twins
 from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES, Plan
 
 Series = dict[int, float]
@@ -90,6 +91,8 @@ def verdicts(results: Sequence[Result], margin: float) -> dict[str, Versus]:
         pooled = pool.for_pair(best, id_, gap) if pool else Pooled(0, gap.df)
         shared = blocks[id_] & blocks[best] if interleaved else min(blocks[id_], blocks[best], key=len)
         found[id_] = _versus(gap, pooled, len(series), usable[id_].header.plan, shared, margin)
+        if found[id_].verdict == "inconclusive" and are_twins(usable[id_], usable[best]):
+            found[id_] = replace(found[id_], identical=True, more_launches=None)
     return {
         id_: replace(versus, provisional=min(len(blocks[id_]), len(blocks[best])) < FIRM_LAUNCHES)
         for id_, versus in found.items()

@@ -1,12 +1,14 @@
 """Decide which results compete, name them, and rank each group."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from droidbench.analysis import labels
+from droidbench.analysis.names import Names
 from droidbench.analysis.result import Ranking, Result
+from droidbench.analysis.series import series_of
 from droidbench.analysis.verdicts.ranking import verdicts
 from droidbench.record.base import Notice
 from droidbench.record.device import DeviceFacts
@@ -26,42 +28,9 @@ def _groups(results: Sequence[Result], compare_models: bool) -> list[list[Result
     return list(groups.values())
 
 
-def _unique(texts: Sequence[str], results: Sequence[Result]) -> list[str]:
-    counts = Counter(texts)
-    return [
-        result.id if not text else text if counts[text] == 1 else f"{text} [{result.run or result.id}]"
-        for text, result in zip(texts, results, strict=True)
-    ]
-
-
-def _distinct(texts: Sequence[str], results: Sequence[Result]) -> list[str]:
-    """Tell equal names apart by their run, and failing that by their id."""
-    named = _unique(texts, results)
-    counts = Counter(named)
-    return [text if counts[text] == 1 else f"{text} {result.id}" for text, result in zip(named, results, strict=True)]
-
-
-def _several_shapes(results: Sequence[Result]) -> bool:
-    pairs = {(each.configuration.model, labels.item_shapes(each.configuration)) for each in results}
-    return len(pairs) > len({model for model, _ in pairs})
-
-
-def _settings(result: Result, axes: Sequence[str]) -> str:
-    """A log that names no model goes by its id, which holds its file's name."""
-    nameless = result.header.plan.kind == "import" and not result.configuration.model
-    return " · ".join(filter(None, (result.case.id if nameless else "", labels.settings(result.configuration, axes))))
-
-
-def named(results: Sequence[Result], devices: Sequence[DeviceFacts]) -> list[Result]:
-    """Give each result a name that no other has."""
-    axes = labels.telling_axes([result.configuration for result in results])
-    phones, with_shape = labels.device_names(devices), _several_shapes(results)
-    places = [phones.get(result.case.device_id, "") for result in results]
-    models = [labels.model_text(result.configuration, with_shape) for result in results]
-    columns = [column for column in (places, models) if len(set(column)) > 1]
-    columns.append([_settings(result, axes) for result in results])
-    texts = [" · ".join(filter(None, parts)) or model for *parts, model in zip(*columns, models, strict=True)]
-    return [replace(result, name=name) for result, name in zip(results, _distinct(texts, results), strict=True)]
+def named(results: Sequence[Result], devices: Sequence[DeviceFacts]) -> dict[str, str]:
+    """For each result's id, a name that no other has."""
+    return Names(results, devices).within_report(_groups(results, False))
 
 
 def _drift(group: Sequence[Result]) -> Iterator[Notice]:
@@ -83,34 +52,30 @@ def _order(result: Result) -> tuple[bool, bool, float, float]:
 def ranked(
     results: Sequence[Result], devices: Sequence[DeviceFacts], margin: float, compare_models: bool
 ) -> list[Ranking]:
-    phones, with_shape, rankings = labels.device_names(devices), _several_shapes(results), []
-    for group in _groups(results, compare_models):
-        axes = labels.telling_axes([result.configuration for result in group])
-        models = [labels.model_text(result.configuration, with_shape) for result in group]
-        subjects = list(dict.fromkeys(models))
-        texts = [
-            " · ".join(filter(None, (model if len(subjects) > 1 else "", _settings(result, axes))))
-            or result.configuration.program
-            or model
-            for result, model in zip(group, models, strict=True)
-        ]
+    names, groups, rankings = Names(results, devices), _groups(results, compare_models), []
+    short, full, series = named(results, devices), names.in_files(), series_of(groups)
+    for group in groups:
         found = verdicts(group, margin)
         doubts = tuple(_drift(group)) if found else ()
         judged = [
             replace(
                 result,
                 label=label,
+                name=short[result.id],
+                full_name=full[result.id],
+                series=series.get(result.id, result.series),
                 versus=found.get(result.id),
                 warnings=result.warnings + doubts if result.id in found else result.warnings,
             )
-            for result, label in zip(group, _distinct(texts, group), strict=True)
+            for result, label in zip(group, names.labels(group), strict=True)
         ]
-        subject = " and ".join(filter(None, subjects)) if len(subjects) <= 2 else f"{len(subjects)} models"
-        subject = subject or {"timing": "Your code", "import": "Imported logs"}.get(
-            group[0].header.plan.kind, "Results"
+        ranking = Ranking(
+            title=names.title(group),
+            subject=names.subject(group),
+            shared=names.shared(group),
+            results=tuple(sorted(judged, key=_order)),
+            metric=group[0].score.metric,
+            margin=margin,
         )
-        phone = phones.get(group[0].case.device_id, group[0].case.device_id)
-        title = f"{subject} on {phone}" if phone else subject
-        in_order = tuple(sorted(judged, key=_order))
-        rankings.append(Ranking(title=title, results=in_order, metric=group[0].score.metric, margin=margin))
+        rankings.append(ranking)
     return rankings

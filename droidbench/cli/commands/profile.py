@@ -5,7 +5,7 @@ from droidbench.cli.run_flags import Command, sweep
 
 _HELP = """Time each operator of a model, in launches apart from the timed ones: 3 of each, unless --launches is given.
 
-With two configurations, it shows which layers made the difference.
+It prints the time by type and the slowest layers, and with two configurations, which layers made the difference.
 
 \b
 Example:

@@ -1,5 +1,6 @@
 """droidbench report"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,10 @@ def report(
     compare_models: Annotated[bool, typer.Option("--compare-models", help="Rank different models together.")] = False,
     margin: Margin = None,
     rank_by: RankBy = None,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The heading. Default: the run's.")] = None,
+    notes: Annotated[
+        list[str] | None, typer.Option("--note", metavar="TEXT", help="A remark to add to the run's; repeatable.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write the page, plots and tables of one run again, or of several runs together.
@@ -41,6 +46,7 @@ def report(
       droidbench report results/pixel results/redmi --out both
     """
     from droidbench.errors import UsageError
+    from droidbench.plan.settings import read_flags
     from droidbench.quantities import parse_percent
     from droidbench.report import document
     from droidbench.report.files import folder, joined
@@ -49,7 +55,10 @@ def report(
     if name and as_json and not out:
         raise UsageError("--format and --json would both print to stdout.", "Add --out FILE, or drop one of them.")
     fraction = None if margin is None else parse_percent(margin, "--margin")
+    given = read_flags({"title": title, "note": notes})
     summary = joined.summary_of(paths, margin=fraction, rank_by=rank_by, compare_models=compare_models)
+    every_note = tuple(dict.fromkeys((*summary.notes, *given.get("note", ()))))
+    summary = replace(summary, title=given.get("title", summary.title), notes=every_note)
     if name is None:
         as_recorded = margin is None and not compare_models and summary.metric.name == summary.headers[0].plan.rank_by
         place = joined.destination(paths, out, as_recorded=as_recorded)

@@ -14,6 +14,9 @@ app = new_app()
 def show(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, or `last`.")] = "last",
     rank_by: RankBy = None,
+    top: Annotated[
+        str | None, typer.Option(metavar="N", help="Of a profile, the types and layers to print, or all.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Print a run's results, and exit as the run did. No phone is needed.
@@ -22,6 +25,7 @@ def show(
     Example:
       droidbench show last --json
     """
+    from droidbench.plan.settings import read_flags
     from droidbench.results import load
 
-    finish(load(run, rank_by=rank_by), as_json)
+    finish(load(run, rank_by=rank_by), as_json, read_flags({"top": top}).get("top"))

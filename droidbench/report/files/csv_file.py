@@ -27,4 +27,4 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    path.write_text(csv_text([header, *rows]), encoding="utf-8", newline="")
+    path.write_bytes(csv_text([header, *rows]).encode())

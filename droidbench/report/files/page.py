@@ -3,7 +3,8 @@
 import base64
 import hashlib
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
@@ -13,21 +14,20 @@ from markupsafe import Markup
 
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts.gate import against_baseline
-from droidbench.report import comparison, words
+from droidbench.report import comparison, troubles, words
+from droidbench.report.colours import PALETTE
 from droidbench.report.tables import profile_tables, provenance, result_tables
-from droidbench.report.tables.table import Table
+from droidbench.report.tables.lead import lead
+from droidbench.report.tables.table import MOST_ROWS, Table
 from droidbench.report.thinning import ceiling, thinned
 from droidbench.text import printable
 
 # These keep the page to a few megabytes. The CSV files have everything.
-_MOST_ROWS, _SKETCH_POINTS = 1_000, 100
+_SKETCH_POINTS = 100
 _MOST_PROFILES, _PAGE_LAYERS = 24, 3_000
-_SECTIONS = {
-    "compare": ("latency", "ranking", "threads", "batches", "backends", "power-modes", "phones"),
-    "rounds": ("rounds", "distributions"),
-    "heat": ("sustained", "heat"),
-    "time": ("stages",),
-}
+# Where each kind of plot goes. Any other is set side by side, and a ranking's own is its table again.
+_SECTIONS = {"rounds": "rounds", "distributions": "rounds", "sustained": "heat", "heat": "heat", "stages": "time"}
+_SECTIONS |= {"layers": "profile", "flame": "profile", "latency": "", "ranking": ""}
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,17 @@ class Profile:
     pictures: list[Picture]
     overview: list[Table]
     tables: list[Table]
+    rest: list[Table]
+
+
+@dataclass(frozen=True)
+class Contest:
+    number: int
+    count: int
+    answer: str
+    rest: str
+    table: Table
+    pictures: list[Picture]
 
 
 def _inline(picture: Picture) -> Markup:
@@ -51,7 +62,7 @@ def _inline(picture: Picture) -> Markup:
     from droidbench.report.plots import style
 
     inks = {style.INK: "ink", style.MUTED: "muted", style.GRID: "line", style.SHADE: "shade", style.PAPER: "card"}
-    inks[style.PALETTE[0]] = "blue"
+    inks[PALETTE[0]] = "blue"
 
     def restyle(tag: re.Match[str]) -> str:
         text = re.sub(r'^<g id="[^"]*"', "<g", tag[0])
@@ -65,6 +76,10 @@ def _inline(picture: Picture) -> Markup:
     return Markup(re.sub(r">\s+<", "><", re.sub(r"<[^>]*>", restyle, svg)))
 
 
+def _themed(colour: str) -> str:
+    return "var(--blue)" if colour == PALETTE[0] else colour
+
+
 def _sketch(launches: Sequence[Sequence[float]]) -> str:
     """A path through a result's rounds, in a box of 240 by 30. Rounds that are off its scale touch the top."""
     times = np.concatenate(launches)
@@ -72,7 +87,7 @@ def _sketch(launches: Sequence[Sequence[float]]) -> str:
     places, kept = thinned(times, _SKETCH_POINTS)
     x = 240 * places / max(len(times) - 1, 1)
     y = np.where(kept > high, 0, 28 - 23 * (np.minimum(kept, high) - low) / max(high - low, 0.1 * high, 1e-9))
-    return "M" + " ".join(f"{across:.0f},{down:.0f}" for across, down in zip(x, y, strict=True))
+    return "M" + " ".join(map(str, np.column_stack((x, y)).round().astype(int).ravel().tolist()))
 
 
 def _profiles(summary: Summary, pictures: Sequence[Picture]) -> tuple[list[Profile], int]:
@@ -87,15 +102,29 @@ def _profiles(summary: Summary, pictures: Sequence[Picture]) -> tuple[list[Profi
     every = [
         each for ranking in summary.rankings for each in ranking.results if each.ops or nested(each) or each.id in drawn
     ]
-    shown, rows = [], 0
+    shown, rows, top = [], 0, summary.headers[0].plan.top
     for result in every[:_MOST_PROFILES]:
         if rows < _PAGE_LAYERS:
             own = [each for each in pictures if each.result_id == result.id and each.kind in ("layers", "flame")]
-            overview = [profile_tables.types(result), profile_tables.graph(result), profile_tables.levels(result)]
-            tables = [profile_tables.layers(result), *([profile_tables.stages(result)] if nested(result) else [])]
-            shown.append(Profile(result.name, own, [each for each in overview if each.rows], tables))
+            overview = [profile_tables.types(result, top), profile_tables.levels(result)]
+            tables = [profile_tables.slowest(result, top), *[profile_tables.stages(result)] * nested(result)]
+            rest = [each for each in (profile_tables.layers(result), profile_tables.graph(result)) if each.rows]
+            shown.append(Profile(result.name, own, [each for each in overview if each.rows], tables, rest))
             rows += len(result.ops) + len(result.stages)
     return shown, len(every)
+
+
+def _contests(summary: Summary, placed: dict[str, list[Picture]]) -> Iterator[Contest]:
+    """Each of several takes its own plots out of `placed`, which leaves the rest side by side."""
+    contested, most = set(map(id, result_tables.contests(summary)[:MOST_ROWS])), result_tables.share_of_rows(summary)
+    for number, ranking in enumerate(summary.rankings):
+        if id(ranking) in contested:
+            ids = {result.id for result in ranking.results if len(summary.rankings) > 1}
+            own = [picture for picture in placed["ranking"] if picture.result_id in ids]
+            placed["ranking"] = [picture for picture in placed["ranking"] if picture.result_id not in ids]
+            table = result_tables.of_ranking(ranking, most)
+            yield Contest(number, len(result_tables.ran(ranking)), *words.verdict(ranking), table, own)
+    placed["compare"][:0] = placed["ranking"]
 
 
 def _asset(name: str) -> str:
@@ -115,14 +144,14 @@ def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"inline": _inline, "sketch": _sketch}
-    environment.globals["most_rows"] = _MOST_ROWS
+    environment.filters |= {"inline": _inline, "sketch": _sketch, "themed": _themed}
+    environment.globals["most_rows"] = MOST_ROWS
     script, compared = _asset("page.js"), against_baseline(summary)
     profiles, profile_count = _profiles(summary, pictures)
-    results = [each for each in result_tables.results(summary) if len(each.headings) > 1]
-    if len(summary.results) > _MOST_ROWS:
-        results = [each.head(max(_MOST_ROWS // len(results), 1)) for each in results]
-    contests = sorted(summary.rankings, key=lambda ranking: len(ranking.results) == 1)
+    placed: defaultdict[str, list[Picture]] = defaultdict(list)
+    for picture in pictures:
+        placed[_SECTIONS.get(picture.kind, "ranking" if picture.result_id else "compare")].append(picture)
+    contests = list(_contests(summary, placed))
     return environment.get_template("page.html").render(
         style=Markup(_asset("page.css")),
         script=Markup(script),
@@ -131,12 +160,14 @@ def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
         provenance=provenance,
         comparison=comparison,
         compared=compared,
-        verdicts=[(each.title, *words.verdict(each), each.best is not None) for each in contests],
-        doubts=words.doubts(summary),
-        setbacks=words.setbacks(summary),
-        results=results,
+        lead=lead(summary, MOST_ROWS),
+        verdict=words.verdict(summary.rankings[0]) if len(summary.rankings) == 1 else None,
+        in_all=words.in_all(summary) if len(summary.rankings) > 1 else "",
+        doubts=troubles.doubts(summary),
+        setbacks=troubles.setbacks(summary),
+        contests=contests,
         spread=result_tables.spread(summary),
-        start_up=result_tables.start_up(summary),
+        cold_start=result_tables.cold_start(summary),
         proof=result_tables.proof(summary),
         loads=result_tables.loads(summary),
         flat_stages=profile_tables.flat_stages(summary),
@@ -145,5 +176,5 @@ def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
         differences=[
             profile_tables.difference(*pair) for pair in list(profile_tables.rivals(summary))[:_MOST_PROFILES]
         ],
-        pictures={name: [each for each in pictures if each.kind in kinds] for name, kinds in _SECTIONS.items()},
+        pictures=placed,
     )

@@ -51,7 +51,7 @@ def trace(summary: Summary) -> dict[str, object]:
     """A process for each result, with a track for its operators and one for its stages."""
     events: list[Event] = []
     for pid, result in enumerate((each for each in summary.results if each.ops or each.stages), 1):
-        events.append({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": result.name}})
+        events.append({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": result.full_name}})
         for track, title, slices in ((_OPERATORS, "operators", _operators), (_STAGES, "stages", _stages)):
             place = {"pid": pid, "tid": 100_000 * track + pid}  # Perfetto takes equal thread ids for one thread
             if found := [{**event, **place} for event in slices(result)]:

@@ -1,7 +1,7 @@
 """Which plots a summary has data for. Each kind is capped, so that a sweep of hundreds stays legible and quick."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, zip_longest
@@ -14,16 +14,18 @@ from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.timing import measurements
 from droidbench.record.metrics import LATENCY
+from droidbench.report import colours
 from droidbench.report.plots import bars, flame, heat, layers, rounds, scaling
 from droidbench.report.plots.style import PALETTE, styled
 from droidbench.report.tables import profile_tables
+from droidbench.report.tables.table import MOST_ROWS
 from droidbench.text import count_of
 
 _FIGURES = 4  # of a tall kind; twice as many of a short one
 _STRIPS, _ROWS = 6, 24  # in one figure
 _RACK = 4  # over twice as many phones are shown together, with this many as examples
 
-# What a figure shows, how to draw it, and the result that it belongs to, if only one.
+# What a figure shows, how to draw it, and the result that it belongs to, if only one. A ranking's is its first.
 Found = Iterator[tuple[str, Callable[[], Figure], Result | None]]
 
 
@@ -53,6 +55,11 @@ def _is_rack(summary: Summary) -> bool:
     return len(summary.devices) > 2 * _RACK
 
 
+def _is_large(summary: Summary) -> bool:
+    """So that any plot of single results or rankings is a mere example."""
+    return _is_rack(summary) or len(summary.results) > MOST_ROWS
+
+
 def _has_rounds(result: Result) -> bool:
     return any(each.rounds_ms for each in measurements(result.launches))
 
@@ -61,12 +68,12 @@ def _ranking(summary: Summary) -> Found:
     rows = _ROWS if len(summary.rankings) == 1 else _ROWS // 2
     for ranking in summary.rankings:
         if len(usable := [result for result in ranking.results if result.competes]) > 1:
-            title = ranking.title + (f", best {rows} of {len(usable)}" if len(usable) > rows else "")
+            title = ranking.heading + (f", best {rows} of {len(usable)}" if len(usable) > rows else "")
             yield title, partial(bars.ranking, usable[:rows], title), None
 
 
 def _rounds(summary: Summary) -> Found:
-    results, note = _featured(summary, _has_rounds, _RACK if _is_rack(summary) else _FIGURES * _STRIPS)
+    results, note = _featured(summary, _has_rounds, _RACK if _is_large(summary) else _FIGURES * _STRIPS)
     pages = -(-len(results) // _STRIPS)
     for page in range(pages):
         title = f"Every round{note}" + (f" ({page + 1}/{pages})" if pages > 1 else "")
@@ -75,7 +82,7 @@ def _rounds(summary: Summary) -> Found:
 
 
 def _distributions(summary: Summary) -> Found:
-    results, note = _featured(summary, _has_rounds, 2 * _RACK if _is_rack(summary) else _ROWS)
+    results, note = _featured(summary, _has_rounds, 2 * _RACK if _is_large(summary) else _ROWS)
     if results:
         title = f"Distribution of measured rounds{note}"
         yield title, partial(rounds.distributions, results, title), None
@@ -90,8 +97,8 @@ def _scaling(summary: Summary, axis: str, name: str, draw: Callable[[scaling.Ser
             if axis == "threads":
                 kept += [key for key, line in lines.items() if len(line) == 1][: min(len(PALETTE) - len(kept), 2)]
             note = f", best {len(PALETTE)} of {len(swept)}" if len(swept) > len(PALETTE) else ""
-            title = f"{name}: {ranking.title}{note}"
-            yield title, partial(draw, {key: lines[key] for key in kept}, title), None
+            title = f"{name}: {ranking.subject}{note}"
+            yield title, partial(draw, {key: lines[key] for key in kept}, title), ranking.results[0]
 
 
 def _sides(entries: Sequence[tuple[str, str | None, Result]], name: str) -> Found:
@@ -115,7 +122,7 @@ def _sides(entries: Sequence[tuple[str, str | None, Result]], name: str) -> Foun
 
 def _settings(summary: Summary, axis: str) -> Found:
     entries = [
-        (ranking.title, labels.AXES[axis](result.configuration), result)
+        (ranking.subject, labels.AXES[axis](result.configuration), result)
         for ranking in summary.rankings
         for result in ranking.results
     ]
@@ -167,17 +174,25 @@ def _is_nested(result: Result) -> bool:
     )
 
 
-def _stages(summary: Summary) -> Found:
+def _layers(summary: Summary) -> Found:
+    shown = _featured(summary, lambda r: total_ms(r.ops), 2 * _FIGURES)[0]
+    fills = colours.of_parts(map(layers.costs, shown))
+    return ((f"Layers: {result.name}", partial(layers.layers, result, fills), result) for result in shown)
+
+
+def _stages(summary: Summary, fills: Mapping[str, str]) -> Found:
     results, _ = _featured(summary, lambda r: profile_tables.is_flat(r) and any(s.mean_ms for s in r.stages), _ROWS)
     if results:
-        yield "Stages of a round", partial(bars.stages, results), None
+        yield "Stages of a round", partial(bars.stages, results, fills), None
 
 
 def plots(summary: Summary) -> list[Plot]:
+    fills = colours.of_parts(flame.costs(result.stages) for result in summary.results[:MOST_ROWS] if result.stages)
+    figures = 1 if len(summary.results) > MOST_ROWS else _FIGURES
     kinds: dict[str, Found] = {
-        "latency" if summary.metric is LATENCY else "ranking": islice(_ranking(summary), _FIGURES),
-        "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), 2 * _FIGURES),
-        "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), 2 * _FIGURES),
+        "latency" if summary.metric is LATENCY else "ranking": islice(_ranking(summary), figures),
+        "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), 2 * figures),
+        "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), 2 * figures),
         "backends": _settings(summary, "backend"),
         "power-modes": _settings(summary, "power_mode"),
         "phones": _phones(summary),
@@ -185,9 +200,9 @@ def plots(summary: Summary) -> list[Plot]:
         "distributions": _distributions(summary),
         "sustained": _each(summary, "Over time", heat.long_launch, heat.sustained),
         "heat": islice(_heat(summary), 2 * _FIGURES),
-        "layers": _each(summary, "Layers", lambda r: total_ms(r.ops), layers.layers),
-        "stages": _stages(summary),
-        "flame": _each(summary, "Stages", _is_nested, lambda r: flame.figure(r.stages, r.name)),
+        "layers": _layers(summary),
+        "stages": _stages(summary, fills),
+        "flame": _each(summary, "Stages", _is_nested, lambda r: flame.figure(r.stages, r.name, fills)),
     }
     return [
         Plot(kind if number == 1 else f"{kind}-{number}", kind, title, drawer, result)

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -14,12 +14,12 @@ from matplotlib.textpath import text_to_path
 from droidbench.analysis.stages import Span, parents, spans
 from droidbench.record.launch import Stage
 from droidbench.report import words
+from droidbench.report.colours import REST, of_parts
 from droidbench.report.plots.style import GRID, INK, MUTED, PALETTE, PAPER, WIDTH_IN, new_figure, plain, styled
 
 _MAX_LEVELS = 24  # deeper ones would make the picture taller than a screen
 _ROW_IN, _LABEL_PT = 0.3, 7.5
 _ACROSS_PT = WIDTH_IN * 0.9 * 72  # the margins take a tenth of the figure
-*_COLOURS, _REST = PALETTE
 _DARK = (PALETTE[0], PALETTE[2], PALETTE[5])  # these take white text
 
 
@@ -54,27 +54,39 @@ def _draw(axes: Axes, placed: Sequence[Span], fills: Sequence[str], total_ms: fl
     axes.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors=PAPER, linewidths=edges))
 
 
-def _legend(operations: Sequence[Stage], total_ms: float) -> tuple[dict[str, str], dict[str, str]]:
-    """A colour for each of the costliest names, and the legend's text for each colour."""
-    costs: dict[str, float] = {}
-    for stage in operations:
-        costs[stage.name] = costs.get(stage.name, 0) + (stage.mean_ms or 0)
-    calls = Counter(stage.name for stage in operations)
-    colours = dict(zip(sorted(filter(costs.get, costs), key=lambda name: -costs[name]), _COLOURS, strict=False))
-    entries = [(fill, plain(n, 24) + f" x{calls[n]}" * (calls[n] > 1), costs[n]) for n, fill in colours.items()]
-    if rest_ms := sum(cost for name, cost in costs.items() if name not in colours):
-        entries.append((_REST, "other operations", rest_ms))
-    if (outside_ms := total_ms - sum(costs.values())) > total_ms / 100:
+def _operations(stages: Sequence[Stage]) -> list[Stage]:
+    groups = set(parents(stages))
+    return [stage for index, stage in enumerate(stages) if index not in groups]
+
+
+def costs(stages: Sequence[Stage]) -> dict[str, float]:
+    """Of the stages that have none under them, by name."""
+    found: dict[str, float] = {}
+    for stage in _operations(stages):
+        found[stage.name] = found.get(stage.name, 0) + (stage.mean_ms or 0)
+    return found
+
+
+def _legend(stages: Sequence[Stage], colours: Mapping[str, str], total_ms: float) -> dict[str, str]:
+    """The text for each colour."""
+    spent, calls = costs(stages), Counter(stage.name for stage in _operations(stages))
+    named = sorted(filter(spent.get, colours), key=lambda name: -spent[name])
+    entries = [(colours[n], plain(n, 24) + f" x{calls[n]}" * (calls[n] > 1), spent[n]) for n in named]
+    if rest_ms := sum(cost for name, cost in spent.items() if name not in colours):
+        entries.append((REST, "other operations", rest_ms))
+    if (outside_ms := total_ms - sum(spent.values())) > total_ms / 100:
         entries.append((PAPER, "outside any operation", outside_ms))
-    return colours, {fill: f"{name}: {_ms(cost)}, {cost / total_ms:.0%}" for fill, name, cost in entries}
+    texts = {fill: f"{name}: {_ms(cost)}, {cost / total_ms:.0%}" for fill, name, cost in entries}
+    return texts | {GRID: "a group of stages"} if any(stage.level > 1 for stage in stages) else texts
 
 
-def figure(stages: Sequence[Stage], title: str) -> Figure:
+def figure(stages: Sequence[Stage], title: str, colours: Mapping[str, str] | None = None) -> Figure:
     """Groups are pale. The costliest operations have a colour each, and the legend sums them by name."""
     stages = [stage for stage in stages if stage.level <= _MAX_LEVELS]
     placed, groups = spans(stages), set(parents(stages))
     total_ms = max((span.start_ms + span.width_ms for span in placed), default=0)
-    colours, legend = _legend([s for i, s in enumerate(stages) if i not in groups and total_ms], total_ms)
+    colours = of_parts([costs(stages)]) if colours is None else colours
+    legend = _legend(stages, colours, total_ms) if total_ms else {}
     depth = max((stage.level for stage in stages), default=1)
     with styled():
         drawing = new_figure(0.95 + depth * _ROW_IN + 0.19 * ((len(legend) + 1) // 2))
@@ -87,7 +99,7 @@ def figure(stages: Sequence[Stage], title: str) -> Figure:
         if not total_ms:
             axes.text(0.5, 0.5, "no stage has a time", transform=axes.transAxes, ha="center", color=MUTED)
             return drawing
-        fills = [GRID if i in groups else colours.get(span.stage.name, _REST) for i, span in enumerate(placed)]
+        fills = [GRID if i in groups else colours.get(span.stage.name, REST) for i, span in enumerate(placed)]
         _draw(axes, placed, fills, total_ms)
         if legend:
             handles = [

@@ -114,7 +114,7 @@ def over_run(results: Sequence[Result], title: str) -> Figure:
             float(np.median(each.rounds_ms)) if each.rounds_ms else each.aggregate and each.aggregate.mean_ms
         )
         if time_ms and result.timing.latency_ms:
-            kind = ("throttled launch", "^", parts.ALARM) if launch.throttled else ("launch", "o", PALETTE[0])
+            kind = ("throttled launch", "^", parts.ALARM) if launch.throttled else ("launch", "o", INK)
             kind = ("discarded launch", "x", MUTED) if any(launch is other for other in result.discarded) else kind
             kinds.setdefault(kind, []).append(
                 ((started - first_s) / unit_s, 100 * (time_ms / result.timing.latency_ms - 1))
@@ -144,10 +144,11 @@ def of_rack(phones: Sequence[Sequence[Launch]], title: str) -> Figure:
     warm, capped = figure.subplots(2, sharex=True)
     keys: Keys = {}
     for launches, started in zip(phones, starts, strict=True):
-        timed = (_readings(launch, at - min(started), unit_s) for launch, at in zip(launches, started, strict=True))
+        first_s = min(started)
+        timed = (_readings(launch, at - first_s, unit_s) for launch, at in zip(launches, started, strict=True))
         readings = sorted((each for some in timed for each in some), key=lambda each: each[0])
         throttled = any(launch.throttled for launch in launches)
-        name, colour = ("a phone that throttled", parts.ALARM) if throttled else ("a phone", PALETTE[0])
+        name, colour = ("a phone that throttled", parts.ALARM) if throttled else ("a phone", MUTED)
         for axes, value in ((warm, lambda c: c.temperature_c), (capped, _top_cap)):
             keys[name] = axes.plot(*_series(readings, value), color=colour, linewidth=0.9, alpha=0.6)[0]
     low, high = warm.get_ylim()
@@ -180,8 +181,8 @@ def sustained(result: Result) -> Figure:
     times = [(part.mean() - starts_s[0]) / unit_s for part in np.array_split(starts_s, slices)]
     lows, medians, highs = np.array([np.percentile(part, (0, 50, 100)) for part in np.array_split(rounds_ms, slices)]).T
     axes, rate_hz = column[0], result.header.plan.rate_hz
-    keys["median round"] = axes.plot(times, medians, color=PALETTE[0])[0]
-    keys["all rounds"] = axes.fill_between(times, lows, highs, color=PALETTE[0], alpha=0.22, linewidth=0)
+    keys["median round"] = axes.plot(times, medians, color=INK)[0]
+    keys["all rounds"] = axes.fill_between(times, lows, highs, color=MUTED, alpha=0.22, linewidth=0)
     top = min(highs.max(), 2.5 * medians.max())
     if rate_hz and 1000 / rate_hz < 4 * top:
         keys["deadline"] = axes.axhline(1000 / rate_hz, color=INK, linestyle="--", linewidth=0.9)

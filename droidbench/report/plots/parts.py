@@ -1,17 +1,17 @@
 """Pieces that several plots share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from droidbench.analysis.result import Result
 from droidbench.analysis.verdicts.intervals import Interval
-from droidbench.record.backends import BACKENDS, CPU
-from droidbench.report import words
+from droidbench.report import colours, words
 from droidbench.report.plots.style import INK, PALETTE, PAPER, plain
 
 ROW_IN = 0.26
@@ -35,8 +35,15 @@ def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> 
     figure.legend(handles, texts, loc="outside lower center", ncols=columns, handlelength=1.3, handletextpad=0.2)
 
 
-def backend_colour(result: Result) -> str:
-    return PALETTE[backend_rank(result.configuration.backend) % len(PALETTE)]
+def series_keys(results: Iterable[Result]) -> dict[str, Artist]:
+    """The legend of whatever is drawn in `colours.of_result`."""
+    ordered = sorted(results, key=lambda result: result.series.number)
+    return {result.series.name: Patch(color=colours.of_result(result)) for result in ordered}
+
+
+def series_legend(figure: Figure, results: Iterable[Result]) -> None:
+    keys = series_keys(results)
+    legend(figure, list(keys.values()), list(keys))
 
 
 def per_item_interval(result: Result) -> Interval:
@@ -70,8 +77,3 @@ def plain_log_ticks(axis: Axis, spread: float) -> None:
     axis.set_major_locator(ticker.LogLocator(subs=steps))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: words.significant(value, 6)))
     axis.set_minor_locator(ticker.NullLocator())
-
-
-def backend_rank(name: str | None) -> int:
-    """Its place in the table of backends, which gives it the same colour in every plot."""
-    return [*BACKENDS, name].index(name or CPU.name)

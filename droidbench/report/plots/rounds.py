@@ -12,14 +12,13 @@ from matplotlib.patches import Patch
 from droidbench.analysis.result import Result
 from droidbench.analysis.timing import Floats, measurements
 from droidbench.record.launch import Measurement
-from droidbench.report import words
+from droidbench.report import colours, words
 from droidbench.report.plots import parts
-from droidbench.report.plots.style import INK, MUTED, PALETTE, SHADE, new_figure
+from droidbench.report.plots.style import INK, MUTED, SHADE, new_figure
 from droidbench.report.thinning import ceiling, thinned
 
 _POINTS = 1200  # across a strip: more than it has pixels
 _WARMUP_SHOWN = 10
-_LAUNCH_COLOURS = (PALETTE[0], PALETTE[2])
 
 
 def _measured(result: Result) -> Floats:
@@ -70,18 +69,14 @@ def _strip(axes: Axes, result: Result) -> bool:
     starts = np.cumsum([0, *map(len, series)])
     beyond = bool((every > high).any())
     top = high + pad * (2.5 if beyond else 1)
-    paths: list[list[Floats]] = [[], []]
-    for index, (start, times) in enumerate(zip(starts, series, strict=False)):
+    path: list[Floats] = []  # with a gap after each launch
+    for start, times in zip(starts, series, strict=False):
         places, kept = thinned(times, max(_POINTS * len(times) // length, 4))
-        paths[index % 2] += [np.array([start + places, kept]), np.full((2, 1), np.nan)]
-    for colour, path in zip(_LAUNCH_COLOURS, paths, strict=True):
-        if path:
-            x, y = np.hstack(path)
-            axes.plot(
-                x, np.minimum(y, top), color=colour, linewidth=1, marker="o" if length <= 120 else "", markersize=2.5
-            )
+        path += [np.array([start + places, kept]), np.full((2, 1), np.nan)]
+    x, y = np.hstack(path)
+    marker = "o" if length <= 120 else ""
+    axes.plot(x, np.minimum(y, top), color=colours.of_result(result), linewidth=1, marker=marker, markersize=2.5)
     if beyond:
-        x, y = np.hstack(paths[0] + paths[1])
         _mark_outliers(axes, x[y > high], y[y > high], top, length)
     warm = [(start - 0.5, len(_warmup_shown(each))) for start, (_, each) in zip(starts, launches, strict=False)]
     axes.broken_barh(warm, (0, 1), transform=axes.get_xaxis_transform(), facecolors=SHADE, zorder=0)
@@ -116,7 +111,7 @@ def strips(results: Sequence[Result], title: str) -> Figure:
     for axes in column[:-1]:
         if axes.get_xlabel() == column[-1].get_xlabel():
             axes.set_xlabel("")
-    keys: dict[str, Patch | Line2D] = {"latency": Line2D([], [], color=INK, linewidth=0.7, linestyle=(0, (4, 3)))}
+    keys = parts.series_keys(results) | {"latency": Line2D([], [], color=INK, linewidth=0.7, linestyle=(0, (4, 3)))}
     if warmed := [each for result in results for each in measurements(result.launches) if each.warmup_ms]:
         is_whole = all(_warmup_shown(each) == each.warmup_ms for each in warmed)
         keys["warm-up" if is_whole else "start of the warm-up"] = Patch(color=SHADE)
@@ -144,16 +139,17 @@ def _violin(axes: Axes, row: int, times: Floats, colour: str) -> None:
 
 
 def distributions(results: Sequence[Result], title: str) -> Figure:
-    figure = new_figure(0.95 + max(0.34 * len(results), 0.9))
+    figure = new_figure(1.25 + max(0.34 * len(results), 0.9))
     axes = figure.subplots()
     parts.title(figure, title)
     series = [_measured(result) for result in results]
     for row, (result, times) in enumerate(zip(results, series, strict=True)):
-        _violin(axes, row, times, parts.backend_colour(result))
+        _violin(axes, row, times, colours.of_result(result))
     low, high = min(times.min() for times in series), max(times.max() for times in series)
     if logarithmic := bool(low > 0 and high > 4 * low):
         axes.set_xscale("log")
         parts.plain_log_ticks(axes.xaxis, high / low)
     parts.name_rows(axes, [each.name if each.status == "ok" else f"{each.name} ({each.status})" for each in results])
     axes.set_xlabel(f"ms{', log scale' * logarithmic}; the tick is the median")
+    parts.series_legend(figure, results)
     return figure

@@ -1,7 +1,8 @@
 """Latency along an axis: threads, and batch."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from matplotlib import ticker
 from matplotlib.artist import Artist
@@ -11,44 +12,56 @@ from matplotlib.lines import Line2D
 
 from droidbench.analysis import labels
 from droidbench.analysis.result import Result
+from droidbench.report import colours
 from droidbench.report.plots import parts
-from droidbench.report.plots.style import MARKERS, MUTED, PALETTE, PAPER, new_figure
+from droidbench.report.plots.style import MARKERS, MUTED, PAPER, new_figure
 
 Series = Mapping[str, Sequence[Result]]
+_DASHES = ("-", ":", "-.")
 
 
 def series(results: Sequence[Result], axis: str) -> dict[str, list[Result]]:
-    """Results that differ in `axis` alone, in its order, by what they share."""
+    """Results that differ in `axis` alone, in its order, by what sets them apart from the other lines."""
     known = [result for result in results if getattr(result.configuration, axis) is not None]
-    axes = [each for each in labels.telling_axes([result.configuration for result in known]) if each != axis]
-    lines: defaultdict[Hashable, list[Result]] = defaultdict(list)
-    for result in known:
-        lines[result.run, result.configuration.model, labels.settings(result.configuration, axes)].append(result)
+    settings = labels.differences([result.configuration for result in known], never=[axis])
     runs, models = {result.run for result in known}, {result.configuration.model for result in known}
-    named = {}
-    for line in lines.values():
-        first = line[0]
-        words = (first.run if len(runs) > 1 else "", first.configuration.model if len(models) > 1 else "")
-        name = " · ".join(filter(None, (*words, labels.settings(first.configuration, axes)))) or "latency"
-        if len({getattr(result.configuration, axis) for result in line}) < len(line):
-            continue  # twins, as logs from several machines give, differ in something that we do not know
-        named[name] = sorted(line, key=lambda result: getattr(result.configuration, axis))
-    return named
+    lines: defaultdict[str, list[Result]] = defaultdict(list)
+    for result, own in zip(known, settings, strict=True):
+        words = (result.run if len(runs) > 1 else "", result.configuration.model if len(models) > 1 else "", own)
+        lines[" · ".join(filter(None, words)) or result.series.name].append(result)
+    # Twins, as logs from several machines give, differ in something that we do not know.
+    return {
+        name: sorted(line, key=lambda result: getattr(result.configuration, axis))
+        for name, line in lines.items()
+        if len({getattr(result.configuration, axis) for result in line}) == len(line)
+    }
 
 
-def _line(axes: Axes, index: int, places: Sequence[int], line: Sequence[Result], *, rate: bool = False) -> Artist:
+class Look(NamedTuple):
+    colour: str
+    marker: str
+    dashes: str
+
+
+def looks(lines: Series) -> dict[str, Look]:
+    """Each line has its series' colour. Those that share one differ in their markers and dashes."""
+    found: dict[str, Look] = {}
+    for name, line in lines.items():
+        colour = colours.of_result(line[0])
+        earlier = sum(look.colour == colour for look in found.values())
+        marker = MARKERS[(line[0].series.number + earlier) % len(MARKERS)]
+        found[name] = Look(colour, marker, _DASHES[earlier % len(_DASHES)])
+    return found
+
+
+def _line(axes: Axes, look: Look, places: Sequence[int], line: Sequence[Result], *, rate: bool = False) -> Artist:
     values = [[result.per_item_ms or 0, *parts.per_item_interval(result)] for result in line]
     if rate:
         values = [[1000 / max(ms, 1e-9) for ms in (middle, high, low)] for middle, low, high in values]
     middles, lows, highs = zip(*values, strict=True)
-    axes.vlines(
-        places,
-        lows,
-        [min(high, 2 * middle) for high, middle in zip(highs, middles, strict=True)],
-        color=PALETTE[index],
-        linewidth=1.2,
-    )
-    return axes.plot(places, middles, color=PALETTE[index], marker=MARKERS[index], markersize=4)[0]
+    tops = [min(high, 2 * middle) for high, middle in zip(highs, middles, strict=True)]
+    axes.vlines(places, lows, tops, color=look.colour, linewidth=1.2)
+    return axes.plot(places, middles, color=look.colour, marker=look.marker, linestyle=look.dashes, markersize=4)[0]
 
 
 def _finish(axes: Axes, places: set[int], xlabel: str, ylabel: str) -> None:
@@ -74,17 +87,17 @@ def threads(lines: Series, title: str) -> Figure:
     keys: dict[str, Artist] = {}
     sweeps = [line for line in lines.values() if len(line) > 1]
     slowest_ms = max(result.per_item_ms or 0 for line in lines.values() for result in line)
-    for index, (name, line) in enumerate(lines.items()):
+    for (name, line), look in zip(lines.items(), looks(lines).values(), strict=True):
         if len(line) == 1:
-            axes.axhspan(*parts.per_item_interval(line[0]), color=PALETTE[index], alpha=0.15, linewidth=0)
-            keys[name] = axes.axhline(line[0].per_item_ms or 0, color=PALETTE[index], linestyle="--", linewidth=1.1)
+            axes.axhspan(*parts.per_item_interval(line[0]), color=look.colour, alpha=0.15, linewidth=0)
+            keys[name] = axes.axhline(line[0].per_item_ms or 0, color=look.colour, linestyle="--", linewidth=1.1)
             continue
         places = [result.configuration.threads or 0 for result in line]
-        keys[name] = _line(axes, index, places, line)
+        keys[name] = _line(axes, look, places, line)
         for place, result in zip(places, line, strict=True):
             time_ms = result.per_item_ms or 1
             if _clamped(result):
-                axes.plot(place, time_ms, MARKERS[index], color=PALETTE[index], markerfacecolor=PAPER, markersize=6)
+                axes.plot(place, time_ms, look.marker, color=look.colour, markerfacecolor=PAPER, markersize=6)
             if len(sweeps) == 1 and len(line) <= 12 and result is not line[0]:
                 text = f"{(line[0].per_item_ms or 0) / time_ms:.2f}x"
                 axes.annotate(
@@ -115,8 +128,8 @@ def batches(lines: Series, title: str) -> Figure:
     for axes, label in zip(figure.subplots(1, 2), ("latency per item (ms)", "items per second"), strict=True):
         axes.set_xscale("log", base=2)
         handles = [
-            _line(axes, index, [result.items for result in line], line, rate=label.startswith("items"))
-            for index, line in enumerate(lines.values())
+            _line(axes, look, [result.items for result in line], line, rate=label.startswith("items"))
+            for line, look in zip(lines.values(), looks(lines).values(), strict=True)
         ]
         _finish(axes, sizes, "batch", label)
     parts.legend(figure, handles, list(lines))

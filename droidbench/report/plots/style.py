@@ -14,10 +14,9 @@ from matplotlib import font_manager, rcsetup
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from droidbench.report.colours import PALETTE as PALETTE
 from droidbench.text import printable
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart; their yellow and black fail on one of our grounds.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a8f98")
 MARKERS = "osD^vPX"
 # The page swaps these for its own in the dark.
 INK, MUTED, GRID, SHADE, PAPER = "#1c2330", "#5d6675", "#e3e6eb", "#eceef2", "#fffffe"

@@ -1,6 +1,9 @@
 """The tables of where the time goes: layers, types, the graph, differences and stages."""
 
+import dataclasses
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from droidbench.analysis import operators
 from droidbench.analysis.labels import shapes_text
@@ -8,9 +11,10 @@ from droidbench.analysis.operators import Change, GraphRow, TypeRow
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.stages import folded
 from droidbench.record.launch import Op, Stage
+from droidbench.record.plan import ALL_LAYERS
 from droidbench.report import words
 from droidbench.report.tables import stage_tables
-from droidbench.report.tables.table import Cell, Column, Table, figures, table
+from droidbench.report.tables.table import MOST_ROWS, Cell, Column, Table, figures, table
 from droidbench.text import count_of
 
 _MOST_CHANGES = 15
@@ -39,9 +43,9 @@ def against_latency(result: Result) -> str:
     return f"{text} The rest was spent between layers, or is noise." if sum_ms < 0.9 * latency_ms else text
 
 
-def layers(result: Result) -> Table:
+def _layer_columns(result: Result) -> list[Column[tuple[int, Op]]]:
     whole_ms = operators.total_ms(result.ops)
-    columns: list[Column[tuple[int, Op]]] = [
+    return [
         figures("#", lambda row: row[0], str),
         Column("layer", lambda row: row[1].name),
         Column("type", lambda row: row[1].type),
@@ -53,12 +57,25 @@ def layers(result: Result) -> Table:
         figures("host ms", lambda row: row[1].host_ms, _ms, spare=1),
         Column("share", lambda row: _share(operators.share(row[1].mean_ms, whole_ms)), numeric=True),
     ]
-    return table(
-        "Layers in order of execution", enumerate(result.ops, 1), columns, "Calls and times are per inference."
-    )
 
 
-def types(result: Result) -> Table:
+def layers(result: Result) -> Table:
+    note = "Calls and times are per inference."
+    return table("Layers in order of execution", enumerate(result.ops, 1), _layer_columns(result), note)
+
+
+def slowest(result: Result, top: int) -> Table:
+    rows = sorted(enumerate(result.ops, 1), key=lambda row: -(row[1].mean_ms or 0))[:top]
+    telling = {"on": len({op.backend for op in result.ops}) > 1, "calls": any(op.calls != 1 for _, op in rows)}
+    columns = [column for column in _layer_columns(result) if telling.get(column.title, True)]
+    share = operators.share(operators.total_ms([op for _, op in rows]), operators.total_ms(result.ops))
+    note = "# is the order of execution."
+    if share is not None and len(rows) < len(result.ops):
+        note = f"These {len(rows):,} of {len(result.ops):,} take {share:.0%} of the time. {note}"
+    return table("Slowest layers", rows, columns, note)
+
+
+def types(result: Result, top: int = ALL_LAYERS) -> Table:
     columns: list[Column[TypeRow]] = [
         Column("type", lambda row: row.type),
         figures("layers", lambda row: row.layers, str),
@@ -66,7 +83,13 @@ def types(result: Result) -> Table:
         figures("ms", lambda row: row.mean_ms, _ms),
         Column("share", lambda row: _share(row.share), numeric=True),
     ]
-    return table("By type", operators.by_type(result.ops), columns, against_latency(result))
+    rows = operators.by_type(result.ops)
+    if len(rest := {row.type for row in rows[top:]}) > 1:
+        others = [replace(op, type=f"{len(rest)} other types") for op in result.ops if (op.type or "unknown") in rest]
+        [row] = operators.by_type(others)
+        share = operators.share(row.mean_ms, operators.total_ms(result.ops))
+        rows = [*rows[:top], dataclasses.replace(row, share=share)]
+    return table("By type", rows, columns, against_latency(result))
 
 
 def graph(result: Result) -> Table:
@@ -80,8 +103,15 @@ def graph(result: Result) -> Table:
     return table("Against the model's graph", rows, columns)
 
 
-def of_operators(result: Result) -> list[Table]:
-    return [each for each in (layers(result), types(result), graph(result)) if each.rows]
+def of_operators(result: Result, top: int) -> list[Table]:
+    """The answer comes first."""
+    rest = (layers(result), graph(result)) if top == ALL_LAYERS else (slowest(result, top),)
+    return [each for each in (types(result, top), *rest) if each.rows]
+
+
+def leading(summary: Summary) -> list[Result]:
+    """The first profile of each ranking. The others are told as differences from it."""
+    return [first for each in summary.rankings if (first := next((it for it in each.results if it.ops), None))]
 
 
 def rivals(summary: Summary) -> Iterator[tuple[Result, Result]]:
@@ -94,7 +124,7 @@ def rivals(summary: Summary) -> Iterator[tuple[Result, Result]]:
         yield from ((group[0], other) for other in group[1:])
 
 
-def difference(base: Result, other: Result) -> Table:
+def difference(base: Result, other: Result, top: int = _MOST_CHANGES) -> Table:
     level, changes = operators.what_changed(base.ops, other.ops)
     added_ms = sum(change.added_ms for change in changes)
     changes = [change for change in changes if change.added_ms]
@@ -112,9 +142,9 @@ def difference(base: Result, other: Result) -> Table:
         Column("kernel", kernels, spare=1),
     ]
     note = f"A is {base.name}, and B is {other.name}. B's layers take {added_ms:+,.3f} ms in all."
-    if len(changes) > _MOST_CHANGES:
-        note += f" These are the {_MOST_CHANGES} largest of {len(changes)} differences."
-    return table(f"Which {level}s made the difference", changes[:_MOST_CHANGES], columns, note)
+    if len(changes) > top:
+        note += f" These are the {top} largest of {len(changes)} differences."
+    return table(f"Which {level}s made the difference", changes[:top], columns, note)
 
 
 def stages(result: Result) -> Table:
@@ -162,4 +192,6 @@ def flat_stages(summary: Summary) -> Table:
     names = dict.fromkeys(stage.name for result in results for stage in result.stages)
     hidden = any(stage.mean_ms is None for result in results for stage in result.stages)
     note = "Means, in ms." + " A stage that the runtime hides inside its run call has no time of its own." * hidden
-    return table("Stages of a round", results, [Column("configuration", lambda r: r.name), *map(column, names)], note)
+    return table(
+        "Stages of a round", results, [Column("configuration", lambda r: r.name), *map(column, names)], note, MOST_ROWS
+    )

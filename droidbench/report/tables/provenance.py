@@ -13,6 +13,10 @@ from droidbench.text import count_of, options_text
 
 
 def title(summary: Summary) -> str:
+    return summary.title or subject(summary)
+
+
+def subject(summary: Summary) -> str:
     if len(summary.rankings) == 1:
         return summary.rankings[0].title
     models = list(dict.fromkeys(filter(None, (result.configuration.model for result in summary.results))))

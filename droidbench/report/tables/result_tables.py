@@ -1,14 +1,15 @@
 """The tables of results: verdicts, spread, start-up, proof and loads."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from droidbench.analysis.loads import SLOWDOWN
-from droidbench.analysis.result import Result, Summary
+from droidbench.analysis.result import Ranking, Result, Summary
 from droidbench.analysis.verdicts.intervals import half_width
-from droidbench.record.metrics import FIRST, LATENCY, LOAD, MEMORY
-from droidbench.report import words
+from droidbench.record.metrics import FIRST, LATENCY, LOAD, MEMORY, Metric
+from droidbench.report import colours, words
 from droidbench.report.tables import shape_tables
-from droidbench.report.tables.table import Cell, Column, Table, Tone, figures, table
+from droidbench.report.tables.table import MOST_ROWS, Cell, Column, Table, Tone, figures, table
 
 _TONES: dict[str, Tone] = {
     "best": "good",
@@ -25,7 +26,7 @@ _TONES: dict[str, Tone] = {
 NAME: Column[Result] = Column("configuration", lambda r: r.name if r.status == "ok" else f"{r.name} ({r.status})")
 
 
-def _standing(result: Result) -> Cell:
+def standing(result: Result) -> Cell:
     versus = result.versus
     return Cell(
         words.standing(result),
@@ -43,54 +44,102 @@ def _interval(result: Result) -> Cell | None:
     return Cell(f"±{above:.1%}" if above < 0.1 else f"-{1 - 1 / (1 + above):.0%}/{up}", above)
 
 
-def _results(title: str, results: Sequence[Result], name: Callable[[Result], str], compete: bool) -> Table:
-    metric, batched = results[0].score.metric, any(result.score.items > 1 for result in results)
-    longest = max(((each.score.value or 0) / each.score.items for each in results if each.competes), default=0)
+INTERVAL: Column[Result] = Column("95% CI", _interval, numeric=True)
 
-    def label(result: Result) -> Cell:
-        codes = dict.fromkeys(notice.code for notice in result.warnings if result.status != "skipped")
-        return Cell(name(result), flags=tuple(codes))
 
-    def score(result: Result, items: int, with_bar: bool) -> Cell | None:
-        if result.score.value is None:
-            return None
-        value = result.score.value / items
-        if result.status != "ok":  # no key, so that it cannot sort to the top
-            return Cell(f"({words.number(value)})", tone="muted")
-        return Cell(words.number(value), value, bar=value / longest if with_bar and longest else None)
+def score_title(metric: Metric) -> str:
+    return f"{metric.title} {metric.unit}"
 
-    columns: list[Column[Result]] = [
-        Column("configuration", label),
-        Column(f"{metric.title} {metric.unit}", lambda r: score(r, 1, not batched), numeric=True, spare=int(batched)),
-        Column("95% CI", _interval, numeric=True),
-        Column(f"{metric.unit}/item", lambda r: score(r, r.score.items, True) if batched else None, numeric=True),
-        figures("items/s", lambda r: r.items_per_s if batched and r.usable else None),
-        Column("verdict", lambda r: _standing(r) if compete or r.status != "ok" else None),
+
+def flags(result: Result) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(notice.code for notice in result.warnings))
+
+
+def score_cell(result: Result, items: int = 1, longest: float = 0) -> Cell | None:
+    """With a bar, if it is told the longest."""
+    if result.score.value is None:
+        return None
+    value = result.score.value / items
+    if result.status != "ok":  # no key, so that it cannot sort to the top
+        return Cell(f"({words.number(value)})", tone="muted")
+    return Cell(words.number(value), value, bar=value / longest if longest else None, colour=colours.of_result(result))
+
+
+def _cosine(value: float) -> str:
+    """Rounded down, so that only what rounding alone explains shows as 1."""
+    return f"{math.floor(value * 1e4 + 1e-3) / 1e4:.4f}"
+
+
+def _agreement(share: float) -> str:
+    return words.percent(math.floor(share * 1e3 + 1e-9) / 1e3)
+
+
+def facts(metric: Metric) -> list[Column[Result]]:
+    """What a choice turns on, besides the metric that ranks. The leading table has these too."""
+    return [
         figures("latency ms", lambda r: r.timing.latency_ms if r.usable and metric is not LATENCY else None, spare=1),
+        figures("size MB", lambda r: r.model_mb, words.significant, spare=8),
+        figures("peak MB", lambda r: None if metric is MEMORY else r.timing.peak_rss_mb, "{:,.0f}".format, spare=5),
+        figures("cosine", lambda r: r.accuracy.cosine_mean if r.accuracy else None, _cosine),
+        figures("top-1", lambda r: r.accuracy.top1_agreement if r.accuracy else None, _agreement),
+    ]
+
+
+def details(metric: Metric) -> list[Column[Result]]:
+    return [
         figures("load ms", lambda r: None if metric is LOAD else r.timing.init_ms, spare=3),
         figures("first ms", lambda r: None if metric is FIRST else r.timing.first_ms, spare=2),
         figures("min ms", lambda r: r.timing.spread.min_ms, spare=6),
         figures("p90 ms", lambda r: r.timing.spread.p90_ms, spare=4),
         figures("max ms", lambda r: r.timing.spread.max_ms, spare=7),
-        figures("peak MB", lambda r: None if metric is MEMORY else r.timing.peak_rss_mb, "{:,.0f}".format, spare=5),
     ]
+
+
+def note(results: Sequence[Result]) -> str:
     notes = []
     if any(result.timing.estimator == "mean" for result in results):
         notes.append("Where a program gives no single rounds, latency comes from its mean.")
-    if any(result.status != "ok" and result.score.value is not None for result in results):
-        notes.append(f"A {'time' if metric.unit == 'ms' else 'value'} in brackets must not be used.")
-    return table(title, results, columns, " ".join(notes))
+    if references := list(dict.fromkeys(result.accuracy.reference for result in results if result.accuracy)):
+        notes.append(
+            f"Accuracy is against {words.listed(references)}: the mean cosine, and agreement on the top class."
+        )
+    if barred := [result for result in results if result.status != "ok" and result.score.value is not None]:
+        notes.append(f"A {'time' if barred[0].score.metric.unit == 'ms' else 'value'} in brackets must not be used.")
+    return " ".join(notes)
 
 
-def results(summary: Summary) -> list[Table]:
-    """A table for each ranking. Results that have no rival share the last."""
-    contests = [ranking for ranking in summary.rankings if len(ranking.results) > 1]
-    tables = [_results(ranking.title, ranking.results, lambda r: r.label, True) for ranking in contests]
-    alone = [ranking for ranking in summary.rankings if len(ranking.results) == 1]
-    if alone:
-        title = alone[0].title if len(alone) == 1 else "Latencies" if summary.metric is LATENCY else "Results"
-        tables.append(_results(title, [ranking.results[0] for ranking in alone], lambda r: r.name, False))
-    return tables
+def ran(ranking: Ranking) -> list[Result]:
+    """What was skipped is in no table: a report gathers it by reason."""
+    return [result for result in ranking.results if result.status != "skipped"]
+
+
+def contests(summary: Summary) -> list[Ranking]:
+    return [ranking for ranking in summary.rankings if len(ran(ranking)) > 1]
+
+
+def share_of_rows(summary: Summary) -> int:
+    """How many each ranking's table may have, in a page or in Markdown."""
+    return max(MOST_ROWS // max(len(contests(summary)), 1), 2) if len(summary.results) > MOST_ROWS else MOST_ROWS
+
+
+def of_ranking(ranking: Ranking, most: int | None = None) -> Table:
+    metric, results = ranking.metric, ran(ranking)
+    batched, per_item = any(result.score.items > 1 for result in results), ranking.per_item
+    values = [(each.score.value or 0) / (each.score.items if per_item else 1) for each in results if each.competes]
+    longest = max(values, default=0) if len(results) > 1 else 0
+    columns: list[Column[Result]] = [
+        Column("configuration", lambda r: Cell(r.label, flags=flags(r))),
+        Column(score_title(metric), lambda r: score_cell(r, 1, 0 if per_item else longest), True, spare=int(per_item)),
+        INTERVAL,
+        Column(
+            f"{metric.unit}/item", lambda r: score_cell(r, r.score.items, longest * per_item) if batched else None, True
+        ),
+        figures("items/s", lambda r: r.items_per_s if batched and r.usable else None),
+        Column("verdict", lambda r: standing(r) if len(results) > 1 or r.status != "ok" else None),
+        *facts(metric),
+        *details(metric),
+    ]
+    return table(ranking.heading, results, columns, note(results), most)
 
 
 def _ranked(summary: Summary, wanted: Callable[[Result], object]) -> list[Result]:
@@ -105,26 +154,20 @@ def spread(summary: Summary) -> Table:
 
     columns: list[Column[Result]] = [
         NAME,
-        Column("rounds", lambda r: Cell(rounds=rounds(r))),
+        Column("rounds", lambda r: Cell(rounds=rounds(r), colour=colours.of_result(r))),
         figures("launches", lambda r: len(r.launches), str),
-        figures("min", lambda r: r.timing.spread.min_ms),
         figures("median", lambda r: r.timing.spread.median_ms),
         figures("mean", lambda r: r.timing.spread.mean_ms),
-        figures("p90", lambda r: r.timing.spread.p90_ms),
         figures("p99", lambda r: r.timing.spread.p99_ms),
-        figures("max", lambda r: r.timing.spread.max_ms),
     ]
     note = "In ms, over the measured rounds of all launches. No round is dropped."
-    return table("Every configuration's rounds", _ranked(summary, lambda r: r.timing.launch_ms), columns, note)
+    return table(
+        "Every configuration's rounds", _ranked(summary, lambda r: r.timing.launch_ms), columns, note, MOST_ROWS
+    )
 
 
-def start_up(summary: Summary, *, cold_only: bool = False) -> Table:
-    def wanted(result: Result) -> bool:
-        times = result.timing
-        known = (times.cold_init_ms, times.cold_first_ms, *(() if cold_only else (times.init_ms, times.first_ms)))
-        return any(time_ms is not None for time_ms in known)
-
-    results = _ranked(summary, wanted)
+def cold_start(summary: Summary) -> Table:
+    results = _ranked(summary, lambda r: r.timing.cold_init_ms is not None or r.timing.cold_first_ms is not None)
     columns: list[Column[Result]] = [
         NAME,
         figures("cold load", lambda r: r.timing.cold_init_ms),
@@ -133,9 +176,8 @@ def start_up(summary: Summary, *, cold_only: bool = False) -> Table:
         figures("first", lambda r: r.timing.first_ms),
         figures("steady", lambda r: r.timing.latency_ms),
     ]
-    cold = any(each.timing.cold_init_ms or each.timing.cold_first_ms for each in results)
-    note = "In ms." + " Cold includes compiling for the GPU or NPU, as at an app's first start." * cold
-    return table("Load, first inference and steady state", results, columns, note)
+    note = "In ms. Cold includes compiling for the GPU or NPU, as at an app's first start."
+    return table("Load, first inference and steady state", results, columns, note, MOST_ROWS)
 
 
 def _cores(cores: Sequence[int]) -> str:
@@ -165,7 +207,7 @@ def proof(summary: Summary) -> Table:
         figures("error", lambda r: r.check.error, "{:.2g}".format),
     ]
     note = "What the program says took effect, and its whole output against the CPU's for the same input."
-    return table("What ran", _ranked(summary, lambda r: r.launches), columns, note)
+    return table("What ran", _ranked(summary, lambda r: r.launches), columns, note, MOST_ROWS)
 
 
 def sustained(summary: Summary) -> Table:

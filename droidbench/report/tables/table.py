@@ -8,6 +8,7 @@ from droidbench.report import words
 
 T = TypeVar("T")
 Tone = Literal["good", "warn", "bad", "muted"]
+MOST_ROWS = 1_000  # of results, in a page or in Markdown
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Cell:
     flags: tuple[str, ...] = ()  # warnings' codes
     indent: int = 0
     rounds: Sequence[Sequence[float]] = ()  # for the page to sketch
+    colour: str | None = None  # of its bar or sketch
+    link: str | None = None  # the id of the part of the page that has more
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,11 @@ class Table:
     def head(self, most: int) -> "Table":
         if len(self.rows) <= most:
             return self
-        note = f"These are the first {most:,} of {len(self.rows):,} rows; the CSV files have them all. {self.note}"
-        return replace(self, rows=self.rows[:most], note=note.strip())
+        return replace(self, rows=self.rows[:most], note=_cut(most, len(self.rows), self.note))
+
+
+def _cut(most: int, count: int, note: str) -> str:
+    return f"These are the first {most:,} of {count:,} rows; the CSV files have them all. {note}".strip()
 
 
 def figures(
@@ -67,8 +73,13 @@ def figures(
     return Column(title, cell, numeric=True, spare=spare)
 
 
-def table(title: str, items: Iterable[T], columns: Sequence[Column[T]], note: str = "") -> Table:
-    """A row for each item. A column that would be empty is left out."""
+def table(
+    title: str, items: Iterable[T], columns: Sequence[Column[T]], note: str = "", most: int | None = None
+) -> Table:
+    """A row for each item, up to `most`. A column that would be empty is left out."""
+    items = list(items)
+    if most is not None and len(items) > most:
+        items, note = items[:most], _cut(most, len(items), note)
     rows = [
         [cell if isinstance(cell := column.cell(item), Cell) else Cell(cell or "") for column in columns]
         for item in items

@@ -2,16 +2,19 @@
 
 import os
 import re
+import shlex
 from dataclasses import replace
 from itertools import zip_longest
 
 from rich.console import Console
 from rich.text import Text
 
-from droidbench.analysis.result import Summary
+from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts.gate import Comparison, against_baseline
-from droidbench.report import caveats, comparison, words
+from droidbench.record.plan import ALL_LAYERS
+from droidbench.report import caveats, comparison, troubles, words
 from droidbench.report.tables import profile_tables, result_tables
+from droidbench.report.tables.lead import lead
 from droidbench.report.tables.table import Cell, Table
 from droidbench.text import printable
 
@@ -89,25 +92,39 @@ def print_table(console: Console, table: Table, *, whole: bool = False) -> None:
         _say(console, _text(table.note, "dim"))
 
 
-def _profiles(console: Console, summary: Summary) -> None:
-    profiled = [result for result in summary.results if result.ops]
+def _print_of(console: Console, summary: Summary, result: Result, table: Table, whole: bool) -> None:
+    title = f"{table.title}: {result.name}" if len(summary.results) > 1 else table.title
+    print_table(console, replace(table, title=title), whole=whole)
+
+
+def _operators(console: Console, summary: Summary, top: int) -> None:
+    profiled, is_whole = [result for result in summary.results if result.ops], top == ALL_LAYERS
+    shown = profiled if is_whole else profile_tables.leading(summary)[:_MOST_PROFILES]
+    for result in shown:
+        for table in profile_tables.of_operators(result, top):
+            _print_of(console, summary, result, table, is_whole)
+    for base, other in list(profile_tables.rivals(summary))[: None if is_whole else _MOST_PROFILES]:
+        print_table(console, profile_tables.difference(base, other, top))
+    if profiled and not is_whole and (len(shown) < len(profiled) or any(len(each.ops) > top for each in shown)):
+        console.print()
+        _say(console, "The rest is in the report and ops.csv. To print it:")
+        _print_line(console, _text("  " + shlex.join(["droidbench", "show", summary.folder or "RUN", "--top", "all"])))
+
+
+def _stages(console: Console, summary: Summary) -> None:
     staged = [result for result in summary.results if result.stages and not profile_tables.is_flat(result)]
-    tables = [(each, table) for each in profiled[:_MOST_PROFILES] for table in profile_tables.of_operators(each)]
-    tables += [(each, table) for each in staged[:_MOST_PROFILES] for table in profile_tables.of_stages(each)]
-    for result, table in tables:
-        title = f"{table.title}: {result.name}" if len(summary.results) > 1 else table.title
-        print_table(console, replace(table, title=title), whole=True)
-    for base, other in list(profile_tables.rivals(summary))[:_MOST_PROFILES]:
-        print_table(console, profile_tables.difference(base, other))
-    if max(len(profiled), len(staged)) > _MOST_PROFILES:
-        _say(console, "The other configurations' operators and stages are in ops.csv and stages/.")
+    for result in staged[:_MOST_PROFILES]:
+        for table in profile_tables.of_stages(result):
+            _print_of(console, summary, result, table, True)
+    if len(staged) > _MOST_PROFILES:
+        _say(console, "The other configurations' stages are in stages/.")
     # A sweep's upload and download are a detail, which the report has.
-    if any(header.plan.kind != "run" for header in summary.headers) or len(summary.results) == 1:
+    if any(header.plan.kind not in ("run", "profile") for header in summary.headers) or len(summary.results) == 1:
         print_table(console, profile_tables.flat_stages(summary))
 
 
 def _troubles(console: Console, summary: Summary) -> None:
-    doubts, setbacks = words.doubts(summary), words.setbacks(summary)
+    doubts, setbacks = troubles.doubts(summary), troubles.setbacks(summary)
     if doubts or setbacks:
         console.print()
     for doubt in doubts:
@@ -131,22 +148,19 @@ def _troubles(console: Console, summary: Summary) -> None:
 
 def _conclude(console: Console, answer: Text, rest: str) -> None:
     """A command gets a line of its own, which is never folded, so that it can be pasted."""
-    before, lead, command = rest.rpartition(caveats.BEFORE_COMMAND)
+    before, opening, command = rest.rpartition(caveats.BEFORE_COMMAND)
     console.print()
-    _say(console, answer, f" {before + lead if lead else rest}")
-    if lead:
+    _say(console, answer, " " * bool(answer) + (before + opening if opening else rest))
+    if opening:
         _print_line(console, _text(f"  {command}"))
 
 
 def _verdicts(console: Console, summary: Summary) -> None:
-    several = len(summary.rankings) > 1
-    verdicts = [(each.title, *words.verdict(each)) for each in summary.rankings if len(each.results) > 1 or not several]
-    for title, answer, rest in verdicts:
-        if not (several and answer == words.NO_VERDICT):
-            _conclude(console, _text(f"{title}: " * several) + _text(answer, "bold"), rest)
-    if several and any(answer == words.NO_VERDICT for _, answer, _ in verdicts):
-        console.print()
-        _say(console, _text(words.NO_VERDICT, "bold"))
+    if len(summary.rankings) == 1:
+        answer, rest = words.verdict(summary.rankings[0])
+        _conclude(console, _text(answer, "bold"), rest)
+    elif rest := words.in_all(summary):
+        _conclude(console, Text(), rest)
 
 
 def print_comparison(console: Console, compared: Comparison) -> None:
@@ -160,15 +174,31 @@ def print_comparison(console: Console, compared: Comparison) -> None:
     _conclude(console, answer, comparison.qualifications(compared))
 
 
-def print_summary(console: Console, summary: Summary) -> None:
-    """The verdict comes last, where the eye is when a run ends."""
-    for table in result_tables.results(summary):
+def print_summary(console: Console, summary: Summary, top: int | None = None) -> None:
+    """The verdict comes last, where the eye is when a run ends. `top` replaces the run's own --top."""
+    if summary.title:
+        _say(console, _text(summary.title, "bold"))
+    for note in summary.notes:
+        _say(console, note)
+    _operators(console, summary, top or summary.headers[0].plan.top)
+    contests, is_one = result_tables.contests(summary), len(summary.rankings) == 1
+    for ranking in summary.rankings if is_one else contests:
+        table = result_tables.of_ranking(ranking)
         if len(table.headings) > 1:
-            print_table(console, table)
-    for table in (result_tables.start_up(summary, cold_only=True), *result_tables.loads(summary)):
+            print_table(
+                console,
+                replace(table, title=ranking.title + ranking.heading.removeprefix(ranking.subject))
+                if is_one
+                else table,
+            )
+    if not is_one and not contests:
+        print_table(console, lead(summary))
+    for table in (result_tables.cold_start(summary), *result_tables.loads(summary)):
         print_table(console, table)
-    _profiles(console, summary)
+    _stages(console, summary)
     _troubles(console, summary)
+    if contests and not is_one:
+        print_table(console, lead(summary))
     _verdicts(console, summary)
     if compared := against_baseline(summary):
         print_comparison(console, compared)

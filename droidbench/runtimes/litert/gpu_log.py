@@ -20,8 +20,8 @@ _UNSUPPORTED = re.compile(
 )
 _ERROR = re.compile(r"(?m)^E\d{4} [^\]\n]{0,120}\] ([^\r\n]{1,300})")
 _DRIVER_CURE = (
-    "OpenCL loads, so the fault lies between this LiteRT and the GPU's driver. Try --precision fp32, another "
-    "release of LiteRT with --lib, or --backend cpu."
+    "OpenCL loads, so the fault lies between this LiteRT and the GPU's driver. Try --precision fp32. Try "
+    "another release of LiteRT with --lib, or use --backend cpu."
 )
 
 

@@ -1,4 +1,4 @@
-// Sorting and filtering. Without them, the page still shows everything.
+// Sorting, filtering and opening folds. Without them, the page still shows everything.
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function sortBy(table, heading) {
@@ -35,19 +35,42 @@ for (const box of document.querySelectorAll(".scroll")) {
   overflow.observe(box);
 }
 
+const folds = [...document.querySelectorAll("details")];
+const unfold = document.getElementById("unfold");
+let before = null;
+function toggleAll() {
+  const wasOpen = before;
+  before = wasOpen ? null : folds.map((fold) => fold.open);
+  folds.forEach((fold, index) => (fold.open = wasOpen ? wasOpen[index] : true));
+  unfold.textContent = wasOpen ? "Open all" : "Fold again";
+}
+unfold.hidden = false;
+unfold.addEventListener("click", toggleAll);
+addEventListener("beforeprint", () => before || toggleAll());
+
+function reveal(hash) {
+  const target = document.getElementById(hash.slice(1));
+  if (!target) return;
+  const own = target.matches("section") ? target.firstElementChild : target;
+  for (const fold of folds) if (fold.contains(own) || (target.id === "doubts" && target.contains(fold))) fold.open = true;
+}
+for (const link of document.links) link.addEventListener("click", () => reveal(link.hash));
+reveal(location.hash);
+
 const filter = document.getElementById("filter");
 if (filter) {
   filter.hidden = false;
   filter.addEventListener("input", () => {
-    const words = filter.value.toLowerCase().split(/\s+/);
-    for (const card of document.querySelectorAll(".results")) {
-      const rows = [...card.querySelectorAll("tbody tr")];
+    const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+    for (const contest of document.querySelectorAll(".contest")) {
+      const rows = [...contest.querySelectorAll("tbody tr")];
       for (const row of rows) {
-        const texts = [card.querySelector("h3").firstChild, ...row.querySelectorAll("td:not(.n)")];
-        const text = texts.map((each) => each.textContent).join(" ").toLowerCase();
+        const texts = [...row.querySelectorAll("td:not(.n)")].map((each) => each.textContent);
+        const text = [contest.dataset.words, ...texts].join(" ").toLowerCase();
         row.hidden = !words.every((word) => text.includes(word));
       }
-      card.hidden = rows.every((row) => row.hidden);
+      contest.hidden = rows.every((row) => row.hidden);
+      contest.open = words.length > 0;
     }
   });
 }

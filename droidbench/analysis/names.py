@@ -1,0 +1,120 @@
+"""What results are called: among their rivals, within a whole report, and in the files that scripts read."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from droidbench.analysis import labels
+from droidbench.analysis.result import Result
+from droidbench.record.device import DeviceFacts
+
+Groups = Sequence[Sequence[Result]]
+
+
+def _joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def _distinct(texts: Sequence[str], results: Sequence[Result]) -> list[str]:
+    """Tell equal names apart by their run, and failing that by their id."""
+    counts = Counter(texts)
+    named = [
+        result.id if not text else text if counts[text] == 1 else f"{text} [{result.run or result.id}]"
+        for text, result in zip(texts, results, strict=True)
+    ]
+    counts = Counter(named)
+    return [text if counts[text] == 1 else f"{text} {result.id}" for text, result in zip(named, results, strict=True)]
+
+
+def _log(result: Result) -> str:
+    """A log that names no model goes by its id, which holds its file's name."""
+    return result.case.id if result.header.plan.kind == "import" and not result.configuration.model else ""
+
+
+def _varying(texts: Sequence[str]) -> Sequence[str]:
+    return texts if len(set(texts)) > 1 else [""] * len(texts)
+
+
+def _shaped(results: Sequence[Result]) -> set[str | None]:
+    """The models that have several shapes."""
+    pairs = {(each.configuration.model, labels.item_shapes(each.configuration)) for each in results}
+    return {model for model, count in Counter(model for model, _ in pairs).items() if count > 1}
+
+
+def _ran(results: Sequence[Result]) -> list[Result]:
+    return [result for result in results if result.status != "skipped"]
+
+
+class Names:
+    def __init__(self, results: Sequence[Result], devices: Sequence[DeviceFacts]) -> None:
+        self._results, self._phones, self._shaped = results, labels.device_names(devices), _shaped(results)
+        self._several_places = len({result.case.device_id for result in results}) > 1
+        # A reader would take a backend that is not named for the one in the row above.
+        self._always = ["backend"] * (len({result.configuration.backend for result in _ran(results)}) > 1)
+
+    def _place(self, result: Result) -> str:
+        return self._phones.get(result.case.device_id, result.case.device_id) or ""
+
+    def _model(self, result: Result) -> str:
+        return labels.model_text(result.configuration, result.configuration.model in self._shaped)
+
+    def _settings(self, group: Sequence[Result]) -> list[str]:
+        """What was skipped is in no table, so it is nobody's neighbour."""
+        texts: dict[str, str] = {}
+        for some in (group, ran) if len(ran := _ran(group)) < len(group) else (group,):
+            found = labels.differences([result.configuration for result in some], always=self._always)
+            texts |= {result.id: text for result, text in zip(some, found, strict=True)}
+        return [_joined(_log(result), texts[result.id]) for result in group]
+
+    def _or_usual(self, text: str, result: Result) -> str:
+        """Where nothing sets it apart."""
+        asked = result.configuration
+        return text or labels.settings(asked, labels.LOOKED_FOR) or asked.program or self._model(result)
+
+    def labels(self, group: Sequence[Result]) -> list[str]:
+        """Among rivals."""
+        models = _varying([self._model(result) for result in group])
+        texts = [_joined(*parts) for parts in zip(models, self._settings(group), strict=True)]
+        twins = not any(texts) and len({result.run for result in group}) > 1
+        return _distinct(
+            [it.run or "" if twins else self._or_usual(text, it) for text, it in zip(texts, group, strict=True)], group
+        )
+
+    def within_report(self, groups: Groups) -> dict[str, str]:
+        """By id. Each of `groups` is one model's results on one device."""
+        results = [result for group in groups for result in group]
+        places, models = (_varying(list(map(text, results))) for text in (self._place, self._model))
+        settings = [text for group in groups for text in self._settings(group)]
+        texts = [
+            self._or_usual(_joined(*parts), it) for *parts, it in zip(places, models, settings, results, strict=True)
+        ]
+        return {result.id: name for result, name in zip(results, _distinct(texts, results), strict=True)}
+
+    def in_files(self) -> dict[str, str]:
+        """By id. Scripts may match these, so they keep their form, and always say the backend and the threads."""
+        results = self._results
+        axes = labels.telling_axes([result.configuration for result in results])
+        models = [labels.model_text(result.configuration, bool(self._shaped)) for result in results]
+        places = [self._phones.get(result.case.device_id, "") for result in results]
+        texts = [
+            _joined(*parts, _log(result), labels.settings(result.configuration, axes)) or model
+            for *parts, result, model in zip(_varying(places), _varying(models), results, models, strict=True)
+        ]
+        return {result.id: name for result, name in zip(results, _distinct(texts, results), strict=True)}
+
+    def _subject(self, group: Sequence[Result], models: Sequence[str], with_place: bool) -> str:
+        models = list(dict.fromkeys(models))
+        subject = " and ".join(filter(None, models)) if len(models) <= 2 else f"{len(models)} models"
+        unnamed = {"timing": "Your code", "import": "Imported logs"}.get(group[0].header.plan.kind, "Results")
+        return " on ".join(filter(None, (subject or unnamed, self._place(group[0]) * with_place)))
+
+    def title(self, group: Sequence[Result]) -> str:
+        return self._subject(group, [labels.model_text(it.configuration, bool(self._shaped)) for it in group], True)
+
+    def subject(self, group: Sequence[Result]) -> str:
+        return self._subject(group, list(map(self._model, group)), self._several_places)
+
+    def shared(self, group: Sequence[Result]) -> str:
+        """What every reader looks for, where the labels leave it out."""
+        asked = [result.configuration for result in _ran(group)]
+        same = [axis for axis in labels.LOOKED_FOR if len(set(map(labels.AXES[axis], asked))) == 1]
+        return labels.settings(asked[0], [axis for axis in same if axis not in self._always]) if asked[1:] else ""
