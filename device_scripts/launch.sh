@@ -77,6 +77,7 @@ if [ -n "$kernel_cache" ] && is_filled "$kernel_cache"; then echo "$mark warm"; 
     echo "$mark before"
     ask_services $before
     read_files $files
+    read_swap
     [ -z "$cores" ] || wake_cores || finish refused
     guard "$deadline"
     echo "$mark start"
@@ -84,6 +85,7 @@ if [ -n "$kernel_cache" ] && is_filled "$kernel_cache"; then echo "$mark warm"; 
     echo "$mark exit $?"
     guard "$silence"
     read_files $files
+    read_swap
     ask_services $after
     finish end
 }

@@ -13,6 +13,17 @@ read_files() {
     echo "$lines"
 }
 
+# Add the pages that the device has swapped so far to the files' lines.
+read_swap() {
+    local name count
+    while read -r name count; do
+        case $name in
+        pswpin) echo "$name=$count" ;;
+        pswpout) echo "$name=$count" && break ;;
+        esac
+    done 2>/dev/null </proc/vmstat
+}
+
 # Print what Android's services say. One that hangs costs its reading alone. Arguments: PATIENCE_S NAME...
 ask_services() {
     local name limit="timeout -s KILL $1"

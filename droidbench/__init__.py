@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from droidbench.version import __version__
 
 if TYPE_CHECKING:
-    from droidbench.api import inspect, pipeline, profile, resume, run
+    from droidbench.api import inspect, llm, pipeline, profile, resume, run
     from droidbench.errors import DroidbenchError
     from droidbench.results import Run, compare, load
     from droidbench.timing import Timer
@@ -18,6 +18,7 @@ __all__ = [
     "__version__",
     "compare",
     "inspect",
+    "llm",
     "load",
     "pipeline",
     "profile",
@@ -27,7 +28,7 @@ __all__ = [
 
 # Each is imported on first use, which keeps the command's start light.
 _HOMES = {
-    **dict.fromkeys(("run", "profile", "pipeline", "resume", "inspect"), "api"),
+    **dict.fromkeys(("run", "profile", "pipeline", "llm", "resume", "inspect"), "api"),
     **dict.fromkeys(("Run", "load", "compare"), "results"),
     "Timer": "timing",
     "DroidbenchError": "errors",

@@ -40,6 +40,11 @@ def pipeline(*files: AnyPath | Iterable[AnyPath], **settings: Unpack[Settings]) 
     return start("pipeline", files, settings)
 
 
+def llm(*models: AnyPath | Iterable[AnyPath], **settings: Unpack[Settings]) -> Run:
+    """Benchmark language models, as `droidbench llm` does."""
+    return start("llm", models, settings)
+
+
 def resume(folder: AnyPath, **settings: Unpack[Settings]) -> Run:
     """Complete a run that was cut short, or raise its `launches`, as `droidbench run --resume` does."""
     given, reporter = _split(settings)

@@ -76,9 +76,10 @@ def settings(configuration: Configuration, axes: Sequence[str]) -> str:
     return ", ".join(text for axis in axes if (text := AXES[axis](configuration)))
 
 
-def model_text(configuration: Configuration, with_shape: bool) -> str:
+def model_text(configuration: Configuration, with_shape: bool, *, with_job: bool = True) -> str:
     name = configuration.model or ""
-    words = [name, job_text(configuration) or shapes_text(item_shapes(configuration)) * with_shape]
+    job = job_text(configuration)
+    words = [name, job * with_job if job else shapes_text(item_shapes(configuration)) * with_shape]
     if configuration.baseline and "baseline" not in name:
         words.append("(baseline)")
     return " ".join(filter(None, words))

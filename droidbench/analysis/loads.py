@@ -117,7 +117,9 @@ def _launch_energy(launch: Launch) -> Energy | None:
     if len(watts) < _FEWEST_SAMPLES:
         return None
     power_w = statistics.fmean(watts)
-    return Energy(power_w, power_w * (end_s - start_s) * 1000 / len(each.rounds_ms))
+    # Between requests a program may do work that it does not time.
+    spent_ms = sum(each.rounds_ms) if each.tokens and not each.deadlines else (end_s - start_s) * 1000
+    return Energy(power_w, power_w * spent_ms / len(each.rounds_ms))
 
 
 def energy(timed: Sequence[Launch]) -> Energy | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from droidbench.analysis import advice, loads
 from droidbench.analysis.averages import mean_ops, mean_stages
-from droidbench.analysis.checks import conditions, minimums, proof
+from droidbench.analysis.checks import conditions, minimums, paging, proof, tokens
 from droidbench.analysis.result import Result, Score, Status
 from droidbench.analysis.timing import measurements, timing
 from droidbench.analysis.verdicts import outliers
@@ -30,7 +30,7 @@ def _shortfall(plan: Plan, result: Result) -> Iterator[Notice]:
     wanted = MIN_LAUNCHES if plan.until_decided else plan.launches
     if plan.kind == "profile" and not result.ops:
         yield Notice("incomplete", f"The run ended with no operator times for this. {cure}")
-    elif plan.kind in ("run", "pipeline") and not plan.quick and done < wanted:
+    elif plan.kind in ("run", "pipeline", "llm") and not plan.quick and done < wanted:
         yield Notice("incomplete", f"The run ended after {done} of {wanted} launches. {cure}")
 
 
@@ -40,6 +40,9 @@ def doubts(result: Result) -> Iterator[Notice]:
     yield from proof.substitutions(asked, result.effective, result.check)
     if plan.kind not in ("import", "timing") and not result.accuracy:
         yield from proof.unchecked(asked, result.check)
+    if plan.prompt:
+        yield from tokens.doubts(measurements(result.launches))
+    yield from paging.notices(result.launches, result.timing.launch_ms)
     yield from proof.cold_rounds(result.launches, plan.kind not in ("import", "timing"))
     yield from proof.coarse_timer(result.launches, result.timing.latency_ms, plan.margin)
     if (metric := result.score.metric) is not LATENCY and not result.competes:
@@ -69,6 +72,7 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
     faults += [conditions.none_alike(header.plan)] * is_left_with_none
     accuracy = proof.first_known(launch.accuracy for launch in done)
     faults += minimums.shortfalls(header.plan, accuracy)
+    faults += minimums.token_shortfalls(header.plan, proof.output_check(launches))
     status: Status = "skipped" if case.skipped else "failed" if failure else "invalid" if faults else "ok"
     notices = [Notice("skipped", case.skipped)] if case.skipped else faults
     if retried := [each.failure.cause for each in launches if each.failure and id(each) not in kept and not failure]:

@@ -24,6 +24,7 @@ COMMANDS = {
     "run": ("run", "Benchmark models across backends, threads and power modes."),
     "profile": ("profile", "Time each operator of a model."),
     "pipeline": ("pipeline", "Time each stage of a pipeline."),
+    "llm": ("llm", "Benchmark language models: time to first token, and tokens a second."),
     "show": ("show", "Print a run's results."),
     "report": ("report", "Write the report of one run, or of several together."),
     "compare": ("compare", "Compare two runs, and gate on a regression."),

@@ -1,4 +1,4 @@
-"""The flags that `run`, `profile` and `pipeline` share: one for each setting, and a few of their own."""
+"""The flags that `run`, `profile`, `pipeline` and `llm` share: one for each setting, and a few of their own."""
 
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, cast
@@ -7,7 +7,7 @@ import typer.core
 
 from droidbench.cli.console import Json, Yes
 from droidbench.errors import UsageError
-from droidbench.plan.settings import SETTINGS, Setting, Settings, flag
+from droidbench.plan.settings import SETTINGS, Setting, Settings, flag, is_for
 from droidbench.programs.table import NAMES as PROGRAMS
 from droidbench.record.plan import Kind
 
@@ -17,7 +17,7 @@ One = str | None
 
 class Command(typer.core.TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
-        others = {name for name, setting in SETTINGS.items() if setting.only_for not in (None, self.name)}
+        others = {name for name in SETTINGS if not is_for(name, self.name)}
         return [each for each in super().get_params(ctx) if each.name not in others]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:

@@ -1,9 +1,12 @@
 """Read a device's heat, clocks, battery and screen."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from droidbench.devices import base, dumps
 from droidbench.devices.base import Device, mask, script
@@ -24,6 +27,7 @@ class Sensors:
     has_current: bool = False
     microamps: bool = False  # the gauge is known to count in these
     services: tuple[str, ...] = ()
+    page_bytes: int = 4096
     _silences: Counter[str] = field(default_factory=Counter, compare=False)  # in a row, for each service
 
     @functools.cached_property
@@ -93,6 +97,22 @@ def busy_share(before: str, after: str) -> float | None:
     if not start or not end or end[0] - start[0] < _FEWEST_TICKS:
         return None
     return round(min(1.0, max(0.0, (end[1] - start[1]) / (end[0] - start[0]))), 3)
+
+
+def _paged(text: str) -> list[int | None]:
+    """So far: the major faults of the shell's children, and the pages that the device has swapped in and out."""
+    files = dumps.pairs(dumps.sections(text).get("files", ""), "=")
+    shell = next((value for path, value in files.items() if re.fullmatch(r"/proc/\d+/stat", path)), "")
+    faults = next(iter(shell.rpartition(")")[2].split()[10:]), None)
+    return [dumps.integer(word) for word in (faults, files.get("pswpin"), files.get("pswpout"))]
+
+
+def with_paging(conditions: Conditions, before: str, after: str, page_bytes: int) -> Conditions:
+    """Add what was paged between two readings by one shell."""
+    ends = zip(_paged(before), _paged(after), strict=True)
+    faults, *pages = (None if start is None or end is None else end - start for start, end in ends)
+    swapped_in, swapped_out = (None if count is None else round(count * page_bytes / 2**20, 2) for count in pages)
+    return replace(conditions, major_faults=faults, swapped_in_mb=swapped_in, swapped_out_mb=swapped_out)
 
 
 def busy_at_rest(device: Device, seconds: float) -> float | None:

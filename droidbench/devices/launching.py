@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from droidbench.devices import base
 from droidbench.devices.base import EXIT, HEARTBEAT_S, SILENCE_S, STDERR, STDOUT, Device, Disconnected, mask, script
-from droidbench.devices.conditions import SERVICES, Sensors, busy_share
+from droidbench.devices.conditions import SERVICES, Sensors, busy_share, with_paging
 from droidbench.record.device import Conditions
 
 MAX_OUTPUT_BYTES = 256 << 20
@@ -149,6 +149,7 @@ def _finished(
     for text in (before, after):
         sensors.note_silences(text)
     ran_s = times.get("exit", ended) - times.get("start", ended)
+    last = sensors.parse(after, round(ran_s, 3), busy_share(before, after))
     return Finished(
         stdout=parts.get("start", ("", ""))[1],
         stderr=said.errors(),
@@ -161,5 +162,5 @@ def _finished(
         cache_was_warm="warm" in parts,
         before=sensors.parse(before + services, 0.0) if before else None,
         during=tuple(samples),
-        after=sensors.parse(after, round(ran_s, 3), busy_share(before, after)) if after else None,
+        after=with_paging(last, before, after, sensors.page_bytes) if after else None,
     )

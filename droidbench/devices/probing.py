@@ -35,6 +35,7 @@ def parse_probe(device_id: str, text: str) -> Probe:
     zones = {path: files.get(path.removesuffix("temp") + "type", "") for path in files if path.endswith("/temp")}
     asks_current = CURRENT not in files and dumps.integer(parts.get("current")) is not None
     sensors = Sensors(
+        page_bytes=dumps.integer(parts.get("pages")) or 4096,
         zones={path: name for path, name in zones.items() if dumps.on_the_chip(name)},
         clocks=tuple(folder for _, folder in clusters),
         has_current=CURRENT in files,

@@ -20,6 +20,7 @@ from droidbench.progress import Reporter
 from droidbench.record import store
 from droidbench.record.device import DeviceFacts
 from droidbench.record.launch import Launch
+from droidbench.record.metrics import DECODE, LATENCY, PREFILL
 from droidbench.record.plan import Configuration, Plan
 from droidbench.record.run import Artifact, Case, Header
 from droidbench.version import __version__
@@ -81,15 +82,24 @@ def import_logs(
         created=store.now(),
         command=tuple(os.fsencode(word).decode(errors="replace") for word in command),
         host=platform.platform(),
-        plan=Plan(kind="import", round_pattern=round_pattern),
+        plan=Plan(kind="import", round_pattern=round_pattern, rank_by=_shared_metric(launches)),
         devices=tuple(devices),
         cases=tuple(cases),
     )
+    if any(launch.measurement and launch.measurement.tokens for launch in launches):
+        header = header.needing_format(2)  # an older reader would rank a prefill against a decode
     folder = store.RunFolder.create(header, out, logs[0].stem if len(logs) == 1 else "import")
     for name, log in zip(names, logs, strict=True):
         folder.write_log(name, log.text)
     folder.append(*launches)
     return folder.path
+
+
+def _shared_metric(launches: Sequence[Launch]) -> str:
+    """A language model's log is about its rates, and may give no latency."""
+    every = [launch.measurement.metrics for launch in launches if launch.measurement]
+    rates = (it for it in (DECODE, PREFILL) if every and all(it.name in metrics for metrics in every))
+    return next(rates, LATENCY).name
 
 
 def _choices(

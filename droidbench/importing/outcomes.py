@@ -25,7 +25,8 @@ _MAX_COMMANDS = 100_000
 _WHOLE_LOG = "Import the whole log. If the program itself stopped there, run it again."
 _KNOWN = (
     "droidbench reads the logs of benchmark_bin, aiot_benchmark, benchmark_model, benchncnn, MNN, "
-    "onnxruntime_perf_test, caffe time and PaddleX, and a CSV column of latencies. For any other that has a line for "
+    "onnxruntime_perf_test, caffe time, PaddleX, llama.cpp, LiteRT-LM and ExecuTorch, "
+    "and a CSV column of latencies. For any other that has a line for "
     "each round, give --round-pattern, such as 'took ([0-9.]+) ms'."
 )
 # Between results, these are as likely to come from a slip at the prompt as from a benchmark.

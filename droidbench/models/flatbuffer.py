@@ -69,5 +69,8 @@ class Table:
         at = self._field(slot)
         return Table(self._file, None if at is None else self._follow(at))
 
+    def table_at(self, slot: int, index: int) -> "Table":
+        return Table(self._file, self._follow(self.places(slot)[index]))
+
     def tables(self, slot: int) -> Iterator["Table"]:
         return (Table(self._file, self._follow(at)) for at in self.places(slot))

@@ -21,7 +21,7 @@ from droidbench.record.plan import AXES, Axis, Configuration, ModelSpec, Plan
 _FEATURES = {"abi": None, "opencl_threads": "threads", "option": "options", "save_outputs": "outputs"}
 _FEATURES |= {"samples": "samples", "reference": "samples"}
 _FEATURES |= {"dim": "input_shape", "vary": "vary", "carry": "carry", "audio": "outputs"}
-_FEATURES |= {name: name for name in ("input_shape", "input", "warmup", "duration", "rate")}
+_FEATURES |= {name: name for name in ("input_shape", "input", "warmup", "duration", "rate", "prompt")}
 
 
 def check_features(plan: Plan, spec: ModelSpec, program: str, features: Collection[str]) -> None:
@@ -32,11 +32,14 @@ def check_features(plan: Plan, spec: ModelSpec, program: str, features: Collecti
         if (feature := _FEATURES.get(name, it.axis.name if it.axis else None))
         and getattr(spec if it.of_model else plan, it.field) != it.default
     }
+    if plan.kind == "llm" and plan.reference:
+        asked[flag("reference")] = "tokens"
     for given, feature in (asked | ({"`droidbench profile`": "profile"} if plan.kind == "profile" else {})).items():
         if feature not in features:
             if plan.command:
                 raise UsageError(f"--command has no place for {given}.", "Add its {placeholder}, or leave it out.")
-            raise UsageError(f"{program} has nothing for {given}.", "Leave it out, or use --program runner.")
+            cure = "Leave it out." if plan.kind == "llm" else "Leave it out, or use --program runner."
+            raise UsageError(f"{program} has nothing for {given}.", cure)
 
 
 def expand(

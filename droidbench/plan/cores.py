@@ -53,6 +53,12 @@ def little_cores(clusters: Sequence[Cluster]) -> tuple[int, ...]:
     return tuple(cpu for cluster in little for cpu in cluster.cpus)
 
 
+def count_for(facts: DeviceFacts, abi: str | None, mode: PowerMode | None) -> int:
+    """How many cores a power mode may use; 0 where that is unknown."""
+    clusters = usable_clusters(facts, abi)
+    return len(choose_cores(clusters, mode, None, 0)) or sum(len(cluster.cpus) for cluster in clusters)
+
+
 def choose_cores(
     clusters: Sequence[Cluster], mode: PowerMode | None, threads: int | None, turn: int
 ) -> tuple[int, ...]:

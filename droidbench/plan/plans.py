@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from droidbench.errors import UsageError
 from droidbench.plan import limits, values
 from droidbench.plan.plan_file import Written, read_plan_file
-from droidbench.plan.settings import SETTINGS, flag, read_flags
+from droidbench.plan.settings import SETTINGS, flag, is_for, read_flags
 from droidbench.plan.shapes import merged
-from droidbench.record.plan import MIN_LAUNCHES, Kind, ModelSpec, Plan
+from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES, Kind, ModelSpec, Plan
 
 _PROFILE_LAUNCHES, _UNTIL_DECIDED_LAUNCHES = 3, 24
 # Of each pair, a flag overrides the other in a plan file. Given in one place, they contradict each other.
@@ -22,6 +22,7 @@ _RIVALS = (
     ("target_ci", "until_decided"),
     ("program", "command"),
     ("duration", "repeats"),
+    ("prompt", "prompt_tokens"),
 )
 # What may differ when a run is resumed: none of these changes what is measured.
 _ON_RESUME: tuple[str, ...] = (
@@ -41,12 +42,14 @@ def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object],
     written, flags = read_plan_file(file) if file else Written(), read_flags(given)
     settings = _merge(written.settings, flags)
     for name in settings:
-        if (owner := SETTINGS[name].only_for) not in (None, kind):
-            raise UsageError(f"{flag(name)} is for `droidbench {owner}`.", "Leave it out.")
+        if not is_for(name, kind):
+            raise UsageError(f"{flag(name)} is for `droidbench {SETTINGS[name].only_for or 'run'}`.", "Leave it out.")
     if settings.get("quick"):
         settings = {"cooldown": 0, **settings, "launches": 1}
     if settings.get("until_decided"):
         settings.setdefault("launches", _UNTIL_DECIDED_LAUNCHES)
+    if kind == "llm":
+        settings = _for_requests(settings) | settings
     settings.setdefault("launches", 1 if "duration" in settings else _PROFILE_LAUNCHES if kind == "profile" else 8)
 
     tables = [{"path": path} for path in values.words(models, "a model's path")] or written.models
@@ -68,6 +71,12 @@ def amend_plan(plan: Plan, given: Mapping[str, object]) -> Plan:
             f"It takes {', '.join(map(flag, _ON_RESUME))}. For anything else, start a new run.",
         )
     return replace(plan, **_fields(flags))
+
+
+def _for_requests(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults for rounds that take seconds."""
+    lengths = {"new_tokens": (64,)} | ({} if "prompt" in settings else {"prompt_tokens": (128,)})
+    return lengths | ({} if "duration" in settings else {"repeats": 3, "launches": FIRM_LAUNCHES})
 
 
 def _fields(settings: Mapping[str, Any], of_model: bool = False) -> dict[str, Any]:
@@ -126,6 +135,7 @@ def _check(plan: Plan) -> None:
         raise UsageError("--timeout would end each launch before its --duration.", "Raise --timeout, or leave it out.")
     if plan.duration_s and plan.max_time_s and plan.max_time_s <= plan.duration_s:
         raise UsageError("--max-time would end the run before one --duration.", "Raise --max-time, or leave it out.")
+    limits.check(max(plan.new_tokens, default=0), limits.NEW_TOKENS, "new tokens", "For longer, use --duration.")
     rounds = plan.duration_s * (plan.rate_hz or 0) if plan.duration_s else plan.repeats
     limits.check(rounds + (plan.warmup or 0), limits.ROUNDS, "rounds in a launch", "Use more launches, each shorter.")
 

@@ -67,6 +67,8 @@ PowerModes = Annotated[int | str | Iterable[int | str] | None, Setting(values.po
 Samples = Annotated[AnyPath | Iterable[Any] | None, Setting(values.word, "FOLDER", only_for="run")]
 Pixels = Annotated[str | None, Setting(pixels.pixels, "RANGE", pixels.EXAMPLES, only_for="run")]
 Least = Annotated[float | str | None, Setting(values.fraction, "NUMBER")]
+TokenCounts = Annotated[Numbers, Setting(values.counts(limits.TOKENS), "LIST", only_for="llm")]
+Prompt = Annotated[str | None, Setting(values.word, "TEXT", only_for="llm")]
 MetricName = Annotated[str | None, Setting(values.metric, "METRIC", tuple(METRICS))]
 Precisions = Annotated[Words, Setting(values.some_of("fp32", "fp16", *QUANTISED), "LIST", ("fp32", "fp16"))]
 _ABIS = ("arm64-v8a", "armeabi-v7a", "x86_64")
@@ -84,6 +86,12 @@ class _Common(TypedDict, total=False):
     launches: Annotated[Launches, "Launches of each configuration, in all. Default: 8."]
     quick: Annotated[Switch, "One launch; no waiting, plots or verdict."]
     compare_models: Annotated[Switch, "Rank all the models together."]
+
+
+class _Requests(TypedDict, total=False):
+    prompt_tokens: Annotated[TokenCounts, "Lengths of the prompt. Default: 128."]
+    new_tokens: Annotated[TokenCounts, "Lengths of the reply. Default: 64."]
+    prompt: Annotated[Prompt, "Your own prompt, fed as typed. The reply is kept and checked."]
 
 
 class _Axes(TypedDict, total=False):
@@ -169,7 +177,9 @@ class _Report(TypedDict, total=False):
     ]
 
 
-class Settings(_Common, _Axes, _Data, _Accuracy, _Length, _Verdicts, _Phone, _Programs, _Report, total=False):
+class Settings(
+    _Common, _Requests, _Axes, _Data, _Accuracy, _Length, _Verdicts, _Phone, _Programs, _Report, total=False
+):
     """The flags of `droidbench run`, with underscores. Each takes what its flag takes, or the natural Python value."""
 
     plan: AnyPath | None  # it and the rest are no part of a Plan
@@ -178,8 +188,8 @@ class Settings(_Common, _Axes, _Data, _Accuracy, _Length, _Verdicts, _Phone, _Pr
     quiet: bool
 
 
-_GROUPS = {_Common: "Options", _Axes: "More to sweep", _Data: "Inputs and outputs", _Accuracy: "Accuracy"}
-_GROUPS |= {_Length: "How long to measure"}
+_GROUPS = {_Common: "Options", _Requests: "Each request", _Axes: "More to sweep", _Data: "Inputs and outputs"}
+_GROUPS |= {_Accuracy: "Accuracy", _Length: "How long to measure"}
 _GROUPS |= {_Verdicts: "Verdicts and gates", _Phone: "The phone", _Programs: "Another program or build"}
 _GROUPS |= {_Report: "The report"}
 
@@ -196,6 +206,16 @@ SETTINGS = {
     for group, heading in _GROUPS.items()
     for name, hint in group.__annotations__.items()
 }
+
+
+# A language model is fed no tensors.
+_OF_TENSORS = ("input_shape", "dim", "vary", "batch", "input", "signature", "carry", "audio", "save_outputs")
+_NOT_FOR = {"llm": (*_OF_TENSORS, "min_cosine", "params", "command", "round_pattern")}
+
+
+def is_for(name: str, kind: str | None) -> bool:
+    """Whether a command has this setting."""
+    return SETTINGS[name].only_for in (None, kind) and name not in _NOT_FOR.get(kind or "", ())
 
 
 def flag(name: str) -> str:

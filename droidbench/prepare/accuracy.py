@@ -19,6 +19,7 @@ from droidbench.programs.base import JobInput
 from droidbench.progress import Reporter
 from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
+from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, ModelSpec
 from droidbench.record.run import Artifact
 from droidbench.runtimes.runner import Runner
@@ -42,7 +43,7 @@ def make_trial(
     """`on_cpu` is the case's own model on the CPU, or why it has no such form."""
     samples = yardstick.samples or _timed_input(timed)
     recipe = yardstick.recipe_at(model.spec, timed.info, timed.configuration.input_shapes or ())
-    reference = _reference(yardstick, timed, builds) if yardstick.reference else on_cpu
+    reference = reference_for(*yardstick.reference, timed, builds) if yardstick.reference else on_cpu
     if isinstance(reference, str):
         raise UsageError(f"{model.info.name} cannot be its own reference. {reference}", "Or give --reference MODEL.")
     try:
@@ -102,22 +103,22 @@ def _fed(
     return dataclasses.replace(launchable, inputs=inputs, samples=place, sample_names=names), feed.notices
 
 
-def _reference(yardstick: Yardstick, timed: Launchable, builds: Builds) -> Launchable:
-    """One thread of the device's CPU, at the model's own precision."""
-    assert yardstick.reference
-    (spec, info), plan, device = yardstick.reference, builds.plan, timed.device
+def reference_for(spec: ModelSpec, info: ModelInfo, timed: Launchable, builds: Builds, threads: int = 1) -> Launchable:
+    """The device's CPU, at the model's own precision."""
+    plan, device = builds.plan, timed.device
     if (signature := timed.info.signature) and any(each.name == signature for each in info.signatures):
         info = info.with_signature(signature)
     asked = Configuration(
         model=info.name, runtime=info.runtime, program=Runner.name, abi=timed.configuration.abi, backend=CPU.name,
-        threads=1, power_mode="high", precision=info.precision or "fp32",
+        threads=threads, power_mode="high", precision=info.precision or "fp32",
+        prompt_tokens=timed.configuration.prompt_tokens, new_tokens=timed.configuration.new_tokens,
     )  # fmt: skip
     if plan.binary and info.runtime != timed.configuration.runtime:  # a runner has one engine
         reporter = builds.reporter
         builds = builds.once("reference", lambda: Builds(replace(plan, binary=None), Runner(), reporter))
     try:
         Runner().check(asked, info)
-        if not isinstance((build := builds.placed(device, asked, profile=False)).program, Runner):
+        if not isinstance((build := builds.placed(device, asked, Runner(), profile=False)).program, Runner):
             raise Unavailable("No runner can be had for it.", " ".join(each.message for each in build.notices))
         return make_launchable(Model(spec, info, {}, ()), asked, build, device, builds)
     except Failed as error:

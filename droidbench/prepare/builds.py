@@ -101,7 +101,7 @@ class Builds:
             elf = None
         return elf.abi if elf and elf.abi in device.facts.abis else device.facts.abi
 
-    def placed(self, device: Device, asked: Configuration, *, profile: bool) -> PlacedBuild:
+    def placed(self, device: Device, asked: Configuration, wanted: Program, *, profile: bool) -> PlacedBuild:
         runtime, backend = runtime_named(asked.runtime), asked.runs_on
         profile = profile and runtime.has_profile_build
 
@@ -109,7 +109,7 @@ class Builds:
             abi, libs = _built_for(device, asked), self._libs[asked.baseline]
             driver = self._driver(device, asked)
             key = ("build", abi, asked.runtime, backend, profile, tuple(libs))
-            program, build, notices = self.once(key, lambda: self._build(abi, runtime, backend, profile, libs))
+            program, build, notices = self.once(key, lambda: self._build(wanted, abi, runtime, backend, profile, libs))
             return replace(self._place(device, asked, program, build, asked.baseline, driver), notices=notices)
 
         return self.once(("placed", device, asked.abi, asked.runtime, backend, profile, asked.baseline), make)
@@ -134,11 +134,14 @@ class Builds:
         return cast(_Made, made)
 
     def _build(
-        self, abi: str, runtime: Runtime, backend: Backend, profile: bool, libs: list[Path]
+        self, program: Program, abi: str, runtime: Runtime, backend: Backend, profile: bool, libs: list[Path]
     ) -> tuple[Program, Build | None, tuple[Notice, ...]]:
-        plan, program = self.plan, self.program
-        if plan.binary or plan.command:
-            return program, self._own(Path(plan.binary), abi, runtime, backend, libs) if plan.binary else None, ()
+        plan = self.plan
+        # A --binary that is named for one program serves that one's models alone.
+        if plan.command or (plan.binary and self.program.name in (program.name, Runner.name)):
+            is_runner = isinstance(program, Runner)
+            own = self._own(Path(plan.binary), abi, runtime, backend, libs) if plan.binary and is_runner else None
+            return program, own or (Build(path=Path(plan.binary)) if plan.binary else None), ()
         if not isinstance(program, Runner):
             return program, executables.stock_build(program, abi, self.reporter, profile=profile, backend=backend), ()
         stand_in = runtime.stand_in if abi != HOST and not plan.program and not libs else None
@@ -165,7 +168,7 @@ class Builds:
         return program, build, ()
 
     def _own(self, path: Path, abi: str, runtime: Runtime, backend: Backend, libs: list[Path]) -> Build:
-        if not isinstance(self.program, Runner) or runtime.library_in(lib.name for lib in libs):
+        if runtime.library_in(lib.name for lib in libs):
             return Build(path=path)
         try:
             return Build(
@@ -233,9 +236,14 @@ class Builds:
             )
         # On this computer a program stays beside its own libraries. `env` would take a path with = for a variable.
         in_place = not device.is_phone and "=" not in str(build.path)
+        binary = Place(None, str(build.path)) if in_place else layout.single(build.path)
+        if program.finds_libraries_beside_it and not in_place:
+            together = layout.bundle({binary.name: build.path, **libraries})
+            binary = Place(together, binary.name)
+            placed = replace(placed, libraries=tuple(Place(together, name) for name in libraries))
         return replace(
             placed,
-            binary=Place(None, str(build.path)) if in_place else layout.single(build.path),
+            binary=binary,
             interpreter=build.interpreter or preflight.interpreter(build.path, device.is_phone),
             env=build.env | driver_env,
             artifacts=(artifact("binary", build.path, build.version), *placed.artifacts),

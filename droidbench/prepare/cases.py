@@ -12,8 +12,8 @@ from droidbench.errors import DroidbenchError, Failed, Unavailable, Unsupported,
 from droidbench.plan import cores, limits
 from droidbench.plan.configurations import check_features, id_words, is_excluded
 from droidbench.plan.obstacles import why_not
-from droidbench.prepare import duplicates, preflight
-from droidbench.prepare.accuracy import make_trial
+from droidbench.prepare import duplicates, layout, memory, preflight
+from droidbench.prepare.accuracy import make_trial, reference_for
 from droidbench.prepare.builds import Builds
 from droidbench.prepare.files import make_launchable
 from droidbench.prepare.launchable import Launchable, uses_kernel_cache
@@ -32,6 +32,7 @@ from droidbench.runtimes.runner import Runner
 from droidbench.runtimes.table import runtime_named
 from droidbench.text import shape_text
 from droidbench.workloads import made_up
+from droidbench.workloads.table import WORKLOADS
 
 
 @dataclass
@@ -63,7 +64,7 @@ def prepare(
     plan, cases = builds.plan, list[PreparedCase]()
     for device in devices:
         prefix = f"d{device_ids.index(device.id) + 1}-" * (len(device_ids) > 1)
-        cases += _without_repeats(list(_listed(models, device, builds, prefix)), builds.program)
+        cases += _without_repeats(list(_listed(models, device, builds, prefix)), models[0].program)
     limits.check(len(cases) * plan.launches, limits.LAUNCHES, "launches", "Sweep fewer values, or lower --launches.")
     live = [each for each in cases if not each.case.skipped]
     for each in live:
@@ -76,7 +77,7 @@ def prepare(
             each.launchables, each.case = {}, replace(each.case, skipped=str(error))
         except (Failed, Unavailable) as error:
             each.launchables, each.error, each.case = {}, error, replace(each.case, failure=as_failure(error))
-    for device in devices:
+    for device in devices if WORKLOADS[plan.kind].gives == "outputs" else ():
         _choose_peers([each for each in live if each.device is device and each.launchables], plan, models)
     return cases
 
@@ -93,14 +94,19 @@ def check_something_is_left(cases: Sequence[PreparedCase]) -> None:
 
 
 def _listed(models: Sequence[Model], device: Device, builds: Builds, prefix: str) -> Iterator[PreparedCase]:
-    plan, program, taken = builds.plan, builds.program, Counter[str]()
+    plan, workload, taken = builds.plan, WORKLOADS[builds.plan.kind], Counter[str]()
     abi = builds.abi(device)
-    warmup = program.default_warmup if plan.warmup is None else plan.warmup
-    repeats = plan.repeats if program.takes_repeats and not plan.duration_s else None
     for model in models:
+        program = model.program
+        usual_warmup = program.default_warmup and (workload.default_warmup or program.default_warmup)
+        warmup = usual_warmup if plan.warmup is None else plan.warmup
+        repeats = plan.repeats if program.takes_repeats and not plan.duration_s else None
         runtime = program.runtime or model.info.runtime
         names = {"model": model.names, "device": [device.id, device.facts.serial or ""]}
         for axes in model.configurations:
+            if workload.default_threads and not (plan.threads or plan.opencl_threads):
+                most = cores.count_for(device.facts, axes.abi or abi, axes.power_mode) or workload.default_threads
+                axes = replace(axes, threads=min(workload.default_threads, most))
             asked = replace(
                 axes, runtime=runtime, program=program.name, abi=axes.abi or abi, warmup=warmup, repeats=repeats,
                 baseline=model.baseline,
@@ -147,6 +153,8 @@ def _why_skipped(plan: Plan, program: Program, model: Model, asked: Configuratio
         return f"{facts.id} runs {', '.join(facts.abis)}, and not {asked.abi}. {cure}"
     if reason := why_not(asked, model.info, facts, asked.abi):
         return reason
+    if reason := WORKLOADS[plan.kind].why_not(asked, model.info, plan) or memory.why_not(asked, model.info, facts):
+        return reason
     is_host_runner = isinstance(program, Runner) and not plan.binary and not device.is_phone
     runtime = runtime_named(asked.runtime)
     reason = runtime.lacks_on_host.get(asked.runs_on) if is_host_runner else None
@@ -165,7 +173,7 @@ def _equip(prepared: PreparedCase, builds: Builds) -> None:
 
     def launchable(configuration: Configuration, profile: bool = False) -> Launchable:
         # A case gets the build that it would get alone, so that adding another neither breaks it nor changes its time.
-        build = builds.placed(device, asked, profile=profile)
+        build = builds.placed(device, asked, model.program, profile=profile)
         if build.program.name != configuration.program:  # a stock program stands in for the runner
             try:
                 check_features(plan, model.spec, build.program.name, build.program.features)
@@ -192,17 +200,30 @@ def _equip(prepared: PreparedCase, builds: Builds) -> None:
         raise Failed("missing_tool", message, "Use --power-mode no-bind, or --program runner, which binds itself.")
     notices = (*main.build.notices, *main.notices, *cores.doubts(device.facts, asked.abi, asked.power_mode))
     notices += (*model.notices, *made_up.doubts(model.info, asked.input_shapes or (), model.data))
+    for notice in memory.doubts(asked, model.info, device.facts):
+        notices += (notice,)
+        builds.reporter.say(f"warning: {notice.message}")
     artifacts = list(model.artifacts)
     if model.yardstick:
         trial = make_trial(model, model.yardstick, main, prepared.reference, builds)
         prepared.launchables["samples"], prepared.held_to = trial.own, trial.reference
         artifacts, notices = [*artifacts, *trial.artifacts], (*notices, *trial.notices)
+    elif model.reference:
+        spec, info = model.reference
+        artifacts += [replace(each, role="reference") for each in layout.model_artifacts(info)]
+        prepared.reference = reference_for(spec, info, main, builds, _reference_threads(plan, asked))
+        prepared.is_own_reference = False
     if main.is_converted and main.model.bundle:
         artifacts += [artifact("converted", it.source) for it in main.model.bundle.files if it.name == main.model.name]
     artifacts += [each for launch in prepared.launchables.values() for each in launch.build.artifacts]
     prepared.case = replace(
         prepared.case, configuration=main.configuration, artifacts=tuple(dict.fromkeys(artifacts)), notices=notices
     )
+
+
+def _reference_threads(plan: Plan, asked: Configuration) -> int:
+    """One thread would take minutes over a long prompt."""
+    return min(plan.threads or [asked.threads or 1]) if WORKLOADS[plan.kind].default_threads else 1
 
 
 def _add_reference(
@@ -219,14 +240,15 @@ def _add_reference(
     plain = replace(asked, backend=CPU.name, precision=info.precision or "fp32", options={})
     changes = () if asked.carry else asked.more_shapes  # a carried state depends on all the shapes before it
     plain = replace(plain, vary={}, more_shapes=()) if changes else plain
+    threads = _reference_threads(plan, asked)
     try:
-        prepared.reference = launchable(replace(plain, threads=1, power_mode="high"))
+        prepared.reference = launchable(replace(plain, threads=threads, power_mode="high"))
         fresh = prepared.reference.configuration
         prepared.later_references = [launchable(replace(fresh, input_shapes=each)) for each in changes]
     except (Failed, Unavailable) as error:
         prepared.reference = f"There is no CPU version to compare it with. {error.message}"
     # A quick run does without the launch that would tell one thread from several.
-    prepared.is_own_reference = asked == plain and (asked.threads == 1 or plan.quick)
+    prepared.is_own_reference = asked == plain and (asked.threads == threads or plan.quick)
 
 
 def _choose_peers(cases: Sequence[PreparedCase], plan: Plan, models: Sequence[Model]) -> None:

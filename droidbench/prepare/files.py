@@ -15,6 +15,7 @@ from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.record.plan import Configuration
 from droidbench.runtimes.base import Use
 from droidbench.runtimes.formats import Loadable
+from droidbench.runtimes.runner import Runner
 from droidbench.runtimes.table import runtime_named
 from droidbench.workloads.inputs import input_file
 from droidbench.workloads.table import WORKLOADS
@@ -35,7 +36,9 @@ def make_launchable(
             ("convert", *key, bool(stock_build)), lambda: runtime_named(asked.runtime).convert(info, use)
         )
 
-    loadable = WORKLOADS[builds.plan.kind].prepare(model.info, convert)
+    workload = WORKLOADS[builds.plan.kind]
+    loadable = workload.prepare(model.info, convert)
+    words = workload.arguments(asked, model.info, builds.plan) if isinstance(build.program, Runner) else ()
     files, converter = layout.bundle(loadable.files), None
     if program := loadable.converter:
         converter = build if program.name == build.program.name else builds.helper(device, asked, program)
@@ -50,6 +53,7 @@ def make_launchable(
         data=loadable.data,
         inputs=tuple(_inputs(model, asked.input_shapes or (), build.program)),
         more_inputs=tuple(tuple(_inputs(model, shapes, build.program)) for shapes in asked.more_shapes),
+        words=tuple(word if isinstance(word, str) else layout.single(word) for word in words),
         audio=model.audio,
         is_converted=loadable.is_converted,
         converter=converter,

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,6 +49,7 @@ class Launchable:
     inputs: _Inputs = ()
     more_inputs: tuple[_Inputs, ...] = ()  # for the rounds after the first, in turn
     audio: Audio | None = None
+    words: tuple[str | Place, ...] = ()  # the workload's own, for the runner
     is_converted: bool = False
     converter: PlacedBuild | None = None  # the model is raw, and this converts it on the phone first
     notices: tuple[Notice, ...] = ()  # of how the model was changed
@@ -55,12 +57,15 @@ class Launchable:
     @property
     def bundles(self) -> list[Bundle]:
         build, inputs = self.build, (place for turn in (self.inputs, *self.more_inputs) for _, place in turn)
-        places = (build.binary, *build.libraries, self.model, self.params, *inputs, self.samples)
-        return list(dict.fromkeys(place.bundle for place in places if place and place.bundle))
+        places = (build.binary, *build.libraries, self.model, self.params, *inputs, self.samples, *self.words)
+        return list(dict.fromkeys(place.bundle for place in places if isinstance(place, Place) and place.bundle))
 
     @property
     def gives_outputs(self) -> bool:
-        return "outputs" in self.build.program.features
+        return WORKLOADS[self.plan.kind].gives in self.build.program.features
+
+    def words_to_follow(self, tokens: Sequence[int]) -> Sequence[str]:
+        return WORKLOADS[self.plan.kind].arguments_to_follow(self.info, tokens)
 
     def job(self, purpose: Purpose = "timed", block: int = 0) -> Job:
         device, plan, asked, build = self.device, self.plan, self.configuration, self.build
@@ -80,6 +85,7 @@ class Launchable:
             binary=build.binary.on(device) if build.binary else "",
             model=self.model.on(device),
             model_flag=WORKLOADS[plan.kind].runner_flag,
+            words=tuple(word if isinstance(word, str) else word.on(device) for word in self.words),
             params=self.params.on(device) if self.params else None,
             scratch=device.scratch,
             libraries=tuple(place.on(device) for place in build.libraries),
@@ -122,13 +128,15 @@ class Launchable:
             return self.plan.timeout_s
         model_mb = sum(file.size for file in self.model.bundle.files) / 1e6 if self.model.bundle else 0
         elements = max(sum(math.prod(tensor.shape) for tensor in turn) for turn in (job.inputs, *job.more_inputs))
-        round_s = (_ROUND_S + model_mb * _ROUND_S_PER_MB) * max(1, elements / 150_528) + 1 / (job.rate_hz or math.inf)
+        steps = (job.configuration.prompt_tokens or 0) / 8 + (job.configuration.new_tokens or 0)
+        work = max(1, elements / 150_528, steps / 40)
+        round_s = (_ROUND_S + model_mb * _ROUND_S_PER_MB) * work + 1 / (job.rate_hz or math.inf)
         start_s = _COMPILING_START_S if job.configuration.runs_on.caches_kernels else _START_S
         return min(limits.SECONDS, start_s + (job.warmup + job.repeats) * round_s + (job.duration_s or 0))
 
     def read(self, output: Output, job: Job) -> Measurement | Failure:
         try:
-            measurement = self.build.program.read(output, job)
+            measurement = WORKLOADS[self.plan.kind].interpret(self.build.program.read(output, job), job)
         except Failed as error:  # a log alone does not show what was being tried
             cure = WORKLOADS[self.plan.kind].cures.get(error.cause)
             return Failure(

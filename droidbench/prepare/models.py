@@ -41,6 +41,8 @@ class Model:
     audio: streams.Audio | None = None
     notices: tuple[Notice, ...] = ()
     signatures: dict[str | None, "Model"] = dataclasses.field(default_factory=dict)  # itself, as each chosen one has it
+    reference: tuple[ModelSpec, ModelInfo] | None = None  # of --reference
+    program: Program = dataclasses.field(default_factory=Runner)
 
     @functools.cached_property
     def artifacts(self) -> tuple[Artifact, ...]:
@@ -58,10 +60,17 @@ class Model:
         ]
 
 
+def program_for(plan: Plan, chosen: Program, info: ModelInfo) -> Program:
+    """Unless the plan names one, each runtime's models go to its own program, and the rest to the runner."""
+    own = runtime_named(info.runtime).own_program
+    is_usual = isinstance(chosen, Runner) or runtime_named(chosen.runtime).own_program
+    return (own or Runner()) if is_usual and not plan.program else chosen
+
+
 def _read(plan: Plan, spec: ModelSpec, program: Program, reporter: Reporter) -> tuple[ModelSpec, ModelInfo]:
     WORKLOADS[plan.kind].check(spec, bool(plan.batches))
     info = WORKLOADS[plan.kind].read(spec, program, reporter)
-    if not program.takes(info.format):
+    if not program_for(plan, program, info).takes(info.format):
         nouns = {name: format.noun for name, format in formats().items()}
         takes = " or ".join(noun for name, noun in nouns.items() if program.takes(name)) or "its own models"
         message = f"{info.name} is {nouns.get(info.format, f'a {info.format}')}, and {program.name} runs {takes}."
@@ -105,14 +114,18 @@ def _swept_for(info: ModelInfo, infos: list[ModelInfo], plan: Plan, program: Pro
     )
 
 
-def _yardstick(plan: Plan, timed: list[ModelInfo], program: Program, reporter: Reporter) -> Yardstick:
-    check_features(plan, plan.models[0], program.name, program.features)
+def _reference(
+    plan: Plan, timed: list[ModelInfo], program: Program, reporter: Reporter
+) -> tuple[ModelSpec, ModelInfo] | None:
+    if plan.measures_accuracy:
+        check_features(plan, plan.models[0], program.name, program.features)
     if not plan.reference:
-        return read_yardstick(plan, timed, None, reporter)
+        return None
     spec, info = _read(plan, ModelSpec(path=plan.reference), program, reporter)
+    own = program_for(plan, program, info)
+    check_features(plan, plan.models[0], own.name, own.features)
     names = {each.path: name for each, name in zip(timed, _unique_names(timed), strict=True)}
-    name = names.get(info.path) or _unique_names([*timed, info])[-1]
-    return read_yardstick(plan, timed, (spec, replace(info, name=name)), reporter)
+    return spec, replace(info, name=names.get(info.path) or _unique_names([*timed, info])[-1])
 
 
 def _signatures(info: ModelInfo, infos: list[ModelInfo], plan: Plan, program: Program) -> list[ModelInfo]:
@@ -130,9 +143,14 @@ def _model(plan: Plan, spec: ModelSpec, info: ModelInfo, program: Program, share
         if tensor.name in carry.values() and position not in data:  # a state begins empty
             data[position] = given.zero(tensor)
     shapes = inputs.shapes_of(data, info)
-    sweep = functools.partial(expand, spec=spec, info=info, data=shapes, features=program.features)
-    configurations = tuple(replace(each, carry=carry) for each in program.configurations(plan, info, sweep))
-    if "input" in program.features:
+    features = program.features - WORKLOADS[plan.kind].lacks
+    sweep = functools.partial(expand, spec=spec, info=info, data=shapes, features=features)
+    try:
+        configurations = tuple(replace(each, carry=carry) for each in program.configurations(plan, info, sweep))
+    except UsageError as error:
+        instead = "For a language model's tokens a second, use `droidbench llm`.\n" * bool(info.language)
+        raise UsageError(error.message, instead * (plan.kind != "llm") + error.hint) from None
+    if "input" in features:
         inputs.check_sizes(info, (it or () for each in configurations for it in (each.input_shapes, *each.more_shapes)))
     notices = []
     if len(info.signatures) > 1 and not plan.signatures:
@@ -152,6 +170,7 @@ def _model(plan: Plan, spec: ModelSpec, info: ModelInfo, program: Program, share
         yardstick=yardstick,
         audio=streams.audio_of(spec.audio, info),
         notices=tuple(notices),
+        program=program,
     )
 
 
@@ -176,13 +195,16 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
         )
         read.append((old_spec, replace(old, name=f"{old.name} (baseline)") if old.name == read[0][1].name else old))
     models, infos = [], [info for _, info in read]
-    shared = _yardstick(plan, infos, program, reporter) if plan.measures_accuracy else None
+    reference = _reference(plan, infos, program, reporter)
+    shared = read_yardstick(plan, infos, reference, reporter) if plan.measures_accuracy else None
     for index, ((spec, info), name) in enumerate(zip(read, _unique_names(infos), strict=True)):
         info = replace(info, name=name)
-        check_features(plan, spec, program.name, program.features)
-        own, is_old = _swept_for(info, infos, plan, program), index == len(plan.models)
+        runs_it = program_for(plan, program, info)
+        check_features(plan, spec, runs_it.name, runs_it.features)
+        own, is_old = _swept_for(info, infos, plan, runs_it), index == len(plan.models)
         ways = {
-            each.signature: _model(own, spec, each, program, shared) for each in _signatures(info, infos, plan, program)
+            each.signature: dataclasses.replace(_model(own, spec, each, runs_it, shared), reference=reference)
+            for each in _signatures(info, infos, plan, runs_it)
         }
         first, every = next(iter(ways.values())), tuple(each for way in ways.values() for each in way.configurations)
         models.append(dataclasses.replace(first, configurations=every, baseline=is_old, signatures=ways))

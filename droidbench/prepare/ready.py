@@ -52,8 +52,8 @@ def read_plan(plan: Plan, reporter: Reporter) -> tuple[Plan, Program, list[Model
     for name in (name for exclusion in plan.exclusions for name in exclusion.get("model", ())):
         if name not in known:
             reporter.say(f"warning: an exclusion names the model {name}, and the run has only {', '.join(names)}.")
-    if (yardstick := models[0].yardstick) and yardstick.reference:
-        plan = replace(plan, reference=yardstick.reference[0].path)
+    if reference := models[0].reference:
+        plan = replace(plan, reference=reference[0].path)
     specs = tuple(model.spec for model in models[: len(plan.models)])
     return replace(plan, models=specs, baseline=plan.baseline and models[-1].spec.path), program, models
 

@@ -35,6 +35,7 @@ class Job:
     binary: str
     model: str  # the file to load, alone in its folder but for its weights; a folder, if the model is one
     model_flag: str = "--model"  # the runner's, which chooses its workload
+    words: tuple[str, ...] = ()  # the runner's further arguments for that workload
     params: str | None = None  # a raw Paddle model's weights file
     scratch: str
     libraries: tuple[str, ...] = ()  # each is on LD_LIBRARY_PATH already
@@ -85,10 +86,12 @@ class Program(ABC):
     for_other_backends = "Leave it out of --backend."
     how_to_build: str | None = None  # for one that has no download
     # What it can be asked for; anything else is refused. Of: backend, threads, power_mode, precision, batch,
-    # input_shape, input, warmup, options, duration, rate, profile, outputs, samples.
+    # input_shape, input, warmup, options, duration, rate, profile, outputs, samples, prompt, prompt_tokens,
+    # new_tokens, tokens.
     features: frozenset[str]
     binds_cores: bool = True  # False: the session applies the power mode, with taskset
     cuts_threads: bool = False  # down to the power mode's cores; otherwise the threads share them
+    finds_libraries_beside_it: bool = False  # and not on LD_LIBRARY_PATH, so they are pushed into one folder
     takes_repeats: bool = True  # False: it decides for itself how many rounds to run
     default_warmup: int | None = 10  # None: fixed by the program, and not known
 

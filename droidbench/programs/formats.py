@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from droidbench.errors import UsageError
 from droidbench.programs import runner_lines
 from droidbench.programs.log import Finding, Log, check_count
 from droidbench.programs.logs import (
@@ -19,6 +20,7 @@ from droidbench.programs.logs import (
     rounds,
     stage_lines,
 )
+from droidbench.programs.logs.llm import turns
 from droidbench.programs.stock import benchmark_bin, benchmark_model, benchncnn, mnn, onnxruntime_perf_test
 from droidbench.record.base import LITERT, PADDLE_LITE, Notice
 from droidbench.record.launch import Effective, Measurement
@@ -55,11 +57,15 @@ def read(
         return [reader(log) for reader, words in readers if any(word in lower for word in words)]
 
     if column is not None:
+        if "n_prompt" in lower and "build_commit" in lower:
+            raise UsageError("A column of llama-bench's would pool prefill with decode.", "Leave out --column.")
         return latency_column.read(log, column)
     times = pattern.read(log) if pattern else [finding for found in each_of(_TIMES) for finding in found]
     if pattern and not times:
         return []
     own = runner_lines.read(log)
+    if not pattern and not own and any(word in lower for word in turns.WORDS):
+        times += turns.read(log, is_alone=not times)
     stages = [each for each in own if each.measurement and not each.measurement.rounds_ms]
     findings = _in_order([*times, *(each for each in own if not each.measurement or each.measurement.rounds_ms)])
     for parts in (stages, *each_of(_PARTS)):

@@ -16,6 +16,7 @@ from droidbench.programs.failures import diagnose, failed, hint, printed
 from droidbench.programs.log import Finding, Log, check_count
 from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
+from droidbench.record.language import Tokens
 from droidbench.record.launch import Effective, Measurement, Op, OutputTensor, Stage
 from droidbench.record.plan import Configuration
 
@@ -199,6 +200,9 @@ def measurement(process: Process) -> Measurement:
         warmup=end.warmup,
         repeats=end.repeats,
         peak_rss_mb=end.peak_rss_mb,
+        major_faults=end.major_faults,
+        swap_mb=end.swap_mb,
+        tokens=_tokens(process.first(protocol.TokensLine)),
         metrics={name: tuple(values) for name, values in metrics.items()},
         runtime_version=init.runtime_version if init else None,
         effective=Effective(
@@ -228,6 +232,13 @@ def _outputs_by_set(process: Process) -> dict[int, tuple[OutputTensor, ...]]:
         fields = msgspec.structs.asdict(line)
         found.setdefault(fields.pop("input_set") or 0, []).append(OutputTensor(**fields))
     return {position: tuple(outputs) for position, outputs in found.items()}
+
+
+def _tokens(line: protocol.TokensLine | None) -> Tokens | None:
+    if not line:
+        return None
+    step_ms = tuple(ns / 1e6 for ns in line.step_ns or ())
+    return Tokens(prompt=line.prompt, generated=line.generated, ids=line.ids, text=line.text, step_ms=step_ms)
 
 
 def _op(line: protocol.OpLine) -> Op:

@@ -40,6 +40,14 @@ class MetricLine(Struct):
     values: list[_Amount]
 
 
+class TokensLine(Struct):
+    prompt: _Count | None = None
+    generated: _Count | None = None
+    ids: tuple[_Count, ...] | None = None
+    text: str | None = None
+    step_ns: tuple[_Amount, ...] | None = None
+
+
 class Effect(Struct):
     backend: str | None = None
     precision: str | None = None
@@ -100,6 +108,8 @@ class End(Struct):
     repeats: _Count | None = None
     input_sets: Annotated[int, Meta(ge=1, le=1024)] | None = None
     peak_rss_mb: _Amount | None = None
+    major_faults: _Count | None = None
+    swap_mb: _Amount | None = None
     deadlines: _Count | None = None
     missed_deadlines: _Count | None = None
 
@@ -116,6 +126,7 @@ TYPES: dict[str, type[Struct]] = {
     "warmup": Warmup,
     "rounds": Rounds,
     "metric": MetricLine,
+    "tokens": TokensLine,
     "effective": Effect,
     "stage": StageLine,
     "output": OutputLine,

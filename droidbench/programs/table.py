@@ -13,6 +13,7 @@ _CLASSES = {
     "benchncnn": "BenchNcnn",
     "mnn": "Mnn",
     "onnxruntime_perf_test": "OnnxRuntimePerfTest",
+    "llama-bench": "LlamaBench",
 }
 NAMES = ("runner", *_CLASSES)
 
@@ -23,5 +24,6 @@ def stock_program(name: str) -> Program:
         raise UsageError(
             f"There is no program {name!r}.", f"{near}Choose from {', '.join(NAMES)}, or run any other with --command."
         )
-    made: Program = getattr(importlib.import_module(f"droidbench.programs.stock.{name}"), _CLASSES[name])()
+    module = importlib.import_module(f"droidbench.programs.stock.{name.replace('-', '_')}")
+    made: Program = getattr(module, _CLASSES[name])()
     return made

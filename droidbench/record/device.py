@@ -72,4 +72,7 @@ class Conditions(Frozen, frozen=True, kw_only=True):
     battery: Battery = Battery()
     screen_on: bool | None = None
     cpu_busy: float | None = None  # in a launch's `after`: the share of all cores that others used during it
+    major_faults: int | None = None  # likewise: of its processes
+    swapped_in_mb: float | None = None  # likewise: by the whole device
+    swapped_out_mb: float | None = None
     unanswered: tuple[str, ...] = ()  # Android's services that hung when asked

@@ -5,6 +5,7 @@ from typing import Literal
 from droidbench.record.accuracy import Accuracy
 from droidbench.record.base import Failure, Frozen, Notice, Shape
 from droidbench.record.device import Conditions
+from droidbench.record.language import Tokens
 
 
 class Effective(Frozen, frozen=True, kw_only=True):
@@ -75,6 +76,8 @@ class Measurement(Frozen, frozen=True, kw_only=True):
     warmup: int | None = None  # the counts that the program says it ran
     repeats: int | None = None
     peak_rss_mb: float | None = None
+    major_faults: int | None = None  # in the measured rounds
+    swap_mb: float | None = None  # of the process, at its end
     metrics: dict[str, tuple[float, ...]] = {}  # further ones, by name: a value for each round, or just one
     runtime_version: str | None = None
     effective: Effective = Effective()
@@ -83,6 +86,7 @@ class Measurement(Frozen, frozen=True, kw_only=True):
     outputs_by_set: tuple[tuple[OutputTensor, ...], ...] = ()  # then each set's, taken after a change of shape
     samples: int | None = None  # how many an untimed launch ran
     samples_file: str | None = None  # their outputs, by name in the launch's scratch folder
+    tokens: Tokens | None = None
     ops: tuple[Op, ...] = ()
     stages: tuple[Stage, ...] = ()
     profiled: bool = False  # a profiler ran inside the timed rounds
@@ -96,6 +100,7 @@ class OutputCheck(Frozen, frozen=True, kw_only=True):
     verdict: Literal["match", "doubtful", "wrong", "unchecked"]
     message: str
     error: float | None = None  # the largest relative error among the tensors
+    token_agreement: float | None = None  # for a language model: the share of the reference's tokens that it chose
     notices: tuple[Notice, ...] = ()  # from setting them against the old library's, or other models'
 
 

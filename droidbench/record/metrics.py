@@ -54,7 +54,19 @@ MEMORY = Metric(
     read=lambda each: each.peak_rss_mb,
 )
 REAL_TIME = Metric(name="real_time_factor", title="real-time factor", unit="s/s", worse="slower", better="faster")
-METRICS = {metric.name: metric for metric in (LATENCY, LOAD, FIRST, MEMORY, REAL_TIME)}
+FIRST_TOKEN = Metric(name="first_token_ms", title="time to first token", unit="ms", worse="later", better="sooner")
+PREFILL, DECODE = (
+    Metric(
+        name=f"{part}_tokens_per_s",
+        title=f"{part} rate",
+        unit="tokens/s",
+        higher_is_better=True,
+        worse="slower",
+        better="faster",
+    )
+    for part in ("prefill", "decode")
+)
+METRICS = {metric.name: metric for metric in (LATENCY, LOAD, FIRST, MEMORY, REAL_TIME, FIRST_TOKEN, PREFILL, DECODE)}
 
 
 def metric_named(name: str) -> Metric:

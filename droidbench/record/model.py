@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from droidbench.errors import UsageError
 from droidbench.record.base import Frozen, Shape
+from droidbench.record.language import LanguageModel
 from droidbench.text import shape_text
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # The precisions that a model's file fixes, the narrowest first. A runtime can choose only between fp32 and fp16.
-QUANTISED = ("int2", "int4", "fp4", "fp8", "int8")
+QUANTISED = ("int1", "int2", "int3", "int4", "fp4", "int5", "int6", "fp8", "int8")
 
 
 def narrowest_quantised(types: Container[str | None]) -> str | None:
@@ -72,6 +73,7 @@ class ModelInfo(Frozen, frozen=True, kw_only=True):
     signature: str | None = None  # the chosen one, whose inputs and outputs are above; None: the first, or it has none
     operators: dict[str, int] = {}  # how many of each type the graph has
     precision: str | None = None  # fp32, fp16, or one of QUANTISED
+    language: LanguageModel | None = None  # of a model that generates text
     # The rest is known for a .nb alone.
     backend: str | None = None  # cpu or opencl
     target: str | None = None  # the CPU that its kernels are for: arm or x86; None if it has no CPU kernel

@@ -9,7 +9,7 @@ from droidbench.record.base import Frozen, PowerMode, Shape
 from droidbench.record.metrics import LATENCY
 from droidbench.text import count_of, dims_text, options_text
 
-Kind = Literal["run", "profile", "pipeline", "import", "timing"]
+Kind = Literal["run", "profile", "pipeline", "llm", "import", "timing"]
 MIN_LAUNCHES = 3  # for a verdict
 FIRM_LAUNCHES = 5  # for one that is not provisional: fewer can all miss a configuration's second speed
 
@@ -45,6 +45,9 @@ class Plan(Frozen, frozen=True, kw_only=True):
     signatures: tuple[str, ...] = ()
     power_modes: tuple[PowerMode, ...] = ()
     precisions: tuple[str, ...] = ()
+    prompt_tokens: tuple[int, ...] = ()
+    new_tokens: tuple[int, ...] = ()
+    prompt: str | None = None
     exclusions: tuple[dict[str, tuple[str, ...]], ...] = ()
     options: dict[str, str] = {}
     sweeps: dict[str, tuple[str, ...]] = {}  # options with several values
@@ -100,6 +103,8 @@ class Plan(Frozen, frozen=True, kw_only=True):
     @property
     def oldest_format(self) -> int:
         """Of a run's folder. A reader of format 1 would rank by latency, and know of no sweeps or repeated looks."""
+        if self.kind == "llm":
+            return 2
         if self.samples or self.reference:  # and it would let an inaccurate result win
             return 2
         is_swept = self.sweeps or len(self.abis) > 1 or set(self.backends) - BACKENDS_OF_FORMAT_1
@@ -126,6 +131,8 @@ class Configuration(Frozen, frozen=True, kw_only=True):
     vary: dict[str, tuple[int, ...]] = {}
     more_shapes: tuple[tuple[Shape, ...], ...] = ()  # with `vary`, those of the rounds after the first
     carry: dict[str, str] = {}  # by output
+    prompt_tokens: int | None = None  # None with a prompt of the user's own
+    new_tokens: int | None = None
     options: dict[str, str] = {}
     warmup: int | None = None
     repeats: int | None = None
@@ -162,6 +169,8 @@ _AXES = (
     Axis("batch", "batches", "batch {}".format, "b", in_id_from=1, sizes_inputs=True),
     Axis("dims", "dims", dims_text, sizes_inputs=True, is_ranked=False),
     Axis("signature", "signatures", in_id_from=1, is_ranked=False),
+    Axis("prompt_tokens", "prompt_tokens", "{}-token prompt".format, "p", in_id_from=1, is_ranked=False),
+    Axis("new_tokens", "new_tokens", "{}-token reply".format, "n", in_id_from=1, is_ranked=False),
     Axis("options", "sweeps", options_text),
 )
 AXES = {axis.name: axis for axis in _AXES}

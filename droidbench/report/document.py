@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 
 from droidbench.analysis import shapes
+from droidbench.analysis.checks.paging import paging
+from droidbench.analysis.generation import generation
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Result, Score, Summary
 from droidbench.analysis.timing import measurements
@@ -63,6 +65,8 @@ def _result(result: Result) -> dict[str, Any]:
     return {
         **identity(result),
         "name": result.full_name,
+        "prompt_tokens": result.configuration.prompt_tokens,
+        "new_tokens": result.configuration.new_tokens,
         "reason": result.reason,
         "effective": result.effective,
         "latency_ms": result.timing.latency_ms,
@@ -84,6 +88,8 @@ def _result(result: Result) -> dict[str, Any]:
         "set_aside_launches": result.set_aside,
         "load": result.load,
         "energy": result.energy,
+        "paging": paging(result.launches),
+        "llm": generation(result),
         "warnings": result.warnings,
         "failure": result.failure,
         "log": result.log,

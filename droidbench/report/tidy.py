@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from droidbench.analysis import operators
+from droidbench.analysis.generation import generation
 from droidbench.analysis.labels import shapes_text
 from droidbench.analysis.result import Result, Summary
 from droidbench.record.metrics import LATENCY
@@ -21,6 +22,10 @@ KEYS = ("id", "device_id", "model", "backend", "threads", "power_mode", "precisi
 ROUNDS = (*KEYS, "launch", "phase", "round", "latency_ms", "start_s")
 OPS = (*KEYS, "order", "name", "type", "kernel", "op_backend", "input_shapes", "calls", "mean_ms", "host_ms", "share")
 STAGES = (*KEYS, "order", "name", "level", "mean_ms", "source")
+_OF_TOKENS = (
+    *("prompt_tokens", "generated_tokens", "first_token_ms", "prefill_tokens_per_s", "decode_tokens_per_s"),
+    *("token_agreement", "sustained_decode_tokens_per_s", "energy_per_token_mj"),
+)
 
 
 def _keys(result: Result) -> list[object]:
@@ -71,6 +76,8 @@ def _summary_row(result: Result) -> Row:
 def summary_rows(summary: Summary) -> tuple[Sequence[str], list[Sequence[object]]]:
     """The columns' names, and the rows."""
     rows = [_summary_row(result) for result in summary.results]
+    if any(made := [generation(result) for result in summary.results]):
+        rows = [row | {key: getattr(it, key, None) for key in _OF_TOKENS} for row, it in zip(rows, made, strict=True)]
     return list(rows[0]) if rows else KEYS, [list(row.values()) for row in rows]
 
 

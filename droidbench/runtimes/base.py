@@ -52,6 +52,8 @@ class Runtime:
     name = ""
     title = "The runtime"
     formats: tuple[Format, ...] = ()  # the first is that of its sample models
+    only_generates = False  # its models are language models, which `run` cannot time
+    own_program: Program | None = None  # runs its models, where the runner has no engine for it
     # The rest of these describe its engine in droidbench's runner.
     backends: tuple[Backend, ...] = (CPU,)
     for_other_backends = "Leave it out of --backend."
@@ -86,6 +88,13 @@ class Runtime:
     def convert(self, info: ModelInfo, use: Use) -> Loadable:
         return as_given(info)
 
+    def loop_arguments(self, info: ModelInfo) -> tuple[str, ...]:
+        """The runner's, to drive a language model in its plain loop. None where the runtime has a loop of its own."""
+        if self.only_generates:
+            return ()
+        message = f"{info.name} is not a language model that droidbench can drive."
+        raise UsageError(message, "Give a .litertlm, a .gguf or an ONNX decoder, or use `droidbench run`.")
+
     def library_in(self, paths: Iterable[str]) -> str | None:
         return next((path for path in paths if re.fullmatch(self.library, posixpath.basename(path))), None)
 
@@ -99,7 +108,7 @@ class Runtime:
         path = build_runner(self.name, compilers.for_abi(abi, reporter), reporter)
         return Build(path=path, libs=found.files, version=found.version)
 
-    def stock_build(self, program: Program, abi: str, reporter: Reporter, profile: bool) -> Build:
+    def stock_build(self, program: Program, abi: str, backend: Backend, reporter: Reporter, profile: bool) -> Build:
         return downloaded(program, abi, reporter)
 
     def interpret(self, measurement: Measurement, output: Output, job: Job) -> Measurement:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import msgspec
 
+from droidbench.record.language import LanguageModel
 from droidbench.record.model import QUANTISED, ModelInfo, Signature, TensorInfo
 from droidbench.runtimes.table import formats
 
 _NAME_COLUMNS = 48
+_FOR_LLM = "This is a language model: time it with `droidbench llm`."
 
 
 def document(info: ModelInfo) -> dict[str, object]:
@@ -41,6 +43,10 @@ def lines(info: ModelInfo) -> list[str]:
         facts["precision"] = "chosen when it is run"
     operators = Counter(info.operators)
     found = [f"{label:<10} {value}" for label, value in facts.items() if value]
+    if language := info.language:
+        found += [f"{label:<10} {value}" for label, value in _language(language).items() if value]
+        if not info.inputs:
+            return [*found, "", _FOR_LLM]
     for each in (
         info.signatures if len(info.signatures) > 1 else [Signature(name="", inputs=info.inputs, outputs=info.outputs)]
     ):
@@ -58,7 +64,9 @@ def lines(info: ModelInfo) -> list[str]:
         for axis, (size, name) in enumerate(zip_longest(it.shape or (), it.dim_names))
         if size < 0
     ]
-    if any(it.shape is None for it in info.inputs) or any(axis and not name for axis, name in free):
+    if info.language:
+        found += ["", _FOR_LLM]
+    elif any(it.shape is None for it in info.inputs) or any(axis and not name for axis, name in free):
         found += ["", "? is free: give it with --input-shape."]
     elif names := dict.fromkeys(name for axis, name in free if axis):
         found += ["", "Give each free dimension a size: " + " ".join(f"--dim {shlex.quote(f'{it}=N')}" for it in names)]
@@ -67,6 +75,20 @@ def lines(info: ModelInfo) -> list[str]:
     if len(info.signatures) > 1:
         found += ["", "Choose a signature with --signature."]
     return found
+
+
+def _language(model: LanguageModel) -> dict[str, object]:
+    return {
+        "weights": model.quantisation,
+        "family": model.architecture,
+        "parameters": model.parameters and f"{model.parameters:,}",
+        "layers": model.layers,
+        "vocabulary": model.vocabulary and f"{model.vocabulary:,} tokens",
+        "context": model.context_tokens and f"{model.context_tokens:,} tokens",
+        "cache": model.cache_bytes_per_token and f"{model.cache_bytes_per_token / 1e3:,.1f} kB a token",
+        "prefill": model.prefill_lengths and f"in pieces of {', '.join(map(str, model.prefill_lengths))} tokens",
+        "tokenizer": model.tokenizer,
+    }
 
 
 def _size(info: ModelInfo) -> int:

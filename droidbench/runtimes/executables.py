@@ -36,7 +36,7 @@ def stock_build(
 ) -> Build:
     if (name := program.download_for(backend)) != program.name:
         return downloaded(program, abi, reporter, name=name)
-    return runtime_named(program.runtime).stock_build(program, abi, reporter, profile)
+    return runtime_named(program.runtime).stock_build(program, abi, backend, reporter, profile)
 
 
 def _checked(runtime: str, abi: str) -> Runtime:

@@ -14,7 +14,7 @@ from droidbench.record.launch import Effective, Measurement
 from droidbench.record.model import QUANTISED, ModelInfo
 from droidbench.record.plan import Configuration, Plan
 from droidbench.runtimes.base import Runtime
-from droidbench.runtimes.table import runtime_named
+from droidbench.runtimes.table import RUNTIMES, runtime_named
 
 DTYPES = (
     *("float32", "float16", "float64", "bool"),
@@ -28,11 +28,14 @@ class Runner(Program):
     features = frozenset(
         {"backend", "threads", "power_mode", "precision", "batch", "input_shape", "input", "warmup", "options"}
         | {"duration", "rate", "profile", "outputs", "samples", "signature", "vary", "carry"}
+        | {"prompt", "prompt_tokens", "new_tokens", "tokens"}
     )
     cuts_threads = True
 
     def takes(self, format: str) -> bool:
-        return format != "opaque"
+        return format != "opaque" and not any(
+            it.own_program and it.own_program.takes(format) for it in RUNTIMES.values()
+        )
 
     def configurations(
         self, plan: Plan, info: ModelInfo, expand: Callable[[Plan], list[Configuration]]
@@ -80,6 +83,7 @@ class Runner(Program):
         if not job.samples:
             argv += [word for each in job.more_inputs for word in ("--next-inputs", *_input_words(job, each, runtime))]
             argv += _carry_words(job)
+        argv += job.words
         argv += [word for option in configuration.options.items() for word in ("--option", *option)]
         # By a variable, since a runner of an earlier release, given with --binary, would refuse a new flag.
         env = {"DROIDBENCH_WARMUP_S": f"{job.warmup_s:g}"} if job.warmup_s else {}

@@ -3,10 +3,14 @@
 from droidbench.runtimes.base import Runtime
 from droidbench.runtimes.formats import Format
 from droidbench.runtimes.litert.runtime import LiteRt
+from droidbench.runtimes.litert_lm.runtime import LiteRtLm
+from droidbench.runtimes.llama_cpp.runtime import LlamaCpp
 from droidbench.runtimes.onnxruntime.runtime import OnnxRuntime
 from droidbench.runtimes.paddle.runtime import PaddleLite
 
-RUNTIMES: dict[str, Runtime] = {each.name: each for each in (PaddleLite(), LiteRt(), OnnxRuntime())}
+RUNTIMES: dict[str, Runtime] = {
+    each.name: each for each in (PaddleLite(), LiteRt(), OnnxRuntime(), LiteRtLm(), LlamaCpp())
+}
 
 
 def runtime_named(name: str | None) -> Runtime:

@@ -24,11 +24,15 @@ from droidbench.session.launcher import Launcher
 from droidbench.session.ledger import Ledger
 from droidbench.session.occupation import await_return, occupied
 from droidbench.session.schedule import Schedule, Step
+from droidbench.session.token_checker import TokenChecker
 from droidbench.session.watch import Watch
 from droidbench.text import span_of
+from droidbench.workloads.table import WORKLOADS
 
 # How often the way to a phone may be lost with no launch finished in between.
 MAX_RETRIES = 3
+_ESTIMATE_BY_S = 10  # long launches give it sooner than after the third
+_CHECKERS: dict[str, type[Checker | TokenChecker]] = {"outputs": Checker, "tokens": TokenChecker}
 _NOT_ITS_OWN = ("no_space", "cores_refused")  # failures that say nothing of the configuration
 
 
@@ -46,13 +50,14 @@ class Worker:
         purposes = {each.case.id: list(each.launchables) for each in cases}
         self.schedule = Schedule(ledger.header, self.device.id, purposes, done)
         self._launcher = Launcher(self.device, reporter)
-        self._checker = Checker(self._launcher, ledger.folder, self._time_left_s)
+        self._checker = _CHECKERS[WORKLOADS[self._plan.kind].gives](self._launcher, ledger.folder, self._time_left_s)
         self._examiner = Examiner(self._launcher, ledger.folder, self._time_left_s, reporter)
         self._checked = {launch.case for launch in done if launch.check}
         asked = {each.case.id: each.case.configuration for each in cases}
         self._axes = telling_axes(list(asked.values()))
         self._watch = Watch(self.device, self._plan, asked, [launch for launch in done if launch.case in asked])
         self._finished = self._retries = 0
+        self._has_estimated = False
 
     def run(self) -> None:
         label = self.device.facts.phone_model if len(self._ledger.header.devices) == 1 else None
@@ -145,7 +150,7 @@ class Worker:
         self._ledger.amend(set(converted), with_converted)
 
     def _launch_all(self, task: Task, check_lock: Callable[[], None]) -> None:
-        block, began, count, is_first_try = None, time.monotonic(), 0, not self._finished
+        block, began, count = None, time.monotonic(), 0
         for step in self.schedule.steps():
             if block != (step.block, step.attempt):
                 block = (step.block, step.attempt)
@@ -159,8 +164,9 @@ class Worker:
             task.advance()
             # A launch over the samples is no guide to the others.
             count, began = (0, time.monotonic()) if step.purpose == "samples" else (count + 1, began)
-            is_time_to_estimate = is_first_try and count == min(3, len(self._cases))
-            if is_time_to_estimate and (left := self.schedule.count_left(step)):
+            is_due = count == min(3, len(self._cases)) or (count and time.monotonic() - began > _ESTIMATE_BY_S)
+            if is_due and not self._has_estimated and (left := self.schedule.count_left(step)):
+                self._has_estimated = True
                 counts, each_s = (left, max(left, self.schedule.count_most())), (time.monotonic() - began) / count
                 estimate = " to ".join(dict.fromkeys(duration_text(max(1, number * each_s)) for number in counts))
                 self._reporter.say(f"{self.device.id}: about {estimate} for the other {span_of(*counts, 'launch')}.")

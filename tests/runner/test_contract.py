@@ -55,7 +55,7 @@ def assert_stepped(arrays, inputs):
 
 def test_every_engine_is_held_to_the_contract():
     folders = (shipped("toolchain") / "runner/engines").iterdir()
-    assert {folder.name for folder in folders if folder.is_dir()} == set(ENGINES)
+    assert {folder.name for folder in folders if folder.is_dir()} == {*ENGINES, "litert-lm"}  # see tests/llm
 
 
 @for_engines()

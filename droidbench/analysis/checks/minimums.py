@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from droidbench.record.accuracy import Accuracy
 from droidbench.record.base import Notice
+from droidbench.record.launch import OutputCheck
 from droidbench.record.plan import Plan
 
 
@@ -43,3 +44,12 @@ def shortfalls(plan: Plan, accuracy: Accuracy | None) -> Iterator[Notice]:
                 f"Its top class is that of {accuracy.reference} for {agreement_text(accuracy.top1_agreement)}, "
                 f"and --min-agreement is {least * 100:.10g}%.",
             )
+
+
+def token_shortfalls(plan: Plan, check: OutputCheck) -> Iterator[Notice]:
+    if plan.kind != "llm" or (least := plan.min_agreement) is None:
+        return
+    if check.token_agreement is None:
+        yield Notice("inaccurate", f"No tokens were compared, so --min-agreement is not met. {check.message}")
+    elif check.token_agreement < least:
+        yield Notice("inaccurate", f"{check.message} --min-agreement is {least * 100:.10g}%.")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from droidbench.analysis.checks import tokens
 from droidbench.analysis.timing import levelled, measurements
 from droidbench.record.backends import CPU
 from droidbench.record.base import Notice
@@ -66,6 +67,7 @@ def faults(asked: Configuration, launches: Sequence[Launch], has_data: bool = Fa
         found.append(own[0])  # the program saw for itself, and knows more than a comparison does
     elif (check := output_check(launches)).verdict == "wrong":
         found.append(Notice("wrong_output", check.message))
+    found += tokens.shortfalls(asked, every)
     if tensor := first_known(tensor for each in every for tensor in each.outputs if tensor.nan_count):
         message = f"Output {tensor.name} holds {tensor.nan_count} NaN. {_cure_for_nan(asked, has_data)}"
         found.append(Notice("nan_output", message))

@@ -26,6 +26,7 @@ FAILED, REGRESSION, UNDECIDED = 1, 3, 4  # exit statuses
 _HELD = [name for name in AXES if name not in ("abi", "precision", "batch", "options")]  # those four are below
 _FIELDS: dict[str, Callable[[Result], Hashable]] = {
     "axes": lambda r: (labels.settings(r.configuration, _HELD), r.items, dims_text(r.configuration.vary)),
+    "prompt": lambda r: r.header.plan.prompt,
     "device": lambda r: r.case.device_id,
     "phone": lambda r: r.device and r.device.phone_model,
     "name": lambda r: r.configuration.model,

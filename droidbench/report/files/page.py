@@ -27,6 +27,7 @@ _SKETCH_POINTS = 100
 _MOST_PROFILES, _PAGE_LAYERS = 24, 3_000
 # Where each kind of plot goes. Any other is set side by side, and a ranking's own is its table again.
 _SECTIONS = {"rounds": "rounds", "distributions": "rounds", "sustained": "heat", "heat": "heat", "stages": "time"}
+_SECTIONS |= {"tokens": "rounds", "decoding": "heat"}
 _SECTIONS |= {"layers": "profile", "flame": "profile", "latency": "", "ranking": ""}
 
 

@@ -15,7 +15,7 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.timing import measurements
 from droidbench.record.metrics import LATENCY
 from droidbench.report import colours
-from droidbench.report.plots import bars, flame, heat, layers, rounds, scaling
+from droidbench.report.plots import bars, flame, heat, layers, rounds, scaling, tokens
 from droidbench.report.plots.style import PALETTE, styled
 from droidbench.report.tables import profile_tables
 from droidbench.report.tables.table import MOST_ROWS
@@ -193,11 +193,14 @@ def plots(summary: Summary) -> list[Plot]:
         "latency" if summary.metric is LATENCY else "ranking": islice(_ranking(summary), figures),
         "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), 2 * figures),
         "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), 2 * figures),
+        "prompts": islice(tokens.by_prompt(summary), figures),
+        "tokens": islice(tokens.by_token(summary), figures),
         "backends": _settings(summary, "backend"),
         "power-modes": _settings(summary, "power_mode"),
         "phones": _phones(summary),
         "rounds": _rounds(summary),
         "distributions": _distributions(summary),
+        "decoding": _each(summary, "Decode rate", heat.decode_rates, heat.decoding),
         "sustained": _each(summary, "Over time", heat.long_launch, heat.sustained),
         "heat": islice(_heat(summary), 2 * _FIGURES),
         "layers": _layers(summary),

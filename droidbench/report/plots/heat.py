@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from droidbench.analysis.result import Result
 from droidbench.record.device import Conditions, DeviceFacts
 from droidbench.record.launch import Launch
+from droidbench.record.metrics import DECODE
 from droidbench.report import words
 from droidbench.report.plots import parts
 from droidbench.report.plots.style import INK, MARKERS, MUTED, PALETTE, new_figure
@@ -194,5 +195,26 @@ def sustained(result: Result) -> Figure:
         for axes in column:
             line = axes.axvline(after_s / unit_s, color=INK, linestyle=":", linewidth=1)
         keys[f"throttled at {words.seconds(after_s)}"] = line
+    parts.legend(figure, list(keys.values()), list(keys))
+    return figure
+
+
+def decode_rates(result: Result) -> tuple[float, ...]:
+    """Of each round of its long launch."""
+    each = (launch := long_launch(result)) and launch.measurement
+    return rates if each and len(rates := each.metrics.get(DECODE.name, ())) == len(each.starts_s) else ()
+
+
+def decoding(result: Result) -> Figure:
+    launch = long_launch(result)
+    assert launch and launch.measurement
+    starts_s = np.array(launch.measurement.starts_s)
+    unit, unit_s = _unit(starts_s[-1] - starts_s[0])
+    readings = _readings(launch, -starts_s[0], unit_s)
+    figure, column, keys = _frame(f"Decode rate: {result.name}", readings, result.device, f"{unit} into the launch")
+    places, rates = thinned(np.array(decode_rates(result)), _POINTS)
+    times = (starts_s[places.astype(int)] - starts_s[0]) / unit_s
+    keys["a request"] = column[0].plot(times, rates, color=PALETTE[0], marker="o", markersize=2, linewidth=1)[0]
+    column[0].set(ylabel=DECODE.unit, ylim=(0, 1.1 * rates.max()))
     parts.legend(figure, list(keys.values()), list(keys))
     return figure

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from droidbench.models.binary import Binary, Malformed
 from droidbench.models.protobuf import Message
 from droidbench.models.weights import beside
 from droidbench.record.base import ONNXRUNTIME
 from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.runtimes.onnxruntime import decoder
 from droidbench.runtimes.onnxruntime.graph import (
     Census,
     Node,
@@ -38,7 +41,7 @@ def read_onnx(file: Binary, path: Path) -> ModelInfo:
     if not outputs:
         raise Malformed("its graph has no outputs")
     ends = with_scales([*inputs, *outputs], map(_node, graph.messages(1)), lambda name: _number(constants.get(name)))
-    return ModelInfo(
+    info = ModelInfo(
         name=path.stem,
         format="onnx",
         path=str(path),
@@ -49,6 +52,7 @@ def read_onnx(file: Binary, path: Path) -> ModelInfo:
         operators=dict(census.operators),
         precision=census.precision,
     )
+    return replace(info, language=decoder.language(info)) if decoder.is_decoder(info) else info
 
 
 def _initializers(graph: Message) -> Iterator[Message]:

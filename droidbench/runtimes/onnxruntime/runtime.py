@@ -22,7 +22,7 @@ from droidbench.record.model import ModelInfo
 from droidbench.record.plan import Configuration, Plan
 from droidbench.runtimes.base import Runtime, Use
 from droidbench.runtimes.formats import Format, Loadable
-from droidbench.runtimes.onnxruntime import npu_profile, providers, trace
+from droidbench.runtimes.onnxruntime import decoder, npu_profile, providers, trace
 from droidbench.runtimes.onnxruntime.fixed_shapes import fixed_for
 from droidbench.runtimes.onnxruntime.model import COMPILED_PART, read_onnx
 from droidbench.runtimes.onnxruntime.ort_model import is_ort, read_ort
@@ -63,6 +63,9 @@ class OnnxRuntime(Runtime):
         from droidbench.runtimes.onnxruntime.sample import write_onnx
 
         write_onnx(network, path)
+
+    def loop_arguments(self, info: ModelInfo) -> tuple[str, ...]:
+        return decoder.arguments(info)
 
     def libraries(self, abi: str, backend: Backend, reporter: Reporter) -> Libraries:
         if abi == HOST:

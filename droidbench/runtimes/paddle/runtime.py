@@ -81,7 +81,7 @@ class PaddleLite(Runtime):
             return paddlelite.runner(reporter, profile)
         return paddle_runner(abi, reporter, opencl=backend is OPENCL, profile=profile, libs=libs)
 
-    def stock_build(self, program: Program, abi: str, reporter: Reporter, profile: bool) -> Build:
+    def stock_build(self, program: Program, abi: str, backend: Backend, reporter: Reporter, profile: bool) -> Build:
         if program.name != BenchmarkBin.name:
             return downloaded(program, abi, reporter)
         if own := own_builds.registered("benchmark_bin", abi, profile=profile):

@@ -78,6 +78,8 @@ int fclose(FILE *file);
 int remove(const char *path);
 int rename(const char *from, const char *to);
 ssize_t write(int descriptor, const void *from, size_t size);
+ssize_t read(int descriptor, void *to, size_t size);
+int pipe(int descriptors[2]);
 int dup(int descriptor);
 int dup2(int from, int to);
 DIR *opendir(const char *path);

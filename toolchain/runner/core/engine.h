@@ -2,6 +2,7 @@
  * Several models may be open at once. No call returns an error: see fail(). */
 #pragma once
 
+#include "reply.h"
 #include "settings.h"
 #include "tensor.h"
 
@@ -47,6 +48,14 @@ typedef struct {
     /* Give the inputs these shapes. They are in `open`'s order, with its types. Upload each again before the next run.
      * What `download` gave stays valid. */
     void (*resize)(Model *model, const Tensor *inputs);
+    /* With `resize`, these two allow the plain loop over tokens. Neither copies any data.
+     * The last run's output, in the runtime's own memory until the next run. */
+    Tensor (*peek)(Model *model, size_t output);
+    /* Make that output the input, and return the input as `resize` must now be given it. */
+    Tensor (*hand_over)(Model *model, size_t output, size_t input);
+    /* For a runtime with a loop of its own: one greedy request from an empty cache, of the settings' lengths.
+     * Such an engine may lack upload, run and download. */
+    void (*generate)(Model *model, const char *prompt, Reply *reply);
     /* Whether the runtime applies this power mode itself, so that the core must not bind the process. */
     bool (*binds_itself)(const Settings *settings);
     /* After the rounds, and before the last `observe`: find out what would have disturbed them. It may print lines. */

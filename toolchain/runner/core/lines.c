@@ -125,6 +125,17 @@ void line_integers(const char *key, const int64_t *numbers, size_t count) {
     put_integers(numbers, count);
 }
 
+void line_numbers(const char *key, const double *numbers, size_t count) {
+    put_key(key);
+    put_byte('[');
+    for (size_t i = 0; i < count; i++) {
+        char text[32];
+        snprintf(text, sizeof text, "%s%.9g", i ? "," : "", numbers[i]);
+        put(text);
+    }
+    put_byte(']');
+}
+
 void line_shapes(const char *key, const Tensor *tensors, size_t count) {
     put_key(key);
     put_byte('[');

@@ -12,5 +12,6 @@ void line_integer(const char *key, int64_t number);
 void line_number(const char *key, double number); /* a negative number is null */
 void line_flag(const char *key, bool flag);
 void line_integers(const char *key, const int64_t *numbers, size_t count);
+void line_numbers(const char *key, const double *numbers, size_t count); /* all finite */
 void line_shapes(const char *key, const Tensor *tensors, size_t count);
 void line_end(void);

@@ -96,6 +96,8 @@ static void print_results(Workload *workload, const Settings *settings, int64_t 
 }
 
 static Workload *open_workload(const Settings *settings) {
+    if (settings->generates) return generation_open(settings);
+    if (!engine.run) fail("usage", "The %s engine only generates: give --generate FILE.", engine.name);
     if (settings->samples) return samples_open(settings);
     return settings->model ? single_open(settings) : pipeline_open(settings);
 }
@@ -127,21 +129,25 @@ int main(int argc, char **argv) {
     list_threads(&threads);
     int64_t warmup = 0;
     Tally tally = {0};
+    double faults = -1;
     if (workload->run_untimed) {
         workload->run_untimed(workload);
     } else {
         warmup = run_warmup(workload, &settings, origin_ns);
         if (binds) bind_to_cores(&settings); /* a core may have been parked while the model loaded */
+        faults = major_faults();
         tally = run_rounds(workload, &settings, origin_ns);
+        if (faults >= 0) faults = major_faults() - faults;
         /* Between paced rounds a phone parks its cores as it would for an app. */
         if (binds && settings.rate_hz <= 0 && !is_bound(&settings))
             fail("cores_refused", "The device took the power mode's cores away during the rounds.");
     }
     find_workers(&threads, &workers);
-    double peak_mb = peak_rss_mb();
+    double peak_mb = peak_rss_mb(), swapped_mb = swap_mb();
 
     print_effect(workload, &workers);
     print_stages(workload, tally.repeats);
+    if (workload->report) workload->report(workload, tally.repeats);
     print_results(workload, &settings, tally.repeats);
     for (size_t i = 0; settings.profile && engine.profile_end && i < workload->model_count; i++)
         engine.profile_end(workload->models[i]);
@@ -152,6 +158,8 @@ int main(int argc, char **argv) {
     line_integer("repeats", tally.repeats);
     if (settings.set_count > 1) line_integer("input_sets", (int64_t)settings.set_count);
     line_number("peak_rss_mb", peak_mb);
+    line_number("major_faults", faults);
+    line_number("swap_mb", swapped_mb);
     if (settings.rate_hz > 0) {
         line_integer("deadlines", tally.deadlines);
         line_integer("missed_deadlines", tally.missed);

@@ -27,6 +27,13 @@ double peak_rss_mb(void) {
     struct rusage usage;
     return getrusage(RUSAGE_SELF, &usage) == 0 ? (double)usage.ru_maxrss / (1 << 20) : -1;
 }
+
+double swap_mb(void) { return -1; }
+
+double major_faults(void) {
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? (double)usage.ru_majflt : -1;
+}
 #endif
 
 /* The thread's position in the list, or its length. */
@@ -124,15 +131,28 @@ void find_workers(const Threads *before, Workers *workers) {
         if (all.words[core / WORD_BITS] >> core % WORD_BITS & 1) workers->cores[workers->core_count++] = core;
 }
 
-/* Not getrusage, whose figure can be that of the process which started this one. */
-double peak_rss_mb(void) {
+static double status_mb(const char *key) {
     FILE *status = fopen("/proc/self/status", "r");
     if (!status) return -1;
     char line[256];
-    double peak = -1;
+    double size = -1;
     while (fgets(line, sizeof line, status))
-        if (strncmp(line, "VmHWM:", 6) == 0) peak = (double)strtol(line + 6, NULL, 10) / 1024;
+        if (strncmp(line, key, strlen(key)) == 0) size = (double)strtol(line + strlen(key), NULL, 10) / 1024;
     fclose(status);
-    return peak;
+    return size;
+}
+
+/* Not getrusage, whose figure can be that of the process which started this one. */
+double peak_rss_mb(void) { return status_mb("VmHWM:"); }
+
+double swap_mb(void) { return status_mb("VmSwap:"); }
+
+double major_faults(void) {
+    FILE *stat = fopen("/proc/self/stat", "r");
+    char line[512], *name_end = stat && fgets(line, sizeof line, stat) ? strrchr(line, ')') : NULL;
+    long count = -1;
+    if (name_end) sscanf(name_end, ") %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld", &count);
+    if (stat) fclose(stat);
+    return (double)count;
 }
 #endif

@@ -29,4 +29,7 @@ int threads_started_since(const Threads *before);
 /* The main thread, and those that have done a real share of the work since `before`. */
 void find_workers(const Threads *before, Workers *workers);
 
-double peak_rss_mb(void); /* negative: unknown */
+/* Negative: unknown. */
+double peak_rss_mb(void);
+double swap_mb(void);      /* of this process's memory, what is swapped out now */
+double major_faults(void); /* pages that it has had to wait for, from storage or swap */

@@ -145,6 +145,7 @@ void parse_settings(int argc, char **argv, Settings *settings) {
         const char *flag = words.flag = *words.next++;
 #define IS(name) (strcmp(flag, name) == 0)
         if (IS("--model")) settings->model = take(&words);
+        else if (IS("--generate")) settings->model = take(&words), settings->generates = true;
         else if (IS("--pipeline")) settings->pipeline = take(&words);
         else if (IS("--library")) settings->library = take(&words);
         else if (IS("--backend")) settings->backend = declared_backend(take(&words));
@@ -164,6 +165,13 @@ void parse_settings(int argc, char **argv, Settings *settings) {
         else if (IS("--carry")) add_carry(&words, settings);
         else if (IS("--samples")) settings->samples = take(&words);
         else if (IS("--signature")) settings->signature = take(&words);
+        else if (IS("--prompt")) settings->prompt = take(&words);
+        else if (IS("--prompt-tokens")) settings->prompt_tokens = whole_number(flag, take(&words), 1, INT32_MAX);
+        else if (IS("--new-tokens")) settings->new_tokens = whole_number(flag, take(&words), 1, MAX_NEW_TOKENS);
+        else if (IS("--context")) settings->context = whole_number(flag, take(&words), 1, INT32_MAX);
+        else if (IS("--logits")) settings->logits = (size_t)whole_number(flag, take(&words), 0, INT32_MAX);
+        else if (IS("--follow"))
+            settings->follow_count = number_list(flag, take(&words), INT32_MAX, settings->follow, MAX_NEW_TOKENS);
         else if (IS("--option")) add_option(&words, settings);
         else fail("usage", "'%s' is not an argument of the runner. %s", flag, USAGE);
     }

@@ -1,6 +1,7 @@
 /* The command line, which docs/protocol.md describes. */
 #pragma once
 
+#include "reply.h"
 #include "tensor.h"
 
 enum { MAX_INPUTS = 1024, MAX_OPTIONS = 64, MAX_CORES = 1024 };
@@ -51,6 +52,12 @@ typedef struct {
     Carry carries[MAX_INPUTS];
     size_t carry_count;
     const char *samples; /* a file of them, which are run in place of any rounds */
+    bool generates;      /* the model is a language model, and an input has a role in place of its file */
+    const char *prompt;  /* a file: text for an engine that generates by itself, and otherwise int64 tokens */
+    int64_t prompt_tokens, new_tokens, context; /* 0: not given */
+    size_t logits;                              /* the position of that output */
+    int64_t follow[MAX_NEW_TOKENS];             /* these are fed in place of the model's own choices */
+    size_t follow_count;
     Option options[MAX_OPTIONS];
     size_t option_count;
 } Settings;

@@ -27,6 +27,8 @@ struct Workload {
     void (*restart)(Workload *self);
     /* NULL unless the launch is not timed. The core calls it once, in place of all rounds. */
     void (*run_untimed)(Workload *self);
+    /* NULL unless it has lines of its own, about the last so many rounds. */
+    void (*report)(Workload *self, int64_t repeats);
 
     Stage *stages; /* in order of execution, each parent before its children */
     size_t stage_count;
@@ -46,4 +48,5 @@ static inline int64_t stage_lap(Stage *stage, int64_t *clock_ns) {
 /* The engine has been started. The time that these take is reported as init. */
 Workload *single_open(const Settings *settings);
 Workload *samples_open(const Settings *settings);
+Workload *generation_open(const Settings *settings);
 Workload *pipeline_open(const Settings *settings); /* its folder is settings->pipeline */

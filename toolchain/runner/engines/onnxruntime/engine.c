@@ -215,6 +215,23 @@ static void examine(Model *model) {
     if (model->placement) placement_examine(model->placement);
 }
 
+static Tensor peek(Model *model, size_t output) {
+    if (output >= model->output_count) fail("bad_shape", "The model has no output %zu.", output);
+    Tensor tensor = {.name = model->output_names[output]};
+    describe(model->output_values[output], &tensor);
+    if (tensor.dtype == DTYPE_COUNT) fail("bad_shape", "The output %s is not a tensor of numbers.", tensor.name);
+    check(ort.GetTensorMutableData(model->output_values[output], &tensor.data), "crash");
+    return tensor;
+}
+
+static Tensor hand_over(Model *model, size_t output, size_t input) {
+    model->inputs[input] = peek(model, output);
+    ort.ReleaseValue(model->input_values[input]);
+    model->input_values[input] = model->output_values[output];
+    model->output_values[output] = NULL;
+    return model->inputs[input];
+}
+
 static void observe(Model *model, Effect *effect) {
     if (!provider->compiles) effect->threads = model->threads; /* a driver's threads cannot be told from the pool */
     if (model->placement) placement_observe(model->placement, effect);
@@ -251,5 +268,5 @@ static void close_model(Model *model) {
 const Engine engine = {
     .name = "onnxruntime", .backends = BACKENDS, .start = start, .open = open_model, .upload = upload, .run = run,
     .download = download, .observe = observe, .close = close_model, .stop = stop, .profile_end = print_profile,
-    .resize = resize, .examine = examine,
+    .resize = resize, .examine = examine, .peek = peek, .hand_over = hand_over,
 };

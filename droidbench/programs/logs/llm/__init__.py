@@ -1,0 +1,1 @@
+"""The logs of programs that time language models."""

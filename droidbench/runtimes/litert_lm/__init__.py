@@ -1,0 +1,1 @@
+"""LiteRT-LM, the engine for .litertlm models."""

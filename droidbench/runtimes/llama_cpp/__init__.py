@@ -1,0 +1,1 @@
+"""llama.cpp, which is run through its own llama-bench."""

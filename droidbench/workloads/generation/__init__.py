@@ -1,0 +1,1 @@
+"""A round is one request to a language model."""
