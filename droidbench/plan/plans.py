@@ -56,6 +56,8 @@ def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object],
     if not tables:
         what = "pipeline" if kind == "pipeline" else "model"
         raise UsageError(f"No {what} is given.", f"Name one, or see `droidbench {kind} --help`.")
+    if kind == "run" and settings.get("reference") and len(tables) > 1:  # they stand in for one model, so are rivals
+        settings.setdefault("compare_models", True)
     specs = [_model(written.settings | table | flags) for table in tables]
     plan = Plan(kind=kind, models=tuple(specs), exclusions=tuple(written.exclusions), **_fields(settings))
     _check(plan)

@@ -28,6 +28,8 @@ from droidbench.workloads.samples.fitting import Recipe
 from droidbench.workloads.samples.folder import Sample, SampleSet, read_folder
 from droidbench.workloads.samples.saving import save_samples
 
+_DRAWS = ("random", "multinomial", "bernoulli", "gaussian_random", "uniform_random")
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -42,7 +44,7 @@ def make_trial(
 ) -> Trial:
     """`on_cpu` is the case's own model on the CPU, or why it has no such form."""
     samples = yardstick.samples or _timed_input(timed)
-    recipe = yardstick.recipe_at(model.spec, timed.info, timed.configuration.input_shapes or ())
+    recipe = yardstick.recipe_at(timed.info, timed.configuration.input_shapes or ())
     reference = reference_for(*yardstick.reference, timed, builds) if yardstick.reference else on_cpu
     if isinstance(reference, str):
         raise UsageError(f"{model.info.name} cannot be its own reference. {reference}", "Or give --reference MODEL.")
@@ -65,6 +67,9 @@ def _caveats(model: Model, yardstick: Yardstick, builds: Builds) -> Iterator[Not
     if not yardstick.samples:
         what = "the one input of --input" if len(model.data) == len(model.info.inputs) else "one made-up input"
         yield Notice("no_samples", f"The accuracy rests on {what}. Give real ones with --samples.")
+    if drawn := next((kind for kind in model.info.operators if kind.lower().startswith(_DRAWS)), None):
+        message = f"The model draws random numbers ({drawn}), so even the reference may not agree with itself."
+        yield Notice("accuracy_partial", message)
     if not yardstick.reference and len(builds.plan.models) > 1:
         message = "Each model is held to itself on the CPU, and not to the others. Name the original with --reference."
         yield Notice("no_reference", message)
@@ -100,7 +105,8 @@ def _fed(
         (JobInput(name=tensor.name, dtype=tensor.dtype or "float32", shape=shape), None)
         for tensor, shape in zip(info.inputs, feed.largest, strict=True)
     )
-    return dataclasses.replace(launchable, inputs=inputs, samples=place, sample_names=names), feed.notices
+    fed = dataclasses.replace(launchable, inputs=inputs, more_inputs=(), audio=None, samples=place, sample_names=names)
+    return fed, feed.notices
 
 
 def reference_for(spec: ModelSpec, info: ModelInfo, timed: Launchable, builds: Builds, threads: int = 1) -> Launchable:

@@ -125,6 +125,8 @@ def _reference(
     own = program_for(plan, program, info)
     check_features(plan, plan.models[0], own.name, own.features)
     names = {each.path: name for each, name in zip(timed, _unique_names(timed), strict=True)}
+    if (file := Path(spec.path)).is_file() and file.stem not in info.name:  # it has its folder's name
+        info = replace(info, name=f"{info.name}/{file.name}")
     return spec, replace(info, name=names.get(info.path) or _unique_names([*timed, info])[-1])
 
 
@@ -137,11 +139,11 @@ def _signatures(info: ModelInfo, infos: list[ModelInfo], plan: Plan, program: Pr
 
 def _model(plan: Plan, spec: ModelSpec, info: ModelInfo, program: Program, shared: Yardstick | None) -> Model:
     data, carry = given.given_files(spec.inputs, info), streams.carried(spec.carry, info)
-    if yardstick := shared and shared.given(info, data):
-        data = data if plan.dims or plan.vary else yardstick.timed_inputs(spec, info, data)
     for position, tensor in enumerate(info.inputs):
         if tensor.name in carry.values() and position not in data:  # a state begins empty
             data[position] = given.zero(tensor)
+    if yardstick := shared and shared.for_model(info, data, bool(spec.input_shapes or plan.dims or plan.vary)):
+        data = yardstick.timed_inputs(info, data)
     shapes = inputs.shapes_of(data, info)
     features = program.features - WORKLOADS[plan.kind].lacks
     sweep = functools.partial(expand, spec=spec, info=info, data=shapes, features=features)

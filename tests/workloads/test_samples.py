@@ -88,6 +88,14 @@ def test_arrays_go_to_inputs_by_any_of_their_names_and_may_lack_a_batch(tmp_path
     assert (ids.tolist(), mask.tolist(), ids.dtype, said) == ([[5, 6]], [[1, 0]], np.int32, {"samples_adapted"})
 
 
+def test_an_input_that_is_given_as_one_number_takes_each_sample_s_length(tmp_path):
+    np.save(tmp_path / "a.npy", [5, 6, 7])
+    assert [each.tolist() for each in fitted(tmp_path, TEXT, given={"mask": np.array(1)})[0]] == [
+        [[5, 6, 7]],
+        [[1] * 3],
+    ]
+
+
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [

@@ -72,7 +72,9 @@ def typical_inputs(samples: SampleSet, info: ModelInfo, recipe: Recipe) -> dict[
 
     def make(folder: Path) -> None:
         for position, array in enumerate(Fitter(info, recipe).fit(samples.typical)):
-            np.save(folder / f"sample-{position}.npy", array)
+            given = recipe.given.get(info.inputs[position].name)
+            is_filled = given is not None and not given.ndim
+            np.save(folder / f"sample-{position}.npy", np.full_like(array, given) if is_filled else array)
 
     folder = _cached("sample", samples, info, recipe, make)
     return {position: folder / f"sample-{position}.npy" for position in range(len(info.inputs))}

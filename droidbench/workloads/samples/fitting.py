@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -49,11 +50,12 @@ class Fitter:
 
     def fit(self, sample: Sample) -> list[NDArray[Any]]:
         """An array for each input, in the model's order."""
-        arrays = self._matched(sample, self._read(sample))
-        pairs = zip(self._info.inputs, arrays, strict=True)
-        fitted = [self._typed(sample, tensor, self._shaped(sample, tensor, array)) for tensor, array in pairs]
-        self._check_shared_sizes(sample, fitted)
-        return fitted
+        pairs = list(zip(self._info.inputs, self._matched(sample, self._read(sample)), strict=True))
+        shaped = {it: self._shaped(sample, it, array) for it, array in pairs if not self._fills(it, array)}
+        sizes = _shared_sizes(sample, shaped)
+        return [
+            self._typed(sample, it, shaped[it] if it in shaped else _filled(it, array, sizes)) for it, array in pairs
+        ]
 
     def notices(self) -> Iterator[Notice]:
         """Of all the samples so far."""
@@ -71,6 +73,9 @@ class Fitter:
 
     def _say(self, code: str, message: str) -> None:
         self._said[Notice(code, message)] = None
+
+    def _fills(self, tensor: TensorInfo, array: NDArray[Any]) -> bool:
+        return not array.ndim and any(array is self._recipe.given.get(name) for name in tensor.names)
 
     def _only_input(self, sample: Sample) -> TensorInfo:
         inputs = self._info.inputs
@@ -183,15 +188,29 @@ class Fitter:
             self._levels[tensor] = seen
         return np.asarray(np.clip(levels, ends.min, ends.max), ends.dtype)
 
-    def _check_shared_sizes(self, sample: Sample, arrays: Sequence[NDArray[Any]]) -> None:
-        """Inputs that give a dimension one name have one size there."""
-        known: dict[str | None, tuple[str, int]] = {}
-        for tensor, array in zip(self._info.inputs, arrays, strict=True):
-            for name, size in zip(tensor.dim_names, array.shape, strict=False):
-                if name and tensor.dim_names.count(name) == 1:
-                    other, its_size = known.setdefault(name, (tensor.name, size))
-                    if its_size != size:
-                        raise UsageError(
-                            f"The sample {sample.path} has {name} {its_size} in {other}, and {size} in {tensor.name}.",
-                            "Make them agree, or remove it.",
-                        )
+
+def _shared_sizes(sample: Sample, arrays: Mapping[TensorInfo, NDArray[Any]]) -> dict[str | None, int]:
+    """By name. Inputs that give a dimension one name have one size there."""
+    known: dict[str | None, tuple[str, int]] = {}
+    for tensor, array in arrays.items():
+        for name, size in zip(tensor.dim_names, array.shape, strict=False):
+            if name and tensor.dim_names.count(name) == 1:
+                other, its_size = known.setdefault(name, (tensor.name, size))
+                if its_size != size:
+                    raise UsageError(
+                        f"The sample {sample.path} has {name} {its_size} in {other}, and {size} in {tensor.name}.",
+                        "Make them agree, or remove it.",
+                    )
+    return {name: size for name, (_, size) in known.items()}
+
+
+def _filled(tensor: TensorInfo, value: NDArray[Any], sizes: Mapping[str | None, int]) -> NDArray[Any]:
+    """A free dimension has the sample's size of that name. Otherwise one alone is taken for the batch."""
+    declared = tensor.shape or ()
+    shape = [sizes.get(name, size) for size, name in zip_longest(declared, tensor.dim_names)]
+    if shape.count(-1) > 1:
+        raise UsageError(
+            f"--input gives {tensor.name} one number, and the samples do not show its shape, {shape_text(declared)}.",
+            "Give it a .npy, or put it in each sample.",
+        )
+    return np.full([abs(size) for size in shape], value)

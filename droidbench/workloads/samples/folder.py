@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,11 @@ class SampleSet:
     samples: tuple[Sample, ...]
     artifact: Artifact  # its hash is of every name and file
 
-    @property
+    @cached_property
+    def has_images(self) -> bool:
+        return any(each.is_image for each in self.samples)
+
+    @cached_property
     def typical(self) -> Sample:
         """The one of median size. Among equals, the first."""
         size = sorted(each.size for each in self.samples)[len(self.samples) // 2]
