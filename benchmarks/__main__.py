@@ -15,6 +15,7 @@ NAMES = (
     "start_up",
     "report_size",
     "many_results",
+    "history_size",
 )
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -8,7 +8,7 @@ from droidbench.version import __version__
 if TYPE_CHECKING:
     from droidbench.api import inspect, llm, pipeline, profile, resume, run
     from droidbench.errors import DroidbenchError
-    from droidbench.results import Run, compare, load
+    from droidbench.results import Run, compare, history, load
     from droidbench.timing import Timer
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Timer",
     "__version__",
     "compare",
+    "history",
     "inspect",
     "llm",
     "load",
@@ -29,7 +30,7 @@ __all__ = [
 # Each is imported on first use, which keeps the command's start light.
 _HOMES = {
     **dict.fromkeys(("run", "profile", "pipeline", "llm", "resume", "inspect"), "api"),
-    **dict.fromkeys(("Run", "load", "compare"), "results"),
+    **dict.fromkeys(("Run", "load", "compare", "history"), "results"),
     "Timer": "timing",
     "DroidbenchError": "errors",
 }

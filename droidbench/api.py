@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.plan import values
+from droidbench.plan.checkout import commit
 from droidbench.plan.plans import make_plan
 from droidbench.plan.settings import SETTINGS, AnyPath, as_words
 from droidbench.plan.settings import Settings as Settings
@@ -70,6 +71,7 @@ def inspect(model: AnyPath, *, params: AnyPath | None = None) -> dict[str, Any]:
 def start(kind: Kind, models: Iterable[object], settings: Settings) -> Run:
     given, reporter = _split(settings)
     plan, command = _planned(kind, models, given, _path(settings, "plan"))
+    plan = replace(plan, label=plan.label or commit())
     return _finished(sweep.start(plan, command, _path(settings, "out"), reporter), reporter)
 
 

@@ -9,7 +9,7 @@ _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(ms|sec|min|s|m|h)\s*")
 
 
-def _number(text: str) -> float | None:
+def to_number(text: str) -> float | None:
     try:
         number = float(text)
     except ValueError:
@@ -20,7 +20,7 @@ def _number(text: str) -> float | None:
 def parse_percent(value: str | float, name: str) -> float:
     """Return `3%` or `3` as the fraction 0.03."""
     text = str(value).strip()
-    number = _number(text.removesuffix("%"))
+    number = to_number(text.removesuffix("%"))
     if number is None or number > 1000:
         raise UsageError(f"{name} is {text!r}, which is not a percentage.", "Write it like 3%.")
     if 0 < number < 1 and not text.endswith("%"):
@@ -31,7 +31,7 @@ def parse_percent(value: str | float, name: str) -> float:
 def parse_seconds(value: str | float, name: str) -> float:
     """Return `90`, `90s`, `1.5m` or `1m30s` in seconds."""
     text = str(value).strip().lower()
-    seconds = _number(text)
+    seconds = to_number(text)
     if seconds is None and text and len(text) < 40 and not _DURATION_PART.sub("", text):
         seconds = sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(text))
     if seconds is None:

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from droidbench.analysis.result import Summary
 from droidbench.analysis.summary import summarise
 from droidbench.analysis.verdicts import gate
 from droidbench.errors import UsageError
 from droidbench.paths import typed_path
+from droidbench.plan.settings import AnyPath, Pairs, read_flags
 from droidbench.quantities import parse_percent
 from droidbench.record import store
 from droidbench.record.metrics import metric_named
@@ -29,6 +31,7 @@ _PAIRS = (
     *("name", "base", "new", "base_ms", "new_ms", "base_score", "new_score"),
     *("ratio", "ratio_low", "ratio_high", "verdict", "gate", "reason"),
 )
+_POINTS = ("name", "phone", "metric", "run", "label", "time", "value")
 _FLOATS = ("_ms", "_mb", "_mj", "_s", "share", "ratio", "score", "_low", "_high", "calls")
 
 
@@ -45,8 +48,11 @@ def _frame(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> "DataFra
 class Run:
     """What `droidbench.run` and `droidbench.load` return. Every frame has the result's `id`, to join on."""
 
-    def __init__(self, record: Record, folder: Path, rank_by: str | None = None) -> None:
+    def __init__(
+        self, record: Record, folder: Path, rank_by: str | None = None, budgets: dict[str, float] | None = None
+    ) -> None:
         self.record = record
+        self._budgets = budgets
         self.folder = folder
         self.rank_by = record.header.plan.rank_by if rank_by is None else metric_named(rank_by).name
 
@@ -56,7 +62,12 @@ class Run:
     @cached_property
     def analysis(self) -> Summary:
         """The results and rankings as typed records."""
-        return summarise(self.record, str(self.folder), self.rank_by)
+        record, header = self.record, self.record.header
+        if self._budgets is not None:
+            models = tuple(replace(model, budgets={}) for model in header.plan.models)
+            plan = replace(header.plan, budgets=self._budgets, models=models)
+            record = replace(record, header=replace(header, plan=plan))
+        return summarise(record, str(self.folder), self.rank_by)
 
     @property
     def verdict(self) -> str:
@@ -135,7 +146,7 @@ class Run:
         from droidbench.report.files.folder import PAGE, write_summary
         from droidbench.report.files.joined import destination
 
-        as_recorded = self.rank_by == self.record.header.plan.rank_by
+        as_recorded = self.rank_by == self.record.header.plan.rank_by and self._budgets is None
         folder = destination([self.folder], None if out is None else typed_path(out), as_recorded=as_recorded)
         write_summary(self.analysis, folder)
         return folder / PAGE
@@ -145,10 +156,10 @@ class Run:
         return document.document(self.analysis, str(self.folder))
 
 
-def load(folder: str | os.PathLike[str] = "last", *, rank_by: str | None = None) -> Run:
-    """Read a run from its folder. `last` is the one in results/ that was made last. `rank_by` replaces its metric."""
-    path = store.locate(typed_path(folder))
-    return Run(store.read(path), path, rank_by)
+def load(folder: AnyPath = "last", *, rank_by: str | None = None, budget: Pairs = None) -> Run:
+    """Read a run from its folder. `last` is the one in results/ that was made last. The rest replace the run's own."""
+    path, budgets = store.locate(typed_path(folder)), read_flags({"budget": budget}).get("budget")
+    return Run(store.read(path), path, rank_by, budgets)
 
 
 class Comparison:
@@ -208,3 +219,38 @@ def compare(
     within = now.record.header.plan.margin if margin is None else parse_percent(margin, "--margin")
     found = gate.compare(old.analysis, now.analysis, fail_slower=limit, margin=within, compare_models=compare_models)
     return Comparison(old, now, found)
+
+
+class History:
+    """What `droidbench.history` returns."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        self._document = document
+        self.verdict: str = document["conclusion"]
+        self.exit_status: int = document["exit_status"]
+
+    def __repr__(self) -> str:
+        return f"<History of {len(self._document['runs'])} runs>"
+
+    @cached_property
+    def points(self) -> "DataFrame":
+        """A row for each configuration, metric and run."""
+        rows = ({**series, **point} for series in self._document["series"] for point in series["points"])
+        return _frame(_POINTS, ([row[name] for name in _POINTS] for row in rows))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `history --json` prints."""
+        return self._document
+
+
+def history(
+    *runs: AnyPath,
+    fail_slower: float | str | None = None,
+    margin: float | str | None = None,
+    rank_by: str | None = None,
+) -> History:
+    """Follow runs, or folders of them, over time, as `droidbench history` does. By default, those in results/."""
+    from droidbench.report.history import data
+    from droidbench.report.history.runs import read
+
+    return History(data.document(read(runs, rank_by=rank_by, margin=margin, fail_slower=fail_slower)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from droidbench.analysis import advice, loads
+from droidbench.analysis import advice, loads, scores
 from droidbench.analysis.averages import mean_ops, mean_stages
 from droidbench.analysis.checks import conditions, minimums, paging, proof, tokens
 from droidbench.analysis.result import Result, Score, Status
@@ -16,7 +16,7 @@ from droidbench.record.run import Case, Header
 from droidbench.record.states import States
 
 _FINISH = "To finish it, give its folder to `droidbench run --resume`."
-_NOT_LAUNCHED = Failure("no_result", "The run ended before this was launched.", _FINISH)
+NOT_LAUNCHED = Failure("no_result", "The run ended before this was launched.", _FINISH)
 
 
 def _latest(launches: Sequence[Launch]) -> list[Launch]:
@@ -65,7 +65,7 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
     profiles = measurements(launch for launch in done if launch.purpose == "profile")
 
     failed = next((launch for launch in latest if launch.failure), None)
-    failure = failed.failure if failed else case.failure or (None if done else _NOT_LAUNCHED)
+    failure = failed.failure if failed else case.failure or (None if done else NOT_LAUNCHED)
     has_data = header.plan.kind in ("import", "pipeline") or any(each.role == "input" for each in case.artifacts)
     # A wrong output stays wrong when its launch is redone for heat, and only a case's first launch is checked.
     faults = proof.faults(asked, [*done, *discarded], has_data)
@@ -79,7 +79,7 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
         message = f"A launch failed ({', '.join(retried)}) and was repeated. The record keeps it, with its log."
         notices = [*notices, Notice("retried", message)]
     counts = [len(each.rounds_ms) or each.repeats for each in clean]
-    return Result(
+    result = Result(
         id=case.id,
         case=case,
         header=header,
@@ -107,3 +107,4 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
         load=loads.load(timed),
         energy=loads.energy(timed),
     )
+    return scores.rescored(result, metric) if metric.field else result

@@ -28,6 +28,7 @@ COMMANDS = {
     "show": ("show", "Print a run's results."),
     "report": ("report", "Write the report of one run, or of several together."),
     "compare": ("compare", "Compare two runs, and gate on a regression."),
+    "history": ("history", "Follow many runs over time, and find when something changed."),
     "import": ("import_", "Make a run from logs that you already have."),
     "toolchain": ("toolchain", "List, fetch and build binaries and models."),
     "clean": ("clean", "Remove what droidbench left on phones and in its cache."),

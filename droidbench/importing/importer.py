@@ -61,6 +61,7 @@ def import_logs(
     blanks: str | None = None,
     merge: bool = False,
     labels: Labels | None = None,
+    label: str | None = None,
     command: Sequence[str] = (),
     reporter: Reporter | None = None,
 ) -> Path:
@@ -82,7 +83,7 @@ def import_logs(
         created=store.now(),
         command=tuple(os.fsencode(word).decode(errors="replace") for word in command),
         host=platform.platform(),
-        plan=Plan(kind="import", round_pattern=round_pattern, rank_by=_shared_metric(launches)),
+        plan=Plan(kind="import", round_pattern=round_pattern, rank_by=_shared_metric(launches), label=label),
         devices=tuple(devices),
         cases=tuple(cases),
     )

@@ -11,7 +11,7 @@ from droidbench.plan.settings import SETTINGS, Setting
 from droidbench.plan.shapes import located_input, parse_shapes
 from droidbench.plan.toml_file import TomlFile, Where, read_toml, suggestion
 
-_OF_MODEL = {name: setting for name, setting in SETTINGS.items() if setting.of_model}
+_OF_MODEL = {name: setting for name, setting in SETTINGS.items() if setting.of_model or name in ("baseline", "budget")}
 _MODEL_KEYS = {"path": Setting(values.word, "MODEL"), "name": Setting(values.word), **_OF_MODEL}
 _AXES = {name: setting for name, setting in SETTINGS.items() if setting.axis}
 _EXCLUDABLE = {"model": Setting(values.words), "device": SETTINGS["device"], **_AXES}

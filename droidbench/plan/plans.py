@@ -58,7 +58,7 @@ def make_plan(kind: Kind, models: Sequence[object], given: Mapping[str, object],
         raise UsageError(f"No {what} is given.", f"Name one, or see `droidbench {kind} --help`.")
     if kind == "run" and settings.get("reference") and len(tables) > 1:  # they stand in for one model, so are rivals
         settings.setdefault("compare_models", True)
-    specs = [_model(written.settings | table | flags) for table in tables]
+    specs = [_with_own_gates(_model(written.settings | table | flags), table, flags) for table in tables]
     plan = Plan(kind=kind, models=tuple(specs), exclusions=tuple(written.exclusions), **_fields(settings))
     _check(plan)
     return replace(plan, abi=plan.abis[0]) if len(plan.abis) == 1 else plan
@@ -106,6 +106,12 @@ def _model(settings: Mapping[str, Any]) -> ModelSpec:
     return replace(spec, input_shapes=merged(spec.input_shapes))
 
 
+def _with_own_gates(spec: ModelSpec, table: Mapping[str, Any], flags: Mapping[str, Any]) -> ModelSpec:
+    """Those of its table in the plan file, unless a flag overrides them."""
+    budgets = {name: limit for name, limit in table.get("budget", {}).items() if name not in flags.get("budget", {})}
+    return replace(spec, baseline=None if "baseline" in flags else table.get("baseline"), budgets=budgets)
+
+
 def _check(plan: Plan) -> None:
     excluded = {pair.partition("=")[0] for each in plan.exclusions for pair in each.get("options", ())}
     if strays := ", ".join(sorted(excluded - {*plan.sweeps, *plan.options})):
@@ -116,11 +122,14 @@ def _check(plan: Plan) -> None:
         raise UsageError(f"--vary has {turns} shapes, and a launch has {plan.repeats} rounds.", "Raise --repeats.")
     if plan.round_pattern and not plan.command:
         raise UsageError("--round-pattern is for --command.", "Add --command, or leave it out.")
-    if plan.fail_slower is not None and not (plan.baseline or plan.baseline_libs):
+    if plan.fail_slower is not None and not (
+        plan.baseline or plan.baseline_libs or any(it.baseline for it in plan.models)
+    ):
         cure = "Add --baseline OLD_MODEL or --baseline-lib OLD_LIBRARY, or use `droidbench compare`."
         raise UsageError("--fail-slower has nothing to compare with.", cure)
     if plan.baseline and len(plan.models) > 1:
-        raise UsageError("--baseline is the old side of one model.", "Name one new model.")
+        cure = "Name one new model, or give each of a plan's [[models]] a baseline of its own."
+        raise UsageError("--baseline is the old side of one model.", cure)
     if plan.until_decided and plan.launches < MIN_LAUNCHES:
         cure = "Raise --launches, or leave it out."
         raise UsageError(f"With --until-decided, --launches is the limit, and a verdict needs {MIN_LAUNCHES}.", cure)

@@ -76,6 +76,7 @@ Abis = Annotated[Words, Setting(values.some_of(*_ABIS), "LIST", _ABIS)]
 Lists = Annotated[Pairs, Setting(values.lists(values.listed), "KEY=A,B")]
 
 _BACKENDS = ", ".join(it.name + f" (or {', '.join(it.aliases)})" * bool(it.aliases) for it in BACKENDS.values())
+_METRICS = ", ".join(name for name, metric in METRICS.items() if not metric.is_detail)
 
 
 class _Common(TypedDict, total=False):
@@ -140,11 +141,13 @@ class _Length(TypedDict, total=False):
 
 
 class _Verdicts(TypedDict, total=False):
-    rank_by: Annotated[MetricName, f"What to rank and gate by: {', '.join(METRICS)}. Default: latency_ms."]
+    rank_by: Annotated[MetricName, f"What to rank and gate by, such as {_METRICS}. Default: latency_ms."]
     margin: Annotated[Percent, "Differences within this are equivalent. Default: 3%."]
     baseline: Annotated[Model, "An old model, interleaved with the new one."]
     baseline_lib: Annotated[Libraries, "An old runtime library, likewise; repeatable."]
     fail_slower: Annotated[Percent, "Exit with 3 if this much worse than the baseline."]
+    budget: Annotated[Pairs, Setting(values.budgets, "METRIC=VALUE"), "Exit with 3 if worse than this; repeatable."]
+    label: Annotated[str | None, Setting(values.word, "TEXT"), "What is measured, for history. Default: the commit."]
 
 
 class _Phone(TypedDict, total=False):
@@ -196,9 +199,9 @@ _GROUPS |= {_Report: "The report"}
 
 def _declared(name: str, group: str, form: Setting, help: str) -> Setting:
     """A setting's field has its name, perhaps in the plural or with a unit."""
-    defaults = asdict(Plan()) | (of_model := asdict(ModelSpec(path="")))
+    defaults = asdict(ModelSpec(path="")) | (of_run := asdict(Plan()))
     field = next(name + ending for ending in ("s", "es", "_s", "_hz", "_c", "") if name + ending in defaults)
-    return replace(form, help=help, group=group, field=field, of_model=field in of_model, default=defaults[field])
+    return replace(form, help=help, group=group, field=field, of_model=field not in of_run, default=defaults[field])
 
 
 SETTINGS = {

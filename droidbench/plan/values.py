@@ -165,6 +165,22 @@ def lists(read: Reader[T]) -> Reader[dict[str, T]]:
     return read_all
 
 
+def budgets(value: object, name: str) -> dict[str, float]:
+    """Limits by metric. Each may end in its metric's unit."""
+    given = [] if isinstance(value, Mapping) else words(value, name)
+    if bad := next((each for each in given if not re.fullmatch(r"[\w. ]+=.*", each)), None):
+        raise UsageError(f"{name} has {bad!r:.60}, which is not METRIC=VALUE.", "Write it like p90_ms=33.")
+    found = {}
+    for key, typed in pairs(value, name).items():
+        held = metric_named(key.removeprefix("llm."), name)
+        limit = quantities.to_number(typed.strip().lower().removesuffix(held.unit.lower()))
+        if not limit:
+            cure = f"Give a number above zero{f', in {held.unit}' * bool(held.unit)}. Repeat {name} for each metric."
+            raise UsageError(f"{name} {key} is {typed!r:.60}.", cure)
+        found[held.name] = limit
+    return found
+
+
 def environment(value: object, name: str) -> dict[str, str]:
     found = pairs(value, name)
     if bad := next((key for key in found if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key)), None):

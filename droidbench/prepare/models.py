@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -188,14 +189,21 @@ def _check_dimensions(plan: Plan, models: list[Model]) -> None:
         )
 
 
+def _baselines(
+    plan: Plan, news: list[ModelInfo], program: Program, reporter: Reporter
+) -> Iterator[tuple[ModelSpec, ModelInfo]]:
+    for spec, name in zip(plan.models, _unique_names(news), strict=True):
+        if path := spec.baseline or plan.baseline:
+            old_spec, old = _read(plan, replace(spec, path=path, name=None, params=None), program, reporter)
+            if spec.baseline or old.name == name:
+                old = replace(old, name=f"{name} (baseline)", baseline_of=spec.baseline and name)
+            yield old_spec, old
+
+
 def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]:
-    """The plan's models and, after them, the old side of a baseline."""
+    """The plan's models and, after them, the old side of each baseline."""
     read = [_read(plan, spec, program, reporter) for spec in plan.models]
-    if plan.baseline:
-        old_spec, old = _read(
-            plan, replace(plan.models[0], path=plan.baseline, name=None, params=None), program, reporter
-        )
-        read.append((old_spec, replace(old, name=f"{old.name} (baseline)") if old.name == read[0][1].name else old))
+    read += list(_baselines(plan, [info for _, info in read], program, reporter))
     models, infos = [], [info for _, info in read]
     reference = _reference(plan, infos, program, reporter)
     shared = read_yardstick(plan, infos, reference, reporter) if plan.measures_accuracy else None
@@ -203,7 +211,7 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
         info = replace(info, name=name)
         runs_it = program_for(plan, program, info)
         check_features(plan, spec, runs_it.name, runs_it.features)
-        own, is_old = _swept_for(info, infos, plan, runs_it), index == len(plan.models)
+        own, is_old = _swept_for(info, infos, plan, runs_it), index >= len(plan.models)
         ways = {
             each.signature: dataclasses.replace(_model(own, spec, each, runs_it, shared), reference=reference)
             for each in _signatures(info, infos, plan, runs_it)
@@ -215,7 +223,7 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
         if not any(key in each.options or each.backend in values for model in models for each in model.configurations):
             raise UsageError(f"--sweep {key} is for a backend that the run does not use.", "Add it to --backend.")
     if plan.baseline_libs and not plan.baseline:
-        models += [dataclasses.replace(each, baseline=True) for each in models]
+        models += [dataclasses.replace(it, baseline=True) for it in models if not (it.baseline or it.spec.baseline)]
     count = sum(len(model.configurations) for model in models)
     limits.check(count, limits.CONFIGURATIONS, "configurations", "Sweep fewer values at a time.")
     return models

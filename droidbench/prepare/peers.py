@@ -88,9 +88,11 @@ class Peers:
 
     def _called_for(self, asked: Configuration) -> Iterator[tuple[Kind, list[Model]]]:
         olds = [] if asked.baseline else [each for each in self._models if each.baseline]
-        if olds and self._plan.baseline:
+        if own := [each for each in olds if each.info.baseline_of == asked.model]:
+            yield "baseline", own
+        elif olds and self._plan.baseline:
             yield "baseline", olds
-        elif olds:
+        elif olds and self._plan.baseline_libs:
             yield "library", [each for each in olds if each.info.name == asked.model]
         rivals = [each for each in self._models if each.baseline == asked.baseline and each.info.name != asked.model]
         if rivals and self._plan.compare_models and not self._plan.reference:

@@ -74,6 +74,7 @@ class ModelInfo(Frozen, frozen=True, kw_only=True):
     operators: dict[str, int] = {}  # how many of each type the graph has
     precision: str | None = None  # fp32, fp16, or one of QUANTISED
     language: LanguageModel | None = None  # of a model that generates text
+    baseline_of: str | None = None  # the name of the new model, where this is the `baseline` of its table in a plan
     # The rest is known for a .nb alone.
     backend: str | None = None  # cpu or opencl
     target: str | None = None  # the CPU that its kernels are for: arm or x86; None if it has no CPU kernel

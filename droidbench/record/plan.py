@@ -24,6 +24,8 @@ class ModelSpec(Frozen, frozen=True, kw_only=True):
     inputs: tuple[str, ...] = ()  # [NAME=]FILE.npy, [NAME=]1,2,3 or FILE.npz
     carry: dict[str, str] = {}  # an input for each output that is fed back; * matches in both
     audio: dict[str, float] = {}  # one tensor's samples a second
+    baseline: str | None = None  # these two are its own, over the plan's
+    budgets: dict[str, float] = {}
 
 
 class Plan(Frozen, frozen=True, kw_only=True):
@@ -82,6 +84,8 @@ class Plan(Frozen, frozen=True, kw_only=True):
     pixels: str | None = None  # as typed
     min_cosine: float | None = None
     min_agreement: float | None = None  # a fraction
+    budgets: dict[str, float] = {}  # by metric
+    label: str | None = None  # the commit or build that was measured
 
     cooldown_s: float = 60
     max_temp_c: float | None = None
@@ -107,6 +111,8 @@ class Plan(Frozen, frozen=True, kw_only=True):
             return 2
         if self.samples or self.reference:  # and it would let an inaccurate result win
             return 2
+        if self.budgets or any(model.budgets or model.baseline for model in self.models):
+            return 2  # it would also pass over these gates
         is_swept = self.sweeps or len(self.abis) > 1 or set(self.backends) - BACKENDS_OF_FORMAT_1
         is_shaped = self.dims or self.vary or self.signatures or any(each.carry or each.audio for each in self.models)
         is_judged_anew = self.until_decided or self.earlier_launches or self.rank_by != LATENCY.name

@@ -4,9 +4,9 @@ from collections import defaultdict
 from pathlib import PurePath
 
 from droidbench.analysis.result import Summary
-from droidbench.analysis.verdicts.gate import UNDECIDED, Comparison, Pair
+from droidbench.analysis.verdicts.gate import UNDECIDED, Comparison, Pair, by_other_metrics
 from droidbench.analysis.verdicts.twins import are_twins
-from droidbench.record.metrics import LATENCY
+from droidbench.record.metrics import LATENCY, METRICS, Metric
 from droidbench.record.plan import FIRM_LAUNCHES
 from droidbench.report import caveats, words
 from droidbench.report.tables import provenance
@@ -91,7 +91,9 @@ def qualifications(comparison: Comparison) -> str:
         if wanting := [pair for pair in pairs if _wanted(pair)]:
             furthest = max(wanting, key=lambda pair: pair.new.blocks + _wanted(pair))
             said += caveats.to_go_on(furthest.new, comparison.new.folder, _wanted(furthest))
-    elif any(pair.decision == "regression" if pair.decision else pair.verdict == "slower" for pair in pairs):
+    elif comparison.new.metric.field != "exact" and any(
+        pair.decision == "regression" if pair.decision else pair.verdict == "slower" for pair in pairs
+    ):
         said.append(DAY_TO_DAY)
     return " ".join(said)
 
@@ -99,7 +101,8 @@ def qualifications(comparison: Comparison) -> str:
 def _side(summary: Summary, baseline: bool, paired: bool) -> str:
     header = summary.headers[0]
     if not paired:
-        return f"{summary.folder or 'a run'}, made {provenance.made(header)}"
+        label = f" of {header.plan.label}" if header.plan.label else ""
+        return f"{summary.folder or 'a run'}, made {provenance.made(header)}{label}"
     models = dict.fromkeys(
         each.configuration.model or "" for each in summary.results if each.configuration.baseline == baseline
     )
@@ -136,6 +139,39 @@ def pairs(comparison: Comparison) -> Table:
     return table(title, comparison.pairs, columns, f"The ratio is {_sides(comparison)}. {note}")
 
 
+def _by_pair(comparison: Comparison) -> dict[str, dict[str, Pair]]:
+    """The other metrics' pairs, by the new result's id and the metric's name."""
+    found: dict[str, dict[str, Pair]] = {pair.new.id: {} for pair in comparison.pairs}
+    for other in by_other_metrics(comparison):
+        found[other.new.id][other.new.score.metric.name] = other
+    return found
+
+
+def others(comparison: Comparison) -> Table:
+    """Memory, load time, size and the like, which gate nothing unless they rank."""
+    found = _by_pair(comparison)
+
+    def column(metric: Metric) -> Column[Pair]:
+        def cell(pair: Pair) -> Cell | None:
+            if not (other := found[pair.new.id].get(metric.name)) or other.ratio is None:
+                return None
+            values = " → ".join(words.number(side.score.value) for side in (other.base, other.new))
+            moved = other.verdict in ("slower", "faster")
+            text = f"{values} ({other.ratio - 1:+.0%})" if moved else values
+            return Cell(text, other.ratio, _TONES[other.verdict] if moved else None)
+
+        return Column(f"{metric.title} {metric.unit}".strip(), cell)
+
+    columns = [Column("configuration", lambda pair: pair.new.name), *map(column, METRICS.values())]
+    note = "A percentage marks a change that its interval shows. To gate on one of these, give --rank-by."
+    return table("By other metrics, base → new", [it for it in comparison.pairs if found[it.new.id]], columns, note)
+
+
+def _other(pair: Pair) -> dict[str, object]:
+    scores = {"base_score": pair.base.score.value, "new_score": pair.new.score.value}
+    return {**scores, "ratio": pair.ratio, "ci95": pair.ci95, "verdict": pair.verdict}
+
+
 def remarks(comparison: Comparison) -> dict[str, list[str]]:
     """Lists by their titles. An item names its configurations unless it holds for all."""
     differences: defaultdict[str, list[str]] = defaultdict(list)
@@ -162,6 +198,7 @@ def remarks(comparison: Comparison) -> dict[str, list[str]]:
 
 def document(comparison: Comparison) -> dict[str, object]:
     sides = (("base", comparison.only_base), ("new", comparison.only_new))
+    found = _by_pair(comparison)
     return {
         "pairs": [
             {
@@ -180,6 +217,7 @@ def document(comparison: Comparison) -> dict[str, object]:
                 "provisional": pair.provisional,
                 "more_launches": pair.more_launches,
                 "differences": pair.differences,
+                "metrics": {name: _other(other) for name, other in found[pair.new.id].items()},
             }
             for pair in comparison.pairs
         ],

@@ -14,7 +14,7 @@ from droidbench.analysis.verdicts.gate import against_baseline
 from droidbench.record.metrics import Metric
 from droidbench.record.plan import AXES
 from droidbench.record.run import FORMAT
-from droidbench.report import comparison, words
+from droidbench.report import budgets, comparison, words
 
 
 def identity(result: Result) -> dict[str, Any]:
@@ -118,10 +118,12 @@ def document(summary: Summary, folder: str) -> dict[str, Any]:
         "run": folder,
         "title": summary.title,
         "notes": summary.notes,
+        "label": summary.headers[0].plan.label if len(summary.headers) == 1 else None,
         "devices": summary.devices,
         "results": [_result(result) for result in summary.results],
         "rank_by": summary.metric.name,
         "rankings": rankings,
         "comparison": gate and comparison.document(gate),
+        "budgets": budgets.document(summary),
     }
     return msgspec.json.decode(msgspec.json.encode(whole), type=dict[str, Any])

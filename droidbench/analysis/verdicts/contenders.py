@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from droidbench.analysis.result import Ranking, Result
 from droidbench.analysis.summary import summarise
+from droidbench.analysis.verdicts import budgets
 from droidbench.analysis.verdicts.gate import Pair, against_baseline
 from droidbench.record.run import Record
 
@@ -33,4 +34,5 @@ def contenders(record: Record) -> set[str]:
     found = [each for ranking in summary.rankings for each in _in_ranking(ranking) if not each.configuration.baseline]
     if compared := against_baseline(summary):
         found += [side for pair in compared.pairs if _is_open_pair(pair) for side in (pair.base, pair.new)]
+    found += [check.result for check in budgets.checks(summary) if check.verdict == "doubtful" and check.ci95]
     return {result.id for result in found}

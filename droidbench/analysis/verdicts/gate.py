@@ -1,6 +1,7 @@
 """New results against old ones, and whether any is a regression."""
 
 import dataclasses
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -12,11 +13,13 @@ from msgspec.structs import replace
 from droidbench.analysis import labels
 from droidbench.analysis.checks.handicaps import handicap
 from droidbench.analysis.result import Result, Summary
-from droidbench.analysis.verdicts import looks
+from droidbench.analysis.scores import rescored
+from droidbench.analysis.verdicts import budgets, looks
 from droidbench.analysis.verdicts.changes import changes
 from droidbench.analysis.verdicts.forecast import more_launches
 from droidbench.analysis.verdicts.intervals import Difference, Interval, difference, exceeds
 from droidbench.analysis.verdicts.twins import are_twins
+from droidbench.record.metrics import METRICS
 from droidbench.record.plan import AXES, FIRM_LAUNCHES, MIN_LAUNCHES
 from droidbench.text import dims_text
 
@@ -57,7 +60,8 @@ class Pair:
     @property
     def provisional(self) -> bool:
         """Whether its verdict rests on few launches."""
-        return bool(self.ci95) and min(len(side.score.launches) for side in (self.base, self.new)) < FIRM_LAUNCHES
+        few = min(len(side.score.launches) for side in (self.base, self.new)) < FIRM_LAUNCHES
+        return bool(self.ci95) and few and self.new.score.metric.field != "exact"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +74,7 @@ class Comparison:
     paired: bool
     across_models: bool
     fail_slower: float | None
+    margin: float
 
     def decided(self, decision: Decision) -> list[Pair]:
         return [pair for pair in self.pairs if pair.decision == decision]
@@ -102,11 +107,19 @@ def _is_named_by_its_folder(result: Result) -> bool:
     return bool(model and not model.params and not is_named and re.search(r"[/\\]model\.\w+$", model.path))
 
 
+def _new_model(result: Result) -> str | None:
+    """Where a plan's models have baselines of their own, each meets that one alone."""
+    if not any(spec.baseline for spec in result.header.plan.models):
+        return None
+    return (result.model and result.model.baseline_of) or result.configuration.model
+
+
 def _match(base: Sequence[Result], new: Sequence[Result], optional: Sequence[str], share: bool) -> dict[str, Result]:
     """Each new result's base, where only one fits. With `share`, a base may serve several."""
     found: dict[str, Result] = {}
     for dropped in range(len(optional) + 1):
         fields = [_swept(base, new), *(field for name, field in _FIELDS.items() if name not in optional[:dropped])]
+        fields += [_new_model] * share
         taken = set() if share else {result.id for result in found.values()}
         sides: defaultdict[Hashable, tuple[list[Result], list[Result]]] = defaultdict(lambda: ([], []))
         for side, results, used in ((0, base, taken), (1, new, set(found))):
@@ -119,6 +132,16 @@ def _match(base: Sequence[Result], new: Sequence[Result], optional: Sequence[str
             elif len(olds) == len(news) and (len(olds) == 1 or not dropped):  # twins, as in logs, go in order
                 found.update({result.id: old for old, result in zip(olds, news, strict=True)})
     return found
+
+
+def identity(result: Result) -> Hashable:
+    """The same in every run of one configuration on one model of phone, though its weights may change."""
+    return tuple(field(result) for name, field in _FIELDS.items() if name not in ("weights", "device"))
+
+
+def predecessors(base: Sequence[Result], new: Sequence[Result]) -> dict[str, Result]:
+    """As `compare` matches, but within one model of phone."""
+    return _match(base, new, [name for name in _ACROSS_RUNS if name != "phone"], share=False)
 
 
 def _risk(result: Result, paired: bool) -> float:
@@ -143,6 +166,8 @@ def _pair(base: Result, new: Result, paired: bool, margin: float, fail_slower: f
                 base=base, new=new, decision=open_, reason=f"the {side} result {state}", differences=differences
             )
     gap = difference(base.compared_logs(), new.compared_logs(), paired=paired)
+    if metric.field == "exact":
+        gap = Difference(math.log(new.score.cost / base.score.cost), 0, 1, FIRM_LAUNCHES)
     if gap is None:
         ratio, reason = (new.score.value or 0) / (base.score.value or 1), f"under {MIN_LAUNCHES} launches"
         return Pair(base=base, new=new, ratio=ratio, decision=open_, reason=reason, differences=differences)
@@ -186,6 +211,7 @@ def _comparison(
         paired=paired,
         across_models="model" in optional,
         fail_slower=limit,
+        margin=margin,
     )
 
 
@@ -205,7 +231,15 @@ def compare(
     """Compare two runs. Their launches were not interleaved, so no interval sees the drift between them."""
     optional = (*_ACROSS_MODELS, "device", "phone") if compare_models else _ACROSS_RUNS
     found = _comparison(base, new, optional, False, margin, fail_slower)
-    return dataclasses.replace(found, pairs=tuple(map(_fair, found.pairs)))
+    return found if new.metric.field == "exact" else dataclasses.replace(found, pairs=tuple(map(_fair, found.pairs)))
+
+
+def by_other_metrics(comparison: Comparison) -> list[Pair]:
+    """The same pairs by memory, load time and whatever else both sides have. These gate nothing."""
+    others = [metric for metric in METRICS.values() if not metric.is_detail and metric is not comparison.new.metric]
+    sides = [[rescored(side, metric) for side in (it.base, it.new)] for it in comparison.pairs for metric in others]
+    both = [(base, new) for base, new in sides if base.competes and new.competes]
+    return [_pair(base, new, comparison.paired, comparison.margin, None) for base, new in both]
 
 
 def against_baseline(summary: Summary) -> Comparison | None:
@@ -217,9 +251,11 @@ def against_baseline(summary: Summary) -> Comparison | None:
 
 
 def exit_status(summary: Summary) -> int:
-    """A regression outranks a failure, and a failure a gate that could not decide."""
+    """A regression or a missed budget outranks a failure, and a failure a gate that could not decide."""
     comparison = against_baseline(summary)
     gated = comparison.exit_status if comparison and comparison.fail_slower is not None else 0
+    held = {check.verdict for check in budgets.checks(summary)}
+    gated = REGRESSION if "missed" in held else gated or UNDECIDED * bool(held - {"met"})
     statuses = {result.status for result in summary.results}
     if gated != REGRESSION and (statuses & {"failed", "invalid"} or "ok" not in statuses):
         return FAILED

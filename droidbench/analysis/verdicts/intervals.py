@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from droidbench.analysis.checks.proof import faults
 from droidbench.analysis.timing import by_block
 from droidbench.analysis.verdicts.distributions import RISK, t_quantile
-from droidbench.record.metrics import metric_named
+from droidbench.record.metrics import LATENCY, metric_named
 from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
 from droidbench.record.run import Record
 
@@ -58,14 +58,14 @@ def logs(launches: Mapping[int, float], items: int = 1) -> dict[int, float]:
     return {block: math.log(value) - math.log(items) for block, value in launches.items()}
 
 
-def interval_of(launches: Mapping[int, float]) -> Interval | None:
+def interval_of(launches: Mapping[int, float], risk: float = RISK) -> Interval | None:
     values = logs(launches).values()
     if len(values) < 2:
         return None
     if min(values) == max(values):
         return min(launches.values()), max(launches.values())
     mean, variance = _mean_and_variance(values)
-    return Difference(mean, math.sqrt(variance), len(values) - 1, len(values)).bounds()
+    return Difference(mean, math.sqrt(variance), len(values) - 1, len(values)).bounds(risk)
 
 
 def _drift_variance(base: Mapping[int, float], new: Mapping[int, float], shared: Collection[int]) -> float:
@@ -103,6 +103,7 @@ def half_width(interval: Interval) -> float:
 def widest_ci(record: Record, device_id: str | None) -> float | None:
     """The largest relative half-width among a device's sound cases. None while none has an interval."""
     counted, metric, widths = record.counted(), metric_named(record.header.plan.rank_by), []
+    metric = LATENCY if metric.field else metric  # it follows from the times, or no launch narrows it
     for case in record.header.cases:
         launches = counted[case.id]
         if case.device_id != device_id or case.failure or any(launch.failure for launch in launches):

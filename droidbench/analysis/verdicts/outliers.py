@@ -31,7 +31,7 @@ def _are_near(launches: Mapping[int, float]) -> bool:
     return max(launches.values(), default=0) < math.exp(_FAR) * min(launches.values(), default=0)
 
 
-def _wild(launches: Mapping[int, float]) -> tuple[int, ...]:
+def wild(launches: Mapping[int, float]) -> tuple[int, ...]:
     """The blocks of the launches that are few, and far beyond the others' spread."""
     if _are_near(launches) or len(values := logs(launches)) < _ONE_IN:
         return ()
@@ -59,9 +59,7 @@ def _jumps_about(result: Result) -> bool:
 
 def set_aside(results: Sequence[Result]) -> list[Result]:
     """Mark the wild launches. On a device where half of the configurations jump about, no jump is an accident."""
-    marked = [
-        replace(it, set_aside=wild) if it.competes and (wild := _wild(it.score.launches)) else it for it in results
-    ]
+    marked = [replace(it, set_aside=far) if it.competes and (far := wild(it.score.launches)) else it for it in results]
     jumpy: defaultdict[str | None, list[bool]] = defaultdict(list)
     for result in marked:
         if result.competes and len(result.launches) >= _ONE_IN:

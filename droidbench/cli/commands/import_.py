@@ -43,6 +43,7 @@ def import_(
     device: Annotated[str | None, typer.Option(metavar="NAME", help="The phone, likewise.")] = None,
     backend: Annotated[str | None, typer.Option(metavar="NAME", help="The backend, likewise.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, max=4096, metavar="N", help="The threads, likewise.")] = None,
+    label: Annotated[str | None, typer.Option(metavar="TEXT", help="The commit or build, for history.")] = None,
     out: Annotated[Path | None, typer.Option(parser=typed_path, metavar="FOLDER", help="The run's folder.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -56,6 +57,7 @@ def import_(
     """
     from droidbench.errors import UsageError
     from droidbench.importing.importer import Labels, import_logs
+    from droidbench.plan.values import word
 
     if not logs and sys.stdin.isatty():
         raise UsageError("No log is given.", "Name files or folders, or pipe a log in.")
@@ -70,6 +72,7 @@ def import_(
         blanks=blanks,
         merge=merge,
         labels=Labels(model=model, device=device, backend=backend, threads=threads),
+        label=None if label is None else word(label, "--label"),
         command=("droidbench", *sys.argv[1:]),
         reporter=reporter(),
     )

@@ -17,6 +17,10 @@ def show(
     top: Annotated[
         str | None, typer.Option(metavar="N", help="Of a profile, the types and layers to print, or all.")
     ] = None,
+    budget: Annotated[
+        list[str] | None,
+        typer.Option(metavar="METRIC=VALUE", help="Exit with 3 if worse than this; repeatable. Replaces the run's."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Print a run's results, and exit as the run did. No phone is needed.
@@ -28,4 +32,4 @@ def show(
     from droidbench.plan.settings import read_flags
     from droidbench.results import load
 
-    finish(load(run, rank_by=rank_by), as_json, read_flags({"top": top}).get("top"))
+    finish(load(run, rank_by=rank_by, budget=budget or None), as_json, read_flags({"top": top}).get("top"))

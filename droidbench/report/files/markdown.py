@@ -8,7 +8,8 @@ from itertools import chain
 from droidbench.analysis.result import Ranking, Summary
 from droidbench.analysis.verdicts.gate import Comparison, against_baseline
 from droidbench.record.plan import ALL_LAYERS
-from droidbench.report import comparison, troubles, words
+from droidbench.report import budgets, comparison, troubles, words
+from droidbench.report.finding import Finding
 from droidbench.report.tables import profile_tables, provenance, result_tables
 from droidbench.report.tables.lead import lead
 from droidbench.report.tables.table import MOST_ROWS, Cell, Table
@@ -53,9 +54,22 @@ def _list(title: str, items: list[str]) -> Iterator[str]:
         yield "\n".join(f"- {item}" for item in items)
 
 
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"**{escaped(finding.sentence)}** {escaped(finding.rest)}".strip()
+    for table in finding.tables:
+        yield from _table(table)
+    for title, items in finding.lists.items():
+        yield from _list(escaped(title), [escaped(item) for item in items])
+
+
+def of_findings(findings: Iterable[Finding]) -> str:
+    return "\n\n".join(part for finding in findings for part in _finding(finding)) + "\n"
+
+
 def _comparison(compared: Comparison) -> Iterator[str]:
     yield f"**{escaped(comparison.sentence(compared))}** {escaped(comparison.qualifications(compared))}".strip()
     yield from _table(comparison.pairs(compared))
+    yield from _table(comparison.others(compared))
     for title, items in comparison.remarks(compared).items():
         yield from _list(title, [escaped(item) for item in items])
 
@@ -128,8 +142,12 @@ def _summary(summary: Summary) -> Iterator[str]:
     if summary.title:
         yield escaped(provenance.subject(summary))
     yield from map(escaped, summary.notes)
+    if (held := budgets.finding(summary)) and held.tone != "good":  # a pass must not come before a failure
+        yield from _finding(held)
     if compared := against_baseline(summary):
         yield from _comparison(compared)
+    if held and held.tone == "good":
+        yield from _finding(held)
     if is_one := len(summary.rankings) == 1:
         yield _verdict(summary.rankings[0])
     first = lead(summary, MOST_ROWS)

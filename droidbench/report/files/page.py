@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts.gate import against_baseline
-from droidbench.report import comparison, troubles, words
+from droidbench.report import budgets, comparison, troubles, words
 from droidbench.report.colours import PALETTE
 from droidbench.report.tables import profile_tables, provenance, result_tables
 from droidbench.report.tables.lead import lead
@@ -136,7 +136,7 @@ def _as_text(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
-def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
+def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -147,16 +147,22 @@ def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
     )
     environment.filters |= {"inline": _inline, "sketch": _sketch, "themed": _themed}
     environment.globals["most_rows"] = MOST_ROWS
-    script, compared = _asset("page.js"), against_baseline(summary)
+    script = _asset("page.js")
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    shared = {"style": Markup(_asset("page.css")), "script": Markup(script), "script_hash": script_hash}
+    return environment.get_template(template).render(shared | values)
+
+
+def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
+    compared = against_baseline(summary)
     profiles, profile_count = _profiles(summary, pictures)
     placed: defaultdict[str, list[Picture]] = defaultdict(list)
     for picture in pictures:
         placed[_SECTIONS.get(picture.kind, "ranking" if picture.result_id else "compare")].append(picture)
     contests = list(_contests(summary, placed))
-    return environment.get_template("page.html").render(
-        style=Markup(_asset("page.css")),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    return render(
+        "page.html",
+        budgets=budgets.finding(summary),
         summary=summary,
         provenance=provenance,
         comparison=comparison,

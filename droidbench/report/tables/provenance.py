@@ -61,6 +61,7 @@ def made(header: Header) -> str:
 def runs(summary: Summary) -> Table:
     columns: list[Column[Header]] = [
         Column("created", made),
+        Column("label", lambda header: header.plan.label),
         Column("droidbench", lambda header: header.droidbench),
         figures("seed", lambda header: None if header.plan.kind in ("import", "timing") else header.plan.seed, str),
         Column("host", lambda header: header.host),

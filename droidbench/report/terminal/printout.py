@@ -12,7 +12,8 @@ from rich.text import Text
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts.gate import Comparison, against_baseline
 from droidbench.record.plan import ALL_LAYERS
-from droidbench.report import caveats, comparison, troubles, words
+from droidbench.report import budgets, caveats, comparison, troubles, words
+from droidbench.report.finding import Finding
 from droidbench.report.tables import profile_tables, result_tables
 from droidbench.report.tables.lead import lead
 from droidbench.report.tables.table import Cell, Table
@@ -163,8 +164,20 @@ def _verdicts(console: Console, summary: Summary) -> None:
         _conclude(console, Text(), rest)
 
 
+def print_finding(console: Console, finding: Finding) -> None:
+    for table in finding.tables:
+        print_table(console, table)
+    for title, items in finding.lists.items():
+        console.print()
+        _say(console, _text(title, "bold"))
+        for item in items:
+            _say(console, item, indent=2)
+    _conclude(console, _text(finding.sentence, f"bold {_STYLES[finding.tone]}"), finding.rest)
+
+
 def print_comparison(console: Console, compared: Comparison) -> None:
     print_table(console, comparison.pairs(compared), whole=True)
+    print_table(console, comparison.others(compared))
     for title, items in comparison.remarks(compared).items():
         console.print()
         _say(console, _text(title, "bold"))
@@ -200,5 +213,9 @@ def print_summary(console: Console, summary: Summary, top: int | None = None) ->
     if contests and not is_one:
         print_table(console, lead(summary))
     _verdicts(console, summary)
+    if (held := budgets.finding(summary)) and held.tone == "good":
+        print_finding(console, held)
     if compared := against_baseline(summary):
         print_comparison(console, compared)
+    if held and held.tone != "good":
+        print_finding(console, held)
