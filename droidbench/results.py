@@ -32,7 +32,7 @@ _PAIRS = (
     *("ratio", "ratio_low", "ratio_high", "verdict", "gate", "reason"),
 )
 _POINTS = ("name", "phone", "metric", "run", "label", "time", "value")
-_FLOATS = ("_ms", "_mb", "_mj", "_s", "share", "ratio", "score", "_low", "_high", "calls")
+_FLOATS = ("_ms", "_mb", "_mj", "_s", "share", "ratio", "score", "_low", "_high", "calls", *tidy.ACCURACY)
 
 
 def _frame(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> "DataFrame":

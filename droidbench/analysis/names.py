@@ -11,7 +11,7 @@ Groups = Sequence[Sequence[Result]]
 
 
 def _joined(*parts: str | None) -> str:
-    return " · ".join(filter(None, parts))
+    return " · ".join(dict.fromkeys(filter(None, parts)))  # a model may be named for its precision
 
 
 def _distinct(texts: Sequence[str], results: Sequence[Result]) -> list[str]:

@@ -11,6 +11,7 @@ from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Result, Score, Summary
 from droidbench.analysis.timing import measurements
 from droidbench.analysis.verdicts.gate import against_baseline
+from droidbench.analysis.verdicts.shipping import has_minimum, to_ship
 from droidbench.record.metrics import Metric
 from droidbench.record.plan import AXES
 from droidbench.record.run import FORMAT
@@ -109,6 +110,7 @@ def document(summary: Summary, folder: str) -> dict[str, Any]:
             "title": ranking.title,
             "verdict": " ".join(words.verdict(ranking)).strip(),
             "best": ranking.best and ranking.best.id,
+            "ship": chosen.id if (chosen := to_ship(ranking)) and has_minimum(chosen) else None,
             "results": [result.id for result in ranking.results],
         }
         for ranking in summary.rankings

@@ -21,6 +21,7 @@ Row = dict[str, object]
 KEYS = ("id", "device_id", "model", "backend", "threads", "power_mode", "precision", "batch")
 ROUNDS = (*KEYS, "launch", "phase", "round", "latency_ms", "start_s")
 OPS = (*KEYS, "order", "name", "type", "kernel", "op_backend", "input_shapes", "calls", "mean_ms", "host_ms", "share")
+ACCURACY = ("cosine_mean", "cosine_min", "max_abs_error", "top1_agreement")
 STAGES = (*KEYS, "order", "name", "level", "mean_ms", "source")
 _OF_TOKENS = (
     *("prompt_tokens", "generated_tokens", "first_token_ms", "prefill_tokens_per_s", "decode_tokens_per_s"),
@@ -69,6 +70,7 @@ def _summary_row(result: Result) -> Row:
         "reason": result.failure.message if result.failure else result.reason,
         "name": result.full_name,
         "model_mb": result.model_mb,
+        **{name: getattr(result.accuracy, name, None) for name in ACCURACY},
         **({} if score.metric is LATENCY else ranked),
     }
 

@@ -7,12 +7,14 @@ from decimal import Decimal
 from droidbench.analysis.operators import total_ms
 from droidbench.analysis.result import Ranking, Result, Score, Summary, Versus
 from droidbench.analysis.verdicts.intervals import Interval
+from droidbench.analysis.verdicts.shipping import is_a_choice
 from droidbench.record.metrics import LATENCY, Metric
 from droidbench.record.plan import FIRM_LAUNCHES, MIN_LAUNCHES
-from droidbench.report import caveats
+from droidbench.report import caveats, shipping
 from droidbench.text import count_of
 
 NO_VERDICT = f"No verdict: one needs {MIN_LAUNCHES} launches of each configuration."
+_MOST_ANSWERS = 4  # of what to ship, where there are several rankings
 _HUGE_RATIO = 1e6  # only the bound of a hopeless interval gets here
 
 
@@ -147,6 +149,11 @@ def _untimed(ranking: Ranking) -> str:
 
 def verdict(ranking: Ranking) -> tuple[str, str]:
     """The answer in a sentence, and the rest of it."""
+    answer, rest = _by_metric(ranking)
+    return shipping.with_accuracy(ranking, answer, rest, lambda result: _amount(result.score, ranking.per_item))
+
+
+def _by_metric(ranking: Ranking) -> tuple[str, str]:
     usable, metric = [result for result in ranking.results if result.competes], ranking.metric
     states = [result.status if result.status != "ok" else standing(result) for result in ranking.results]
     out = [f"{states.count(each)} {each}" for each in ("invalid", "failed", "skipped", "unranked") if each in states]
@@ -179,6 +186,8 @@ def in_all(summary: Summary) -> str:
     judged = [ranking for ranking in contests if ranking.best]
     usable = [result for result in summary.results if result.competes]
     said = [NO_VERDICT] * (len(judged) < len(contests)) + [*filter(None, [summary.metric.caveat])] * bool(usable)
+    answers = [(each.subject, verdict(each)[0]) for each in summary.rankings if is_a_choice(each)]
+    said[:0] = [f"{subject}: {answer}" for subject, answer in answers[:_MOST_ANSWERS] if answer != NO_VERDICT]
     said += [f"{what}: {listed([each.name for each in whose])}." for what, whose in caveats.of_outputs(usable)]
     if not judged:
         return " ".join(said)

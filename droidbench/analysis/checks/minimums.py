@@ -9,10 +9,10 @@ from droidbench.record.launch import OutputCheck
 from droidbench.record.plan import Plan
 
 
-def cosine_text(cosine: float) -> str:
+def cosine_text(cosine: float, most_digits: int = 7) -> str:
     """Rounded down, so that it never seems to meet a minimum that it misses, and with two digits past its nines."""
-    digits = 4 if cosine >= 1 else max(4, min(7, 1 - math.floor(math.log10(1 - cosine))))
-    return f"{math.floor(round(cosine * 10**digits, 6)) / 10**digits:.{digits}f}"
+    digits = 4 if cosine >= 1 else max(4, min(most_digits, 1 - math.floor(math.log10(1 - cosine))))
+    return f"{math.floor(round(cosine * 10**digits, 3)) / 10**digits:.{digits}f}"
 
 
 def agreement_text(share: float) -> str:

@@ -67,6 +67,10 @@ def _check(result: Result, metric: Metric, limit: float) -> Check:
     return Check(result=result, metric=metric, limit=limit, value=value, ci95=bounds, verdict=verdict, reason=reason)
 
 
+def misses_one(result: Result) -> bool:
+    return any(_check(result, metric_named(name), limit).verdict == "missed" for name, limit in limits(result).items())
+
+
 def checks(summary: Summary) -> list[Check]:
     """Every result is held to each of its budgets, but for a baseline and what is impossible here."""
     held = [each for each in summary.results if each.status != "skipped" and not each.configuration.baseline]

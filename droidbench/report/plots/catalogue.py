@@ -15,7 +15,7 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.timing import measurements
 from droidbench.record.metrics import LATENCY
 from droidbench.report import colours
-from droidbench.report.plots import bars, flame, heat, layers, rounds, scaling, tokens
+from droidbench.report.plots import accuracy, bars, flame, heat, layers, rounds, scaling, tokens
 from droidbench.report.plots.style import PALETTE, styled
 from droidbench.report.tables import profile_tables
 from droidbench.report.tables.table import MOST_ROWS
@@ -191,6 +191,7 @@ def plots(summary: Summary) -> list[Plot]:
     figures = 1 if len(summary.results) > MOST_ROWS else _FIGURES
     kinds: dict[str, Found] = {
         "latency" if summary.metric is LATENCY else "ranking": islice(_ranking(summary), figures),
+        "accuracy": islice(accuracy.found(summary), figures),
         "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), 2 * figures),
         "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), 2 * figures),
         "prompts": islice(tokens.by_prompt(summary), figures),

@@ -1,8 +1,8 @@
 """The tables of results: verdicts, spread, start-up, proof and loads."""
 
-import math
 from collections.abc import Callable, Sequence
 
+from droidbench.analysis.checks.minimums import agreement_text, cosine_text
 from droidbench.analysis.loads import SLOWDOWN
 from droidbench.analysis.result import Ranking, Result, Summary
 from droidbench.analysis.verdicts.intervals import half_width
@@ -66,12 +66,7 @@ def score_cell(result: Result, items: int = 1, longest: float = 0) -> Cell | Non
 
 
 def _cosine(value: float) -> str:
-    """Rounded down, so that only what rounding alone explains shows as 1."""
-    return f"{math.floor(value * 1e4 + 1e-3) / 1e4:.4f}"
-
-
-def _agreement(share: float) -> str:
-    return words.percent(math.floor(share * 1e3 + 1e-9) / 1e3)
+    return cosine_text(value, most_digits=4)
 
 
 def facts(metric: Metric) -> list[Column[Result]]:
@@ -80,8 +75,9 @@ def facts(metric: Metric) -> list[Column[Result]]:
         figures("latency ms", lambda r: r.timing.latency_ms if r.usable and metric is not LATENCY else None, spare=1),
         figures("size MB", lambda r: r.model_mb, words.significant, spare=8),
         figures("peak MB", lambda r: None if metric is MEMORY else r.timing.peak_rss_mb, "{:,.0f}".format, spare=5),
-        figures("cosine", lambda r: r.accuracy.cosine_mean if r.accuracy else None, _cosine),
-        figures("top-1", lambda r: r.accuracy.top1_agreement if r.accuracy else None, _agreement),
+        figures("cosine", lambda r: r.accuracy.cosine_mean if r.accuracy else None, _cosine, spare=1),
+        figures("worst", lambda r: r.accuracy.cosine_min if r.accuracy else None, _cosine),
+        figures("top-1", lambda r: r.accuracy.top1_agreement if r.accuracy else None, agreement_text),
     ]
 
 
@@ -99,9 +95,11 @@ def note(results: Sequence[Result]) -> str:
     notes = []
     if any(result.timing.estimator == "mean" for result in results):
         notes.append("Where a program gives no single rounds, latency comes from its mean.")
-    if references := list(dict.fromkeys(result.accuracy.reference for result in results if result.accuracy)):
+    measured = [result.accuracy for result in results if result.accuracy]
+    if references := list(dict.fromkeys(each.reference for each in measured)):
         notes.append(
-            f"Accuracy is against {words.listed(references)}: the mean cosine, and agreement on the top class."
+            f"Accuracy is against {words.listed(references)}: the mean cosine and the worst sample's"
+            + (", and agreement on the top class." if any(it.top1_agreement is not None for it in measured) else ".")
         )
     if barred := [result for result in results if result.status != "ok" and result.score.value is not None]:
         notes.append(f"A {'time' if barred[0].score.metric.unit == 'ms' else 'value'} in brackets must not be used.")
