@@ -6,7 +6,7 @@ import sys
 
 from benchmarks.figure import show
 
-NAMES = (
+NAMES: tuple[str, ...] = (
     "launches",
     "pushes",
     "runner_overhead",

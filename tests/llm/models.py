@@ -23,15 +23,15 @@ def _cached(name, write, *settings):
 
 
 @functools.cache
-def weights(seed=0, noise=0.0):
+def weights(noise=0.0, width=WIDTH):
     """One layer of attention. `noise` stands for quantising: it changes some of the choices."""
-    draw, other = np.random.default_rng(seed), np.random.default_rng(99)
-    rows = {"embed": VOCABULARY, "q": WIDTH, "k": WIDTH, "v": WIDTH, "head": VOCABULARY}
-    made = {name: draw.standard_normal((count, WIDTH)) for name, count in rows.items()}
+    draw, other = np.random.default_rng(0), np.random.default_rng(99)
+    rows = {"embed": VOCABULARY, "q": width, "k": width, "v": width, "head": VOCABULARY}
+    made = {name: draw.standard_normal((count, width)) for name, count in rows.items()}
     made["head"][:2] = 0  # it never starts or ends a text
     made["head"] *= 1 + noise * other.standard_normal(made["head"].shape)
-    scales = {"embed": 1, "q": 1 / WIDTH, "v": 3 / np.sqrt(WIDTH)}
-    return {name: (each * scales.get(name, 1 / np.sqrt(WIDTH))).astype(np.float32) for name, each in made.items()}
+    scales = {"embed": 1, "q": 1 / width, "v": 3 / np.sqrt(width)}
+    return {name: (each * scales.get(name, 1 / np.sqrt(width))).astype(np.float32) for name, each in made.items()}
 
 
 def by_numpy(prompt, count, fed=None, **settings):
@@ -53,18 +53,18 @@ def tokenizer_json():
     return json.dumps({"version": "1.0", "added_tokens": [], "decoder": {"type": "Fuse"}, "model": model})
 
 
-def gguf(kind="F32"):
-    return _cached(f"tiny-{kind.lower()}.gguf", _write_gguf, kind)
+def gguf(kind="F32", width=WIDTH):
+    return _cached(f"tiny-{kind.lower()}.gguf", _write_gguf, kind, width)
 
 
-def _write_gguf(path, kind):
+def _write_gguf(path, kind, width):
     import gguf
 
     writer, draw = gguf.GGUFWriter(path, "llama"), np.random.default_rng(0)
     writer.add_context_length(CONTEXT)
-    writer.add_embedding_length(WIDTH)
+    writer.add_embedding_length(width)
     writer.add_block_count(1)
-    writer.add_feed_forward_length(WIDTH)
+    writer.add_feed_forward_length(width)
     writer.add_head_count(2)
     writer.add_head_count_kv(2)
     writer.add_layer_norm_rms_eps(1e-5)
@@ -72,11 +72,11 @@ def _write_gguf(path, kind):
     writer.add_token_list(["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(VOCABULARY - 3))])
     layer = [f"blk.0.{name}" for name in "attn_q attn_k attn_v attn_output ffn_gate ffn_up ffn_down".split()]  # noqa: SIM905
     stored = gguf.GGMLQuantizationType[kind]
-    for name, rows in {"token_embd": VOCABULARY, **dict.fromkeys(layer, WIDTH)}.items():
-        values = (draw.standard_normal((rows, WIDTH)) / 8).astype(np.float32)
+    for name, rows in {"token_embd": VOCABULARY, **dict.fromkeys(layer, width)}.items():
+        values = (draw.standard_normal((rows, width)) / 8).astype(np.float32)
         writer.add_tensor(f"{name}.weight", gguf.quantize(values, stored), raw_dtype=stored)
     for name in ("blk.0.attn_norm", "blk.0.ffn_norm", "output_norm"):
-        writer.add_tensor(f"{name}.weight", np.ones(WIDTH, np.float32))
+        writer.add_tensor(f"{name}.weight", np.ones(width, np.float32))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -138,17 +138,17 @@ def _write_onnx(folder, noise, stuck):
 _CACHE_NAMES = {"past": "past_key_values", "present": "present"}
 
 
-def litertlm():
-    return _cached("tiny.litertlm", _write_litertlm)
+def litertlm(width=WIDTH):
+    return _cached("tiny.litertlm", _write_litertlm, width)
 
 
-def _write_litertlm(path):
+def _write_litertlm(path, width):
     def token(number):
         return encode(1, encode(1, number))
 
     metadata = encode(1, token(0)) + encode(2, token(END)) + encode(5, CONTEXT) + encode(6, encode(1, b""))
     tokenizer = tokenizer_json().encode()
-    sections = {5: metadata, 6: struct.pack("<Q", len(tokenizer)) + zlib.compress(tokenizer), 3: _tflite()}
+    sections = {5: metadata, 6: struct.pack("<Q", len(tokenizer)) + zlib.compress(tokenizer), 3: _tflite(width)}
     builder, block, listed = flatbuffers.Builder(), 16384, []
 
     def table(*slots):
@@ -175,14 +175,14 @@ def _write_litertlm(path):
     path.write_bytes(b"".join(part.ljust(block, b"\0") for part in parts))
 
 
-def _tflite():
+def _tflite(width):
     from ai_edge_litert import schema_py_generated as schema
 
     model = schema.ModelT()
     model.version, model.buffers = 3, [schema.BufferT()]
     model.operatorCodes, model.subgraphs, model.signatureDefs = [], [], []
     for key, length in (("prefill_16", 16), ("prefill_64", 64), ("decode", 1)):
-        _Graph(schema, model, key).attend(length)
+        _Graph(schema, model, key, width).attend(length)
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
@@ -197,8 +197,8 @@ def _made(kind, **fields):
 class _Graph:
     FLOAT, INT = 0, 2
 
-    def __init__(self, schema, model, key):
-        self.schema, self.model, self.key = schema, model, key
+    def __init__(self, schema, model, key, width):
+        self.schema, self.model, self.key, self.width, self.weights = schema, model, key, width, weights(width=width)
         self.graph = _made(schema.SubGraphT, name=key, tensors=[], operators=[])
 
     def tensor(self, shape, kind=FLOAT, data=None):
@@ -213,7 +213,7 @@ class _Graph:
         return self.tensor([len(values)], self.INT, np.array(values, np.int32))
 
     def weight(self, name):
-        return self.tensor(weights()[name].shape, data=weights()[name])
+        return self.tensor(self.weights[name].shape, data=self.weights[name])
 
     def op(self, name, inputs, shape, kind=FLOAT, options=None, **fields):
         code, codes = getattr(self.schema.BuiltinOperator, name), self.model.operatorCodes
@@ -227,27 +227,28 @@ class _Graph:
         return made.outputs[0]
 
     def attend(self, n):
-        op, ints, row, whole = self.op, self.ints, [1, n, WIDTH], [1, CONTEXT, 1, WIDTH]
+        width = self.width
+        op, ints, row, whole = self.op, self.ints, [1, n, width], [1, CONTEXT, 1, width]
 
         def reshape(x, *shape):
             return op("RESHAPE", [x, ints(*shape)], shape)
 
         def dense(x, name):
-            shape = [1, n, len(weights()[name])]
+            shape = [1, n, len(self.weights[name])]
             return op("FULLY_CONNECTED", [x, self.weight(name), -1], shape, options="FullyConnected", keepNumDims=True)
 
         ins = {"tokens": self.tensor([1, n], self.INT), "input_pos": self.tensor([n], self.INT)}
         ins |= {"mask": self.tensor([1, 1, n, CONTEXT])} | {f"kv_cache_{z}_0": self.tensor(whole) for z in "kv"}
         flat = op("RESHAPE", [ins["tokens"], ints(n)], [n], self.INT)
-        x = reshape(op("GATHER", [self.weight("embed"), flat], [n, WIDTH], options="Gather"), *row)
+        x = reshape(op("GATHER", [self.weight("embed"), flat], [n, width], options="Gather"), *row)
         first = op("SLICE", [ins["input_pos"], ints(0), ints(1)], [1], self.INT)
         start = op("CONCATENATION", [ints(0), first, ints(0, 0)], [4], self.INT, "Concatenation")
         outs = {
-            name: op("DYNAMIC_UPDATE_SLICE", [ins[name], reshape(dense(x, z), 1, n, 1, WIDTH), start], whole)
+            name: op("DYNAMIC_UPDATE_SLICE", [ins[name], reshape(dense(x, z), 1, n, 1, width), start], whole)
             for z, name in (("k", "kv_cache_k_0"), ("v", "kv_cache_v_0"))
         }
         if n == 1:
-            keys, values = (reshape(each, 1, CONTEXT, WIDTH) for each in outs.values())
+            keys, values = (reshape(each, 1, CONTEXT, width) for each in outs.values())
             wide = [1, n, CONTEXT]
             scores = op("BATCH_MATMUL", [dense(x, "q"), keys], wide, options="BatchMatMul", adjY=True)
             masked = op("ADD", [scores, reshape(ins["mask"], *wide)], wide, options="Add")
