@@ -15,6 +15,7 @@ NAMES: tuple[str, ...] = (
     "start_up",
     "report_size",
     "many_results",
+    "llm_rates",
     "history_size",
 )
 

@@ -54,8 +54,13 @@ class Names:
     def _place(self, result: Result) -> str:
         return self._phones.get(result.case.device_id, result.case.device_id) or ""
 
-    def _model(self, result: Result) -> str:
-        return labels.model_text(result.configuration, result.configuration.model in self._shaped)
+    def _model(self, result: Result, with_job: bool = True) -> str:
+        return labels.model_text(result.configuration, result.configuration.model in self._shaped, with_job=with_job)
+
+    def _models(self, results: Sequence[Result]) -> Sequence[str]:
+        """A job that they all share tells none apart."""
+        jobs = {labels.job_text(result.configuration) for result in results}
+        return _varying([self._model(result, len(jobs) > 1) for result in results])
 
     def _settings(self, group: Sequence[Result]) -> list[str]:
         """What was skipped is in no table, so it is nobody's neighbour."""
@@ -72,7 +77,7 @@ class Names:
 
     def labels(self, group: Sequence[Result]) -> list[str]:
         """Among rivals."""
-        models = _varying([self._model(result) for result in group])
+        models = self._models(group)
         texts = [_joined(*parts) for parts in zip(models, self._settings(group), strict=True)]
         twins = not any(texts) and len({result.run for result in group}) > 1
         return _distinct(
@@ -82,7 +87,7 @@ class Names:
     def within_report(self, groups: Groups) -> dict[str, str]:
         """By id. Each of `groups` is one model's results on one device."""
         results = [result for group in groups for result in group]
-        places, models = (_varying(list(map(text, results))) for text in (self._place, self._model))
+        places, models = _varying(list(map(self._place, results))), self._models(results)
         settings = [text for group in groups for text in self._settings(group)]
         texts = [
             self._or_usual(_joined(*parts), it) for *parts, it in zip(places, models, settings, results, strict=True)
@@ -103,7 +108,11 @@ class Names:
 
     def _subject(self, group: Sequence[Result], models: Sequence[str], with_place: bool) -> str:
         models = list(dict.fromkeys(models))
+        job = labels.job_text(group[0].configuration)
+        if job and len(models) > 1:  # which is said once
+            models = [model.replace(f" {job}", "") for model in models]
         subject = " and ".join(filter(None, models)) if len(models) <= 2 else f"{len(models)} models"
+        subject += f", {job}" if job and len(models) > 1 else ""
         unnamed = {"timing": "Your code", "import": "Imported logs"}.get(group[0].header.plan.kind, "Results")
         return " on ".join(filter(None, (subject or unnamed, self._place(group[0]) * with_place)))
 

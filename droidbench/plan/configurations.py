@@ -22,6 +22,7 @@ _FEATURES = {"abi": None, "opencl_threads": "threads", "option": "options", "sav
 _FEATURES |= {"samples": "samples", "reference": "samples"}
 _FEATURES |= {"dim": "input_shape", "vary": "vary", "carry": "carry", "audio": "outputs"}
 _FEATURES |= {name: name for name in ("input_shape", "input", "warmup", "duration", "rate", "prompt")}
+_ONLY_TIMES = "Leave it out. It feeds random tokens back to back, after a warm-up of its own, and keeps no reply."
 
 
 def check_features(plan: Plan, spec: ModelSpec, program: str, features: Collection[str]) -> None:
@@ -38,7 +39,7 @@ def check_features(plan: Plan, spec: ModelSpec, program: str, features: Collecti
         if feature not in features:
             if plan.command:
                 raise UsageError(f"--command has no place for {given}.", "Add its {placeholder}, or leave it out.")
-            cure = "Leave it out." if plan.kind == "llm" else "Leave it out, or use --program runner."
+            cure = _ONLY_TIMES if plan.kind == "llm" else "Leave it out, or use --program runner."
             raise UsageError(f"{program} has nothing for {given}.", cure)
 
 

@@ -74,7 +74,9 @@ class Launchable:
         count = None if has_others and asked.power_mode not in ("rand-high", "rand-low") else asked.threads
         clusters = usable_clusters(device.facts, asked.abi)
         cores, little = choose_cores(clusters, asked.power_mode, count, block), little_cores(clusters)
-        identity = hashlib.sha256(repr((asked, [bundle.key for bundle in self.bundles])).encode()).hexdigest()[:20]
+        # A language model's cache is as large as it is, so all its requests share one.
+        compiled, files = structs.replace(asked, prompt_tokens=None, new_tokens=None), replace(self, words=()).bundles
+        identity = hashlib.sha256(repr((compiled, [bundle.key for bundle in files])).encode()).hexdigest()[:20]
         turns = [
             tuple(replace(tensor, file=place.on(device) if place else None) for tensor, place in turn)
             for turn in (self.inputs, *self.more_inputs)

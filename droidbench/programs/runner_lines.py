@@ -62,12 +62,19 @@ def read(log: Log) -> list[Finding]:
     findings = []
     for process in _processes(log.raw) if looks_like(log.text) else ():
         error, effect = process.first(protocol.Error), process.first(protocol.Effect) or protocol.Effect()
+        tokens = process.first(protocol.TokensLine) or protocol.TokensLine()
         lacking = error.message if error else _lacking(process)
         findings.append(
             Finding(
                 line=process.line,
                 end=process.end,
-                configuration=Configuration(runtime=process.runtime, backend=effect.backend, threads=effect.threads),
+                configuration=Configuration(
+                    runtime=process.runtime,
+                    backend=effect.backend,
+                    threads=effect.threads,
+                    prompt_tokens=tokens.prompt,
+                    new_tokens=tokens.generated,
+                ),
                 measurement=None if lacking else measurement(process),
                 lacking=lacking,
             )

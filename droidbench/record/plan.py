@@ -175,8 +175,8 @@ _AXES = (
     Axis("batch", "batches", "batch {}".format, "b", in_id_from=1, sizes_inputs=True),
     Axis("dims", "dims", dims_text, sizes_inputs=True, is_ranked=False),
     Axis("signature", "signatures", in_id_from=1, is_ranked=False),
-    Axis("prompt_tokens", "prompt_tokens", "{}-token prompt".format, "p", in_id_from=1, is_ranked=False),
-    Axis("new_tokens", "new_tokens", "{}-token reply".format, "n", in_id_from=1, is_ranked=False),
+    Axis("prompt_tokens", "prompt_tokens", "{} in".format, "p", in_id_from=1, is_ranked=False),
+    Axis("new_tokens", "new_tokens", "{} out".format, "n", in_id_from=1, is_ranked=False),
     Axis("options", "sweeps", options_text),
 )
 AXES = {axis.name: axis for axis in _AXES}

@@ -9,6 +9,8 @@ from droidbench.devices.base import Disconnected
 from droidbench.errors import Failed
 from droidbench.prepare.cases import PreparedCase
 from droidbench.prepare.launchable import Launchable, once
+from droidbench.prepare.layout import Place
+from droidbench.record.base import Notice
 from droidbench.record.language import Tokens
 from droidbench.record.launch import Measurement, OutputCheck
 from droidbench.record.store import RunFolder
@@ -36,9 +38,8 @@ class TokenChecker:
         if isinstance(theirs := self._known[_key(reference)], str):
             return OutputCheck(verdict="unchecked", message=f"The reference failed. {theirs}")
         same_weights = reference.info.path == timed.info.path
-        sizes = {each.info.language.vocabulary for each in (timed, reference) if each.info.language}
-        if len(sizes - {None}) > 1:
-            return OutputCheck(verdict="unchecked", message=f"{reference.info.name} has another vocabulary.")
+        if why := _unlike(timed, ours, reference, theirs):
+            return OutputCheck(verdict="unchecked", message=why, notices=(Notice("not_compared", why),))
         fed = None
         # A reply that is the reference's would be the same when fed it.
         if theirs.ids and not tokens.are_alike(ours, theirs) and (words := timed.words_to_follow(theirs.ids)):
@@ -63,6 +64,19 @@ class TokenChecker:
             self._time_left_s()  # a launch that --max-time cut short shows nothing
             return f"{trouble.message} See {log}."
         return (launch.measurement and launch.measurement.tokens) or Tokens()
+
+
+def _unlike(timed: Launchable, ours: Tokens, reference: Launchable, theirs: Tokens) -> str | None:
+    """Why two replies do not answer the same tokens."""
+    name = reference.info.name
+    if len({each.info.language.vocabulary for each in (timed, reference) if each.info.language} - {None}) > 1:
+        return f"The tokens were not compared: {name} has another vocabulary."
+    if ours.prompt != theirs.prompt:
+        return f"The tokens were not compared: the prompt is {ours.prompt} tokens here, and {theirs.prompt} for {name}."
+    files = [[word for word in each.words if isinstance(word, Place)] for each in (timed, reference)]
+    if not timed.plan.prompt and files[0] != files[1]:
+        return f"The tokens were not compared: {name} is fed another made-up prompt. Give one with --prompt."
+    return None
 
 
 def _key(launchable: Launchable) -> str:

@@ -84,6 +84,11 @@ def test_agreement_with_a_reference_is_counted_on_the_reference_s_own_tokens(ask
     assert (stuck["status"], "wrong_output" in codes(stuck)) == ("invalid", True)
 
 
+def test_replies_to_other_tokens_are_not_compared(ask):
+    [result] = ask(models.litertlm(), prompt=PROMPT, reference=models.onnx())  # only the first adds a start token
+    assert (result["llm"]["token_agreement"], "not_compared" in codes(result)) == (None, True)
+
+
 def test_a_reply_of_newlines_is_flagged(ask):
     [result] = ask(models.onnx("stuck", stuck=True), prompt=PROMPT)
     assert result["llm"]["text"] == "\n" * 12

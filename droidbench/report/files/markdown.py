@@ -10,7 +10,7 @@ from droidbench.analysis.verdicts.gate import Comparison, against_baseline
 from droidbench.record.plan import ALL_LAYERS
 from droidbench.report import budgets, comparison, troubles, words
 from droidbench.report.finding import Finding
-from droidbench.report.tables import profile_tables, provenance, result_tables
+from droidbench.report.tables import profile_tables, provenance, result_tables, token_tables
 from droidbench.report.tables.lead import lead
 from droidbench.report.tables.table import MOST_ROWS, Cell, Table
 from droidbench.text import printable
@@ -154,6 +154,8 @@ def _summary(summary: Summary) -> Iterator[str]:
     yield from _table(replace(first, title=""))
     if not is_one and (rest := words.in_all(summary)):
         yield escaped(rest)
+    for table in token_tables.tables(summary):
+        yield from _table(table)
     yield from _rankings(summary) if len(first.rows) == 1 else _folded("Every configuration", _rankings(summary))
     for table in result_tables.loads(summary):
         yield from _table(table)

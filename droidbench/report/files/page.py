@@ -16,7 +16,7 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts.gate import against_baseline
 from droidbench.report import budgets, comparison, troubles, words
 from droidbench.report.colours import PALETTE
-from droidbench.report.tables import profile_tables, provenance, result_tables
+from droidbench.report.tables import profile_tables, provenance, result_tables, token_tables
 from droidbench.report.tables.lead import lead
 from droidbench.report.tables.table import MOST_ROWS, Table
 from droidbench.report.thinning import ceiling, thinned
@@ -176,6 +176,7 @@ def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
         spread=result_tables.spread(summary),
         cold_start=result_tables.cold_start(summary),
         proof=result_tables.proof(summary),
+        tokens=token_tables.tables(summary),
         loads=result_tables.loads(summary),
         flat_stages=profile_tables.flat_stages(summary),
         profiles=profiles,

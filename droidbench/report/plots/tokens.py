@@ -36,6 +36,7 @@ def by_prompt(summary: Summary) -> Found:
         asked = [result.configuration for result in results]
         axes = labels.telling_axes(asked) + ["new_tokens"] * (len({each.new_tokens for each in asked} - {None}) > 1)
         has_several = len({(each.model, each.baseline) for each in asked}) > 1
+        axes = [axis for axis in axes if axis not in ("runtime", "program")]  # which go with the model
         lines = defaultdict[str, list[Result]](list)
         for result, each in zip(results, asked, strict=True):
             model = labels.model_text(each, False, with_job=False) if has_several else ""

@@ -8,7 +8,7 @@ from droidbench.analysis.result import Ranking, Result, Summary
 from droidbench.analysis.verdicts.intervals import half_width
 from droidbench.record.metrics import FIRST, LATENCY, LOAD, MEMORY, Metric
 from droidbench.report import colours, words
-from droidbench.report.tables import shape_tables, token_tables
+from droidbench.report.tables import shape_tables
 from droidbench.report.tables.table import MOST_ROWS, Cell, Column, Table, Tone, figures, table
 
 _TONES: dict[str, Tone] = {
@@ -258,4 +258,4 @@ def energy(summary: Summary) -> Table:
 
 def loads(summary: Summary) -> list[Table]:
     every = (sustained(summary), paced(summary), energy(summary), *shape_tables.tables(summary))
-    return [each for each in (*token_tables.tables(summary), *every) if each.rows]
+    return [each for each in every if each.rows]

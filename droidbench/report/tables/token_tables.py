@@ -6,7 +6,7 @@ from droidbench.analysis import labels
 from droidbench.analysis.generation import Generation, generation
 from droidbench.analysis.result import Result, Summary
 from droidbench.report import words
-from droidbench.report.tables.table import Cell, Column, Table, figures, table
+from droidbench.report.tables.table import MOST_ROWS, Cell, Column, Table, figures, table
 
 Row = tuple[Result, Generation]
 _REPLY_LETTERS = 160
@@ -29,7 +29,8 @@ def _figure(title: str, value: Callable[[Generation], float | None], spare: int 
 
 def _name_less_lengths(row: Row) -> str:
     job = labels.job_text(row[0].configuration)
-    return " · ".join(part for part in row[0].name.split(" · ") if part != job) or row[0].name
+    parts = (part.replace(job, "").strip() for part in row[0].name.split(" · "))
+    return " · ".join(filter(None, parts)) or row[0].name
 
 
 def _change(row: Row) -> float | None:
@@ -48,7 +49,7 @@ def tables(summary: Summary) -> list[Table]:
         Column("configuration", _name_less_lengths),
         figures("prompt", lambda row: row[1].prompt_tokens, "{:,}".format),
         figures("new", lambda row: row[1].generated_tokens, "{:,}".format),
-        _figure("first ms", lambda it: it.first_token_ms),
+        _figure("1st token ms", lambda it: it.first_token_ms),
         _figure("prefill/s", lambda it: it.prefill_tokens_per_s),
         _figure("decode/s", lambda it: it.decode_tokens_per_s),
         figures("agree", lambda row: row[1].token_agreement, "{:.0%}".format),
@@ -72,4 +73,4 @@ def tables(summary: Summary) -> list[Table]:
         ),
         table("Replies", [row for row in rows if row[0].header.plan.prompt], [_NAME, Column("text", _reply)]),
     ]
-    return [each for each in found if each.rows]
+    return [each.head(MOST_ROWS) for each in found if each.rows]

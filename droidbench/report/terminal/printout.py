@@ -14,7 +14,7 @@ from droidbench.analysis.verdicts.gate import Comparison, against_baseline
 from droidbench.record.plan import ALL_LAYERS
 from droidbench.report import budgets, caveats, comparison, troubles, words
 from droidbench.report.finding import Finding
-from droidbench.report.tables import profile_tables, result_tables
+from droidbench.report.tables import profile_tables, result_tables, token_tables
 from droidbench.report.tables.lead import lead
 from droidbench.report.tables.table import Cell, Table
 from droidbench.text import printable
@@ -206,7 +206,7 @@ def print_summary(console: Console, summary: Summary, top: int | None = None) ->
             )
     if not is_one and not contests:
         print_table(console, lead(summary))
-    for table in (result_tables.cold_start(summary), *result_tables.loads(summary)):
+    for table in (*token_tables.tables(summary), result_tables.cold_start(summary), *result_tables.loads(summary)):
         print_table(console, table)
     _stages(console, summary)
     _troubles(console, summary)
