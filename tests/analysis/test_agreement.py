@@ -123,6 +123,11 @@ def test_zeros_and_masked_values_have_a_cosine():
     assert judged(({"y": 0 * SCORES}, {"y": SCORES}))[0].cosine_min == 0
 
 
+def test_a_scalar_and_an_empty_output_are_compared():
+    outputs = {"score": np.array(0.5), "cache": np.zeros((1, 0, 4))}
+    assert judged((outputs | {"score": np.array(0.25)}, outputs))[0].max_abs_error == 0.25
+
+
 def test_a_cosine_is_never_rounded_up_to_a_minimum():
     assert list(map(cosine_text, (0.97999, 0.98, 0.99999953, 1, -0.5))) == [
         *("0.9799", "0.9800", "0.9999995", "1.0000", "-0.5000")

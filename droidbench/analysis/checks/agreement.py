@@ -52,9 +52,11 @@ def _class_axis(names: str, scores: Array) -> int | None:
 
 def _cosine(ours: Array, theirs: Array) -> float:
     """Nothing is like nothing, and unlike anything else."""
-    if not (norms := float(np.linalg.norm(ours) * np.linalg.norm(theirs))):
-        return float(np.array_equal(ours, theirs))
-    return 1.0 if np.array_equal(ours, theirs) else max(-1.0, min(1.0, float(ours @ theirs) / norms))
+    if np.array_equal(ours, theirs):
+        return 1.0
+    # Not by BLAS, whose threads take longer to wake than this takes.
+    both, mine, its = (float(np.einsum("i,i", *pair)) for pair in ((ours, theirs), (ours, ours), (theirs, theirs)))
+    return max(-1.0, min(1.0, both / math.sqrt(mine) / math.sqrt(its))) if mine and its else 0.0
 
 
 @dataclass
@@ -148,24 +150,29 @@ class Agreement:
             pair.agreed, pair.chosen = pair.agreed + int(np.sum(ours == theirs)), pair.chosen + theirs.size
             return
         ours, theirs = self._ours[pair.ours].real(ours), self._theirs[pair.theirs].real(theirs)
-        if np.isnan(theirs).any():
-            raise _Incomparable("accuracy_unknown", f"the reference {self._reference} gives NaN for {name}.")
-        masked = np.isinf(theirs) & (ours == theirs)
-        if not np.isfinite(ours[~masked]).all():
-            raise _Incomparable("wrong_output", f"output {name} holds NaN or infinity, unlike {self._reference}'s.")
-        if not np.isfinite(theirs[~masked]).all():
-            raise _Incomparable("accuracy_unknown", f"the reference {self._reference} gives infinity for {name}.")
+        finite = self._finite(name, ours, theirs)
         if pair.class_axis is not None and theirs.shape[pair.class_axis :][:1] != (pair.classes,):
             pair.class_axis, pair.chosen = None, 0  # it is a length, since the number of classes never changes
         if pair.class_axis is not None:
             same = ours.argmax(pair.class_axis) == theirs.argmax(pair.class_axis)
             pair.agreed, pair.chosen = pair.agreed + int(np.sum(same)), pair.chosen + same.size
-        ours, theirs = ours[~masked], theirs[~masked]
+        ours, theirs = (each.ravel() if finite.all() else each[finite] for each in (ours, theirs))
         pair.cosine_sum += (cosine := _cosine(ours, theirs))
         if cosine < pair.cosine_min:
             pair.cosine_min, pair.worst_sample = cosine, sample
         pair.error = max(pair.error, float(np.abs(ours - theirs).max(initial=0)))
         pair.longest = max(pair.longest, ours.size)
+
+    def _finite(self, name: str, ours: Array, theirs: Array) -> Array:
+        """Where both are numbers. Elsewhere they must be the same infinity, as masked scores are."""
+        finite = np.asarray(np.isfinite(ours) & np.isfinite(theirs))
+        if (unlike := ~finite & (ours != theirs)).any():
+            if np.isfinite(theirs[unlike]).all():
+                raise _Incomparable("wrong_output", f"output {name} holds NaN or infinity, unlike {self._reference}'s.")
+            raise _Incomparable(
+                "accuracy_unknown", f"the reference {self._reference} gives NaN or infinity for {name}."
+            )
+        return finite
 
     def result(self) -> Accuracy:
         pairs = [] if self._is_spoilt else self._pairs
