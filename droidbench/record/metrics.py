@@ -104,6 +104,12 @@ _FURTHER = (
     _FIELD(name="cold_init_ms", title="cold load time", field="once"),
     _FIELD(name="cold_first_ms", title="cold first inference time", field="once"),
     _FIELD(name="ops_total_ms", title="operator time", field="once"),
+    _FIELD(name="energy_per_token_mj", title="energy per token", unit="mJ", worse="more", better="less", field="timed"),
+    *(
+        replace(DECODE, name=f"{part}_{DECODE.name}", title=f"{part} decode rate", field="timed", is_detail=True)
+        for part in ("opening", "sustained")
+    ),
+    Metric(name="token_agreement", title="agreement", unit="", higher_is_better=True, field="exact", is_detail=True),
 )
 METRICS |= {metric.name: metric for metric in _FURTHER}
 

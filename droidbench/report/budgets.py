@@ -38,7 +38,9 @@ def _qualifications(checks: Sequence[Check], folder: str | None) -> str:
     short = {check.result.id for check in checks if check.verdict != "met"}
     within = list({check.result.id: check.result.name for check in checks if check.result.id not in short}.values())
     said = [f"Within every budget: {words.listed(within)}."] if within and short else []
-    said += dict.fromkeys(check.metric.caveat for check in checks if check.metric.caveat and check.verdict == "met")
+    said += dict.fromkeys(
+        f"{it.metric.name}: {it.metric.caveat}" for it in checks if it.metric.caveat and it.verdict == "met"
+    )
     if open_ := [
         check.result for check in _worst(checks) if check.verdict == "doubtful" and check.metric.field != "once"
     ]:

@@ -18,7 +18,8 @@ from droidbench.errors import UsageError
 from droidbench.plan.checkout import commit
 from droidbench.plan.plans import make_plan
 from droidbench.record import store
-from droidbench.record.launch import Aggregate
+from droidbench.record.language import Tokens
+from droidbench.record.launch import Aggregate, OutputCheck
 from droidbench.record.metrics import METRICS, Metric
 from droidbench.record.plan import AXES, Plan
 from droidbench.record.run import Artifact
@@ -93,11 +94,26 @@ def test_any_metric_takes_a_budget_in_its_own_direction(monkeypatch):
     assert [held(every, words_per_s=limit)[1] for limit in (10, 12, 14)] == [0, 0, 3]
 
 
-def test_every_measured_number_of_a_result_is_a_metric_with_that_value():
-    summary = summarise(everything())
-    counts = {*AXES, "warmup", "repeats", "launches", "discarded_launches", "score"}
+def requests(agreement=1.0):
+    rates = {"first_token_ms": (50.0,) * 9, "prefill_tokens_per_s": (200.0,) * 9, "decode_tokens_per_s": (12.0,) * 9}
+    check = OutputCheck(verdict="match", message="", token_agreement=agreement)
+    made = {"tokens": Tokens(prompt=10, generated=12), "starts_s": tuple(map(float, range(9)))}
+    return steady("c", 1000, metrics=rates, check=check, **made)
+
+
+def test_a_language_models_figures_take_budgets():
+    limits = {"decode_tokens_per_s": 10, "first_token_ms": 40, "sustained_decode_tokens_per_s": 13}
+    assert held(requests(), **limits, token_agreement=1)[0] == ["met", "missed", "missed", "met"]
+    assert held(requests(agreement=0.0), token_agreement=0.9)[0] == ["missed"]
+
+
+@pytest.mark.parametrize("made", [everything(), record([case("c")], requests())], ids=["inference", "llm"])
+def test_every_measured_number_of_a_result_is_a_metric_with_that_value(made):
+    summary = summarise(made)
+    counts = {*AXES, "warmup", "repeats", "launches", "discarded_launches", "score", "generated_tokens"}
     for result, fields in zip(summary.results, document(summary, "")["results"], strict=True):
-        numbers = {name: it for name, it in fields.items() if type(it) in (int, float) and name not in counts}
+        every = fields | (fields["llm"] or {})
+        numbers = {name: it for name, it in every.items() if type(it) in (int, float) and name not in counts}
         assert numbers == {name: stated(result, METRICS[name]) for name in numbers}
 
 

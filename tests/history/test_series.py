@@ -10,6 +10,7 @@ from msgspec.structs import replace
 import droidbench
 from benchmarks.nights import PROMISES
 from droidbench.analysis.history.steps import fit
+from droidbench.record.launch import Stage
 from droidbench.record.metrics import METRICS, Metric
 from droidbench.record.run import Artifact
 from tests.records import CRASH, PHONE, case, launch, record, steady
@@ -139,6 +140,15 @@ def test_two_jobs_that_take_turns_are_two_series(nights, other):
     assert list(lengths().values()) == [3, 3]
 
 
+def test_every_axis_keeps_its_values_apart(nights):
+    for _ in range(2):
+        cases = [case(f"c{size}", dims={"n": size}, signature="main", prompt_tokens=8) for size in (1, 2)]
+        cases += [case("s", dims={"n": 1}, signature="other", prompt_tokens=8)]
+        cases += [case("p", dims={"n": 1}, signature="main", prompt_tokens=9)]
+        nights.save(record(cases, [one for each in cases for one in steady(each.id, 10, launches=3)]))
+    assert [{point["id"] for point in each["points"]} for each in series().values()] == [{it.id} for it in cases]
+
+
 def test_a_baseline_is_in_no_series_and_a_failure_is_a_gap(nights):
     nights.save(record([case("c"), case("old", baseline=True)], [*steady("c", 10), *steady("old", 50)]))
     nights.save(record([case("c"), case("d", threads=2)], [launch(id_, failure=CRASH) for id_ in "cd"]))
@@ -165,6 +175,15 @@ def test_a_damaged_an_unfinished_and_a_copied_run_are_named_and_left_out(nights)
     assert reasons.keys() == expected.keys()
     assert all(words in reasons[name] for name, words in expected.items()), reasons
     assert [each["label"] for each in found["runs"]] == ["c4", "c5", "c8"]
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize(("ms", "stage_ms"), [(1e308, 1), (1, 1e308)])
+def test_a_run_whose_numbers_overflow_is_left_out(nights, ms, stage_ms):
+    every = [launch("c", [ms] * 2, block, stages=(Stage(name="all", mean_ms=stage_ms),)) for block in range(2)]
+    nights.save(record([case("c")], every))
+    nights.add(10)
+    assert [each["reason"][:13] for each in droidbench.history().to_dict()["left_out"]] == ["It is damaged"]
 
 
 def test_runs_go_by_their_own_time_and_nothing_is_written(nights):

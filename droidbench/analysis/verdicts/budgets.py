@@ -46,24 +46,22 @@ def _interval(scored: Result, value: float) -> Interval | None:
 
 
 def _check(result: Result, metric: Metric, limit: float) -> Check:
-    if result.status != "ok" or not (value := stated(result, metric)):
+    if result.status != "ok" or (value := stated(result, metric)) is None:
         state = {"ok": f"has no {metric.title}", "failed": "failed"}.get(result.status, f"is {result.status}")
         return Check(result=result, metric=metric, limit=limit, verdict="unmeasured", reason=f"the result {state}")
 
     def is_past(bound: float) -> bool:
-        return exceeds(limit / bound if metric.higher_is_better else bound / limit, 0) if bound else False
+        return not bound or exceeds(limit / bound, 0) if metric.higher_is_better else exceeds(bound / limit, 0)
 
     verdict: Verdict
     if bounds := _interval(rescored(result, metric), value):
-        verdict, reason = "missed" if all(map(is_past, bounds)) else "met", None
-        verdict = "doubtful" if is_past(bounds[0]) != is_past(bounds[1]) else verdict
+        past = [is_past(bound) for bound in bounds]
+        verdict, reason = "missed" if all(past) else "doubtful" if any(past) else "met", None
     elif metric.is_largest and is_past(value):
         verdict, reason = "missed", None
     else:
-        verdict, reason = (
-            "doubtful",
-            "it is measured once" if metric.field == "once" else f"under {MIN_LAUNCHES} launches",
-        )
+        verdict = "doubtful"
+        reason = "it is measured once" if metric.field == "once" else f"under {MIN_LAUNCHES} launches"
     return Check(result=result, metric=metric, limit=limit, value=value, ci95=bounds, verdict=verdict, reason=reason)
 
 

@@ -39,6 +39,7 @@ def _facts(result: Result) -> dict[str, object]:
     return {
         **{f"device {name}".replace("_", " "): getattr(result.device, name, None) for name in _DEVICE},
         **{name: getattr(asked, name) for name in _CONFIGURATION},
+        "model": (result.model and result.model.baseline_of) or asked.model,
         **{name: " ".join(sorted(hashes)) for name, hashes in files.items()},
         **{name: getattr(plan, name) for name in _PLAN},
         "host": result.header.host if result.case.device_id == "local" else None,

@@ -69,7 +69,7 @@ def history(
         print_text(files.FORMATS[name][0](found))
     else:
         console = printout.new_console()
-        for finding in reversed(findings.findings(found)):
+        for finding in reversed(findings.findings(found, trend=console.encoding.startswith("utf"))):
             printout.print_finding(console, finding)
     if as_json or (name and not out):
         for each in found.left_out:

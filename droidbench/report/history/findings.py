@@ -23,7 +23,7 @@ def _spark(series: Series) -> str:
     return "".join(_BARS[round(share * (len(_BARS) - 1))] for share in shares)
 
 
-def _overview(history: History, phone: str, every: Sequence[Series]) -> Table:
+def _overview(history: History, phone: str, every: Sequence[Series], trend: bool) -> Table:
     """A row for each configuration: its first metric over time, and the others' latest values."""
     newest = max(series.points[-1].night for series in every)
 
@@ -31,7 +31,7 @@ def _overview(history: History, phone: str, every: Sequence[Series]) -> Table:
         def value(own: list[Series]) -> float | None:
             return next((each.points[-1].value for each in own[1:] if each.metric is metric), None)
 
-        return figures(metric.name, value, spare=2)
+        return figures(metric.name, value, spare=2 if metric.higher_is_better else 3)
 
     def last_run(own: list[Series]) -> Cell | None:
         night, status = max([(own[0].points[-1].night, "ok"), *own[0].gaps])
@@ -43,7 +43,7 @@ def _overview(history: History, phone: str, every: Sequence[Series]) -> Table:
         Column("metric", lambda own: None if own[0].metric is history.metric else own[0].metric.name),
         figures("runs", lambda own: len(own[0].points), str),
         figures("failed", lambda own: len(own[0].gaps) or None, str, spare=1),
-        Column("trend", lambda own: _spark(own[0]), numeric=True),
+        Column("trend", lambda own: _spark(own[0]) * trend, numeric=True),
         figures("latest", lambda own: own[0].points[-1].value),
         figures("drift", lambda own: own[0].drift, words.percent),
         Column("last run", last_run),
@@ -108,7 +108,7 @@ def _too_new(history: History) -> Iterator[str]:
         yield f"The newest run is far from its level, but a change takes {LASTING} runs: {words.listed(odd)}."
 
 
-def _of_changes(history: History, overview: bool) -> Finding:
+def _of_changes(history: History, overview: bool, trend: bool) -> Finding:
     runs, rest = count_of(len(history.nights), "run"), list(_too_new(history))
     tone: Tone = "warn" if rest or any(each.series.is_worse(each.ratio) for each in history.changes) else "good"
     if history.changes:
@@ -120,10 +120,10 @@ def _of_changes(history: History, overview: bool) -> Finding:
     if history.left_out:
         rest.append(f"Left out: {count_of(len(history.left_out), 'run')}.")
     phones = groupby(history.series if overview else (), lambda each: each.phone)
-    tables = [*(_overview(history, phone, list(own)) for phone, own in phones), _changes(history)]
+    tables = [*(_overview(history, phone, list(own), trend) for phone, own in phones), _changes(history)]
     return Finding(sentence=sentence, rest=" ".join(rest), tone=tone, tables=tables, lists=_lists(history))
 
 
-def findings(history: History, *, overview: bool = True) -> list[Finding]:
-    """The one that matters most comes first."""
-    return [*([gate.finding(history, history.gate)] if history.gate else []), _of_changes(history, overview)]
+def findings(history: History, *, overview: bool = True, trend: bool = True) -> list[Finding]:
+    """The one that matters most comes first. A trend is drawn in characters that only Unicode has."""
+    return [*([gate.finding(history, history.gate)] if history.gate else []), _of_changes(history, overview, trend)]

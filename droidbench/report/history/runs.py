@@ -1,6 +1,7 @@
 """Find runs, and read them one at a time into a history. Nothing is kept but the run folders themselves."""
 
 import functools
+import math
 import os
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -77,7 +78,12 @@ def _read(folder: str) -> tuple[Record, dict[str, Result]]:
         datetime.fromisoformat(record.header.created)
     except ValueError:
         raise UsageError(f"Its time, {record.header.created!r:.40}, is no date.") from None
-    results = summarise(record, rank_by=LATENCY.name).results
+    try:
+        results = summarise(record, rank_by=LATENCY.name).results
+        if any(result.score.value == math.inf for result in results):
+            raise OverflowError
+    except OverflowError:
+        raise UsageError("It is damaged: it holds a number that is far too large.") from None
     if any(it.failure == NOT_LAUNCHED or any(note.code == "incomplete" for note in it.warnings) for it in results):
         raise UsageError("It is unfinished. `droidbench run --resume` finishes it.")
     return record, {result.id: result for result in results}

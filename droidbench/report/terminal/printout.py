@@ -166,7 +166,7 @@ def _verdicts(console: Console, summary: Summary) -> None:
 
 def print_finding(console: Console, finding: Finding) -> None:
     for table in finding.tables:
-        print_table(console, table)
+        print_table(console, table, whole=True)
     for title, items in finding.lists.items():
         console.print()
         _say(console, _text(title, "bold"))
