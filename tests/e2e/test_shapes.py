@@ -55,6 +55,8 @@ def test_dimensions_are_swept_over_adb_resumed_and_matched(rack, tmp_path):
     assert longer["name"].startswith("stepper past 7 ")
     assert longer["real_time_factor"] == pytest.approx(longer["latency_ms"] / 1000 / 2)
     assert len(run.analysis.rankings) == 2
+    [line] = run.plot("dimension").axes[0].lines
+    assert line.get_xydata().tolist() == [[0, empty["latency_ms"]], [7, longer["latency_ms"]]]
 
 
 def test_outputs_that_go_wrong_after_a_change_of_shape_make_the_result_invalid(tmp_path):

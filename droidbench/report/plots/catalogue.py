@@ -15,7 +15,7 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.timing import measurements
 from droidbench.record.metrics import LATENCY
 from droidbench.report import colours
-from droidbench.report.plots import accuracy, bars, flame, heat, layers, rounds, scaling, tokens
+from droidbench.report.plots import accuracy, bars, dimensions, flame, heat, layers, rounds, scaling, tokens
 from droidbench.report.plots.style import PALETTE, styled
 from droidbench.report.tables import profile_tables
 from droidbench.report.tables.table import MOST_ROWS
@@ -194,6 +194,7 @@ def plots(summary: Summary) -> list[Plot]:
         "accuracy": islice(accuracy.found(summary), figures),
         "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), 2 * figures),
         "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), 2 * figures),
+        "dimension": islice(dimensions.by_dimension(summary), figures),
         "prompts": islice(tokens.by_prompt(summary), figures),
         "tokens": islice(tokens.by_token(summary), figures),
         "backends": _settings(summary, "backend"),

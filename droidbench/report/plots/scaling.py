@@ -64,7 +64,7 @@ def _line(axes: Axes, look: Look, places: Sequence[int], line: Sequence[Result],
     return axes.plot(places, middles, color=look.colour, marker=look.marker, linestyle=look.dashes, markersize=4)[0]
 
 
-def _finish(axes: Axes, places: set[int], xlabel: str, ylabel: str) -> None:
+def finish(axes: Axes, places: set[int], xlabel: str, ylabel: str) -> None:
     if len(places) <= 12:
         axes.set_xticks(sorted(places), [str(place) for place in sorted(places)])
     else:
@@ -116,7 +116,7 @@ def threads(lines: Series, title: str) -> Figure:
         )
     per_item = any(result.items > 1 for line in lines.values() for result in line)
     counts = {result.configuration.threads or 0 for line in sweeps for result in line}
-    _finish(axes, counts, "threads", f"latency{' per item' * per_item} (ms)")
+    finish(axes, counts, "threads", f"latency{' per item' * per_item} (ms)")
     parts.legend(figure, list(keys.values()), list(keys))
     return figure
 
@@ -131,6 +131,6 @@ def batches(lines: Series, title: str) -> Figure:
             _line(axes, look, [result.items for result in line], line, rate=label.startswith("items"))
             for line, look in zip(lines.values(), looks(lines).values(), strict=True)
         ]
-        _finish(axes, sizes, "batch", label)
+        finish(axes, sizes, "batch", label)
     parts.legend(figure, handles, list(lines))
     return figure

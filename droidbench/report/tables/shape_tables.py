@@ -47,7 +47,8 @@ def outputs(summary: Summary) -> Table:
         Column("model", lambda row: row[0]),
         Column("outputs", lambda row: row[1]),
     ]
-    return table("Output shapes", rows.items(), columns)
+    note = "These are for the first shape of --vary." * any(each.configuration.vary for each in summary.results)
+    return table("Output shapes", rows.items(), columns, note)
 
 
 def tables(summary: Summary) -> list[Table]:
