@@ -246,7 +246,18 @@ def test_the_default_label_is_the_commit_and_says_if_it_was_changed(tmp_path, mo
     git("commit", "-m", "a")
     git("tag", "-a", "v1", "-m", "v1")
     assert commit() == git("rev-parse", "--short=10", "HEAD")
+    run = droidbench.run(
+        "file", device="local", command="echo took 5 {model}", round_pattern="took (5)", repeats=1, quick=True
+    )
+    assert (run.to_dict()["label"], run.record.header.format) == (commit(), 1)
     Path("file").write_text("bb")
     assert commit() == git("rev-parse", "--short=10", "HEAD") + "-dirty"
     monkeypatch.setenv("PATH", "")
     assert commit() is None
+
+
+def test_an_import_has_only_the_label_that_it_is_given(tmp_path, command, monkeypatch):  # noqa: F811
+    monkeypatch.setattr("droidbench.report.files.folder.pictures", lambda *_: [])
+    (log := tmp_path / "times.csv").write_text("latency_ms\n5\n6\n7\n")
+    for name, words, label in (("plain", [], None), ("labelled", ["--label", "v2"], "v2")):
+        assert json.loads(command("import", log, "--out", tmp_path / name, "--json", *words).stdout)["label"] == label
