@@ -141,6 +141,10 @@ class Result:
         """Whether it has a score that may be compared."""
         return self.status == "ok" and min(self.score.launches.values(), default=0) > 0
 
+    def is_simulated(self, metric: Metric) -> bool:
+        """Whether that figure is a simulator's, so that no limit can be held to it."""
+        return metric.field != "exact" and any(warning.code == "simulated" for warning in self.warnings)
+
     def compared_logs(self) -> dict[int, float]:
         """The logarithm of each launch's cost, by block, less the launches that are set aside."""
         every, sign = logs(self.score.launches, self.score.items), -1 if self.score.metric.higher_is_better else 1

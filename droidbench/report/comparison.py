@@ -39,7 +39,8 @@ def _verdict(pair: Pair) -> str:
 
 def _would_gain(pair: Pair) -> bool:
     """From more launches."""
-    return pair.base.competes and pair.new.competes and not are_twins(pair.base, pair.new)
+    usable = all(side.competes and not side.is_simulated(side.score.metric) for side in (pair.base, pair.new))
+    return usable and not are_twins(pair.base, pair.new)
 
 
 def sentence(comparison: Comparison) -> str:

@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from droidbench.analysis.summary import summarise
 from droidbench.analysis.verdicts import gate
+from droidbench.record.base import Notice
 from droidbench.record.run import Artifact
 from droidbench.report import comparison
 from tests.records import CRASH, PHONE, case, launch, reading, record, steady, sweep
@@ -37,6 +38,21 @@ def test_configurations_are_matched_by_their_settings_not_their_order():
     compared = compare(sweep([10, 20]), new)
     assert [(pair.base.id, pair.new.id) for pair in compared.pairs] == [("t2", "x")]
     assert ([each.id for each in compared.only_base], [each.id for each in compared.only_new]) == (["t1"], ["y"])
+
+
+def test_the_first_releases_provider_option_is_matched_with_the_backend_that_it_now_gives():
+    old = record([case("old", options={"provider": "xnnpack"})], steady("old", 10))
+    new = record([case("cpu"), case("new", backend="xnnpack")], steady("cpu", 30) + steady("new", 10))
+    assert [(pair.base.id, pair.new.id) for pair in compare(old, new).pairs] == [("old", "new")]
+    assert [(pair.base.id, pair.new.id) for pair in compare(old, old).pairs] == [("old", "old")]
+
+
+def test_a_simulators_time_passes_no_gate_and_meets_no_budget():
+    cases = [replace(case("c"), notices=(Notice("simulated", "It is no NPU's."),))]
+    compared = compare(record(cases, steady("c", 10)), record(cases, steady("c", 5)))
+    assert (compared.exit_status, compared.pairs[0].reason) == (4, "the new result is simulated")
+    assert "More launches" not in comparison.sentence(compared)
+    assert gate.exit_status(summarise(record(cases, steady("c", 5), budgets={"latency_ms": 100}))) == 4
 
 
 def test_other_models_match_only_when_asked():

@@ -86,6 +86,8 @@ def _fair(judgement: Judgement, recall: Recall) -> Judgement:
     """As in `compare`: a base that its phone held back passes nothing, and a held-back run is no regression."""
     new, olds = recall(judgement.series.points[-1]), list(map(recall, judgement.base))
     judgement = replace(judgement, differences=tuple(changes(olds[-1], new)))
+    if any(each.is_simulated(judgement.series.metric) for each in (new, *olds)):
+        return replace(judgement, decision="undecided", reason="it is simulated")
     sides = (
         ("the runs before it were held back: one", "regression", [handicap(old, new) for old in olds]),
         ("the newest run", "pass", [handicap(new, old) for old in olds]),

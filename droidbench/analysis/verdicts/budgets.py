@@ -49,6 +49,8 @@ def _check(result: Result, metric: Metric, limit: float) -> Check:
     if result.status != "ok" or (value := stated(result, metric)) is None:
         state = {"ok": f"has no {metric.title}", "failed": "failed"}.get(result.status, f"is {result.status}")
         return Check(result=result, metric=metric, limit=limit, verdict="unmeasured", reason=f"the result {state}")
+    if result.is_simulated(metric):
+        return Check(result=result, metric=metric, limit=limit, verdict="unmeasured", reason="the result is simulated")
 
     def is_past(bound: float) -> bool:
         return not bound or exceeds(limit / bound, 0) if metric.higher_is_better else exceeds(bound / limit, 0)

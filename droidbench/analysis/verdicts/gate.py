@@ -160,8 +160,9 @@ def _pair(base: Result, new: Result, paired: bool, margin: float, fail_slower: f
     differences, metric = tuple(changes(base, new)), new.score.metric
     open_: Decision | None = None if fail_slower is None else "undecided"
     for side, result in (("new", new), ("base", base)):
-        if not result.competes:
+        if not result.competes or result.is_simulated(metric):
             state = {"ok": f"has no {metric.title}", "failed": "failed"}.get(result.status, f"is {result.status}")
+            state = "is simulated" if result.competes else state
             return Pair(
                 base=base, new=new, decision=open_, reason=f"the {side} result {state}", differences=differences
             )
@@ -192,12 +193,26 @@ def _pair(base: Result, new: Result, paired: bool, margin: float, fail_slower: f
     )
 
 
+def _by_true_backend(base: Sequence[Result], new: Sequence[Result], optional: Sequence[str]) -> dict[str, Result]:
+    """The first release labelled `--option provider=NAME` as the CPU. The same command now gives the backend NAME."""
+    olds, relabelled = {each.id: each for each in base}, []
+    for each in base:
+        options = dict(each.configuration.options)
+        if backend := options.pop("provider", None):
+            asked = replace(each.configuration, backend=backend, options=options)
+            relabelled += [dataclasses.replace(each, case=replace(each.case, configuration=asked))] * (backend != "cpu")
+    return {id_: olds[old.id] for id_, old in _match(relabelled, new, optional, share=False).items()}
+
+
 def _comparison(
     base: Summary, new: Summary, optional: Sequence[str], paired: bool, margin: float, limit: float | None
 ) -> Comparison:
     olds = [result for result in base.results if result.configuration.baseline == paired]
     news = [result for result in new.results if not result.configuration.baseline]
-    found = _match(olds, news, optional, share=paired)
+    found = {} if paired else _by_true_backend(olds, news, optional)
+    taken = {result.id for result in found.values()}
+    left = [each for each in olds if each.id not in taken], [each for each in news if each.id not in found]
+    found |= _match(*left, optional, share=paired)
     taken = {result.id for result in found.values()}
     # What is impossible on both sides has not changed; nor can an old side that never ran be regressed from.
     matched = [result for result in news if result.id in found and found[result.id].status != "skipped"]
