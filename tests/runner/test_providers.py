@@ -15,6 +15,7 @@ import pytest
 from onnx import numpy_helper
 from onnx.helper import make_node
 
+import droidbench
 from droidbench.errors import Failed
 from droidbench.runtimes import samples
 from tests import sweeps
@@ -101,6 +102,48 @@ def test_a_compiled_model_is_kept_with_its_placement_and_serves_no_other(on_qnn,
     with pytest.raises(Failed, match="no longer loads"):
         on_qnn(retrained, kernel_cache=str(cache))
     assert set(cache.iterdir()) == set(kept)
+
+
+def test_a_model_that_cannot_be_saved_once_compiled_still_runs(on_qnn, tmp_path):
+    def branch(kind):
+        result = onnx.helper.make_tensor_value_info(kind, onnx.TensorProto.FLOAT, None)
+        return onnx.helper.make_graph([make_node(kind, ["input", "w"], [kind])], kind, [], [result])
+
+    nodes = [
+        make_node("Constant", [], ["w"], value=numpy_helper.from_array(noise(16, 16))),
+        make_node("Constant", [], ["limit"], value_float=1e4),
+        make_node("ReduceSum", ["input"], ["sum"], keepdims=0),
+        make_node("Greater", ["sum", "limit"], ["is_large"]),
+        make_node("If", ["is_large"], ["y"], then_branch=branch("Add"), else_branch=branch("MatMul")),
+    ]
+    declared = (FLOATS, [1, 3, 16, 16])
+    model = onnx_model(tmp_path / "if.onnx", nodes, {"input": declared}, {"y": declared})
+    (cache := tmp_path / "kernels").mkdir()
+    for done in (on_qnn(model, kernel_cache=str(cache), build=sanitized("onnxruntime")) for _ in range(2)):
+        assert (placed(done)[0], "not_cached" in notices(done)) == ("qnn", True)
+        assert_as_the_cpu(done, model)
+
+
+def test_a_pipelines_share_is_of_all_its_models_and_one_on_the_cpu_is_no_whole_fallback(wheel, tmp_path):
+    declared = (FLOATS, [1, 4, 12, 12])
+    tail = onnx_model(tmp_path / "tail.onnx", [make_node("Asinh", ["x"], ["y"])], {"x": declared}, {"y": declared})
+    steps = [f'{{ op = "{op}" }}' for op in ("read", "normalize", "to-chw", "batch")]
+    steps += [f'{{ op = "model", name = "{it.stem}", path = "{it.name}" }}' for it in (network(tmp_path), tail)]
+    (description := tmp_path / "two.toml").write_text(f'image = "generated:16x16"\nsteps = [{", ".join(steps)}]')
+    run = droidbench.pipeline(description, backend="qnn", quick=True, quiet=True, out=tmp_path / "run", **QUICK)
+    (result,) = run.to_dict()["results"]
+    assert (result["status"], result["effective"]["backend"]) == ("ok", "qnn")
+    assert result["effective"]["cpu_op_share"] == pytest.approx(1 / 6, abs=1e-3)
+
+
+def test_the_npus_profiler_in_timed_rounds_is_seen(on_qnn, tmp_path):
+    options = {"provider.profiling_level": "basic", "provider.profiling_file_path": str(tmp_path / "own.csv")}
+    assert on_qnn(network(tmp_path), options=options).measurement.profiled
+
+
+def test_the_unchecked_way_to_write_an_option_takes_the_place_of_our_default(on_qnn, tmp_path):
+    done = on_qnn(network(tmp_path), options={"ep.qnnexecutionprovider.backend_type": "cpu"})
+    assert "libQnnCpu.so" in notices(done)["backend_fallback"]
 
 
 def test_a_model_that_is_compiled_already_runs_with_its_file_and_is_not_compiled_again(on_qnn, tmp_path):

@@ -82,7 +82,7 @@ def faults(asked: Configuration, launches: Sequence[Launch], has_data: bool = Fa
         found.append(Notice("backend_fallback", message))
     timed = measurements(launch for launch in launches if launch.purpose == "timed")
     if any(each.profiled and (each.rounds_ms or each.aggregate) for each in timed):
-        message = "A profiler ran inside the timed rounds, which slows them. Time a build that has no profiling."
+        message = "A profiler ran inside the timed rounds, which slows them. Time it with no profiling built in or on."
         found.append(Notice("profiled", message))
     return found
 

@@ -1,5 +1,6 @@
 """ONNX Runtime's execution providers, as backends, and the options of each."""
 
+import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -10,6 +11,8 @@ from droidbench.record.backends import CPU, NNAPI, QNN, XNNPACK, Backend, backen
 from droidbench.record.plan import Configuration, Plan
 
 _PREFIX = "provider."
+_UNCHECKED = "ep.qnnexecutionprovider."  # QNN reads its options from under this too
+_NNAPI_FP16 = 1
 _BIT = ("0", "1")
 # QNN ignores a key or a value that it does not know, and would time its default under another label.
 _QNN_OPTIONS: Known = {
@@ -27,7 +30,8 @@ _QNN_OPTIONS: Known = {
         "enable_htp_graph_splitting", "enable_block_quant_weight_optimization", "enable_vtcm_backup_buffer_sharing",
         "htp_share_resource_optimization", "extended_udma", "skip_qnn_version_check", "dump_json_qnn_graph",
     ), _BIT),
-    **dict.fromkeys(("vtcm_mb", "rpc_control_latency", "soc_model", "htp_arch", "device_id"), range(10_000)),
+    "htp_arch": ("0", "68", "69", "73", "75", "79", "81"),
+    **dict.fromkeys(("vtcm_mb", "rpc_control_latency", "soc_model", "device_id"), range(10_000)),
     **dict.fromkeys(("backend_path", "op_packages", "profiling_file_path", "json_qnn_graph_dir"), ()),
 }  # fmt: skip
 OPTIONS: dict[Backend, Known] = {CPU: {}, XNNPACK: {}, NNAPI: {"flags": range(256)}, QNN: _QNN_OPTIONS}
@@ -35,22 +39,24 @@ LACKING_ON_HOST = {it: f"ONNX Runtime for this computer has no {it.title}. Use a
 
 
 def _takes(backend: Backend, key: str) -> bool:
-    return key.removeprefix(_PREFIX) in OPTIONS.get(backend, ())
+    """Whether an option is for that backend. One that is no provider's is for them all."""
+    if key.startswith(_UNCHECKED):
+        return backend is QNN
+    return not key.startswith(_PREFIX) or key.removeprefix(_PREFIX) in OPTIONS.get(backend, ())
 
 
 def configurations(plan: Plan, expand: Callable[[Plan], list[Configuration]]) -> list[Configuration]:
     """A provider's option goes to the backends that have it, and the others are timed once without it."""
     restated = with_option_as_backend(plan, "provider", [backend.name for backend in OPTIONS])
     backends, found = [backend_named(name) for name in restated.backends or (CPU.name,)], []
-    for key in (key for key in (*plan.options, *plan.sweeps) if key.startswith(_PREFIX)):
+    for key in (key for key in (*plan.options, *plan.sweeps) if key.startswith((_PREFIX, _UNCHECKED))):
         _check(key, (plan.options[key],) if key in plan.options else plan.sweeps[key], backends)
     for each in expand(restated):
-        options = {
-            key: it for key, it in each.options.items() if not key.startswith(_PREFIX) or _takes(each.runs_on, key)
-        }
+        options = {key: it for key, it in each.options.items() if _takes(each.runs_on, key)}
         if each.runs_on is NNAPI and NNAPI.name not in plan.backends:  # provider=nnapi lets NNAPI use its CPU code
             options = {f"{_PREFIX}flags": "0"} | options
-        found.append(replace(each, options=options))
+        is_fp16 = each.precision == "fp32" and int(options.get(f"{_PREFIX}flags", 0)) & _NNAPI_FP16
+        found.append(replace(each, options=options, precision="fp16" if is_fp16 else each.precision))
     return list({repr(each): each for each in found}.values())
 
 
@@ -59,8 +65,17 @@ def _check(key: str, values: tuple[str, ...], backends: list[Backend]) -> None:
     if owner and owner not in backends:
         raise UsageError(f"{key} is an option of {owner.name}, which is not timed.", f"Add --backend {owner.name}.")
     owner = owner or max(backends, key=lambda each: len(OPTIONS.get(each, ())))
-    for value in values:
-        check_options(f"The provider {owner.name}", {key.removeprefix(_PREFIX): value}, OPTIONS.get(owner, {}))
+    name, known = key.removeprefix(_PREFIX), OPTIONS.get(owner, {})
+    try:
+        for value in values if key.startswith(_PREFIX) else ():
+            check_options(f"The provider {owner.name}", {name: value}, known)
+    except UsageError as error:
+        other_way = f" To pass it unchecked, write {_UNCHECKED}{name}." * (owner is QNN)
+        raise UsageError(error.message, f"{error.hint}{other_way}") from None
+
+
+def is_profiling(asked: Configuration) -> bool:
+    return any(asked.options.get(f"{prefix}profiling_level", "off") != "off" for prefix in (_PREFIX, _UNCHECKED))
 
 
 def cure(error: Failed, asked: Configuration) -> str | None:
@@ -82,4 +97,9 @@ def cure(error: Failed, asked: Configuration) -> str | None:
         return "Leave out the --lib that gives ONNX Runtime, or give a later one."
     if error.cause == "missing_library":
         return None
-    return f"Leave {asked.backend} out of --backend, or give a build of the runtime that has it with --lib."
+    if "explicitly disabled" in error.message:
+        return "Leave out session.disable_cpu_ep_fallback, and the result names the operators that stay on the CPU."
+    if re.search(r"not supported in this build|has no \w+ provider", error.message):
+        return f"Leave {asked.backend} out of --backend, or give a build of the runtime that has it with --lib."
+    first = "Check the options, or leave" if asked.options else "Leave"
+    return f"{first} {asked.backend} out of --backend. The launch's log may say more."

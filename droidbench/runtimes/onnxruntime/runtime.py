@@ -81,7 +81,7 @@ class OnnxRuntime(Runtime):
 
     def interpret(self, measurement: Measurement, output: Output, job: Job) -> Measurement:
         if not job.profile:
-            return measurement
+            return replace(measurement, profiled=True) if providers.is_profiling(job.configuration) else measurement
         lines, rounds = runner_lines.one_process(output), (len(measurement.warmup_ms), len(measurement.rounds_ms))
         types, models = {node.name or node.op_type: node.op_type for node in lines.every(Node)}, []
         for number, line in enumerate(lines.every(Trace)):

@@ -16,6 +16,7 @@ typedef struct {
     int threads;            /* the size of its pool, the caller included; 0: unknown */
     bool count_busy;        /* it has no pool to ask about: report the threads that were seen working */
     double cpu_op_share;    /* negative: unknown */
+    size_t op_count;        /* what that is a share of; 0: unknown */
     bool hides_copies;      /* inputs and outputs cross to the device inside `run` */
     bool fixes_shapes;      /* another shape needs another `open`, although the engine has `resize` */
     bool doubts_resize;     /* outputs are known to go wrong after one, so samples get another `open` */

@@ -8,9 +8,13 @@ static const char *agreed(const char *left, const char *right) {
     return left && right && strcmp(left, right) == 0 ? left : NULL;
 }
 
-/* For several models: what they agree on, the largest pool, and the worst fallback. */
+/* For several models: what they agree on, the largest pool, and the fallback of all their operators together.
+ * Where those are not counted, the worst model's fallback stands. */
 static Effect joint_effect(const Workload *workload) {
     Effect joint = {.cpu_op_share = -1};
+    const char *taker = "cpu"; /* the backend of those that are not wholly on the CPU */
+    double ops = 0, cpu_ops = 0;
+    bool are_counted = true;
     for (size_t i = 0; i < workload->model_count; i++) {
         Effect effect = {.cpu_op_share = -1};
         if (engine.examine) engine.examine(workload->models[i]);
@@ -20,7 +24,12 @@ static Effect joint_effect(const Workload *workload) {
         joint.precision = agreed(joint.precision, effect.precision);
         if (effect.threads > joint.threads) joint.threads = effect.threads;
         if (effect.cpu_op_share > joint.cpu_op_share) joint.cpu_op_share = effect.cpu_op_share;
+        if (effect.cpu_op_share < 1) taker = effect.backend;
+        are_counted &= effect.op_count > 0;
+        ops += (double)effect.op_count;
+        cpu_ops += (double)effect.op_count * effect.cpu_op_share;
     }
+    if (are_counted && workload->model_count > 1) joint.backend = taker, joint.cpu_op_share = cpu_ops / ops;
     return joint;
 }
 

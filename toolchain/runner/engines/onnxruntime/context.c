@@ -1,8 +1,10 @@
 /* A model as a provider compiled it, in the kernel cache. The first launch compiles, and later ones load.
- * STEM.onnx is the graph, STEM_qnn.bin the compiled parts, and STEM.nodes, written last, marks them as whole. */
+ * STEM.onnx is the graph, STEM_qnn.bin the compiled parts, and STEM.nodes, written last, marks them as whole.
+ * The mark holds the count of nodes, or REFUSED. */
 #include "core/support.h"
 #include "providers.h"
 
+enum { REFUSED = -1 };
 static const char *const ENDINGS[] = {".nodes", ".onnx", "_qnn.bin"};
 
 static uint64_t mix(uint64_t key, uint64_t more) { return (key ^ more) * 0x100000001b3; }
@@ -49,28 +51,41 @@ void context_find(Context *context, const char *path, const Tensor *inputs, size
     snprintf(context->stem, sizeof context->stem, "%s/%016llx", settings->kernel_cache, (unsigned long long)key);
     snprintf(context->model, sizeof context->model, "%s%s", context->stem, ENDINGS[1]);
     FILE *mark = open_mark(context, "r");
-    context->is_warm = mark && fgets(text, sizeof text, mark);
+    bool is_marked = mark && fgets(text, sizeof text, mark);
     if (mark) fclose(mark);
-    if (context->is_warm) context->nodes = (size_t)strtol(text, NULL, 10);
-    else context_forget(context); /* the runtime will not write over what a killed launch left */
+    if (!is_marked) return context_forget(context); /* the runtime will not write over what a killed launch left */
+    long nodes = strtol(text, NULL, 10);
+    context->is_refused = nodes == REFUSED;
+    context->is_warm = !context->is_refused;
+    if (context->is_warm) context->nodes = (size_t)nodes;
 }
 
-void context_ask(const Context *context, void *options) {
-    if (!*context->stem || context->is_warm) return;
+bool context_ask(const Context *context, void *options) {
+    if (!*context->stem || context->is_warm || context->is_refused) return false;
     check(ort.AddSessionConfigEntry(options, "ep.context_enable", "1"), "crash");
     check(ort.AddSessionConfigEntry(options, "ep.context_embed_mode", "0"), "crash");
     check(ort.AddSessionConfigEntry(options, "ep.context_file_path", context->model), "crash");
+    return true;
 }
 
-void context_keep(const Context *context, size_t nodes) {
+static void write_mark(const Context *context, long nodes) {
     char text[32];
-    FILE *model = *context->stem && !context->is_warm ? fopen(context->model, "rb") : NULL;
-    if (!model) return; /* nothing is written if nothing was compiled */
-    fclose(model);
-    size_t length = (size_t)snprintf(text, sizeof text, "%zu\n", nodes);
+    size_t length = (size_t)snprintf(text, sizeof text, "%ld\n", nodes);
     FILE *mark = open_mark(context, "w");
     if (!mark || fwrite(text, 1, length, mark) != length || fclose(mark) != 0)
         fail("no_space", "Cannot write to the kernel cache: %s.", strerror(errno));
+}
+
+void context_keep(const Context *context, size_t nodes) {
+    FILE *model = *context->stem && !context->is_warm ? fopen(context->model, "rb") : NULL;
+    if (!model) return; /* nothing is written if nothing was compiled */
+    fclose(model);
+    write_mark(context, (long)nodes);
+}
+
+void context_refuse(Context *context) {
+    context->is_refused = true;
+    write_mark(context, REFUSED);
 }
 
 void context_forget(const Context *context) {

@@ -107,6 +107,30 @@ static void read_log(Placement *placement) {
     placement->counts_parts = provider->compiles;
 }
 
+static void *create_session(Placement *placement, void *options) {
+    check(ort.AddSessionConfigEntry(options, "session.record_ep_graph_assignment_info", "1"), "crash");
+    provider->add(options, *placement->profile ? placement->profile : NULL);
+    loading = placement;
+    void *status = ort.CreateSession(placement->env, placement->path, options, &placement->session);
+    loading = NULL;
+    return status;
+}
+
+/* The runtime fails to save some models that it can run, such as one with an If. Only the longer attempt is timed. */
+static void *create_unsaved(Placement *placement, int64_t first_ns) {
+    void *options;
+    int64_t began_ns = now_ns();
+    context_forget(&placement->context);
+    *placement->complaint = '\0';
+    check(ort.CloneSessionOptions(placement->plain_options, &options), "crash");
+    void *status = create_session(placement, options);
+    ort.ReleaseSessionOptions(options);
+    if (!status) context_refuse(&placement->context);
+    int64_t second_ns = now_ns() - began_ns;
+    placement->preparing_ns += first_ns < second_ns ? first_ns : second_ns;
+    return status;
+}
+
 Placement *placement_open(void *env, const char *path, const Tensor *inputs, size_t count, void *options,
                           void **session) {
     static int opened;
@@ -121,12 +145,12 @@ Placement *placement_open(void *env, const char *path, const Tensor *inputs, siz
     check(ort.CloneSessionOptions(options, &placement->plain_options), "crash");
     placement->preparing_ns = now_ns() - began_ns;
 
-    check(ort.AddSessionConfigEntry(options, "session.record_ep_graph_assignment_info", "1"), "crash");
-    context_ask(context, options);
-    provider->add(options, *placement->profile ? placement->profile : NULL);
-    loading = placement;
-    void *status = ort.CreateSession(env, placement->path, options, session);
-    loading = NULL;
+    bool saves = context_ask(context, options);
+    void *status = create_session(placement, options);
+    if (status && saves) {
+        ort.ReleaseStatus(status);
+        status = create_unsaved(placement, now_ns() - began_ns - placement->preparing_ns);
+    }
     if (status) {
         int code = ort.GetErrorCode(status);
         context_forget(context);
@@ -134,7 +158,7 @@ Placement *placement_open(void *env, const char *path, const Tensor *inputs, siz
         bool is_bad = code == ORT_NO_SUCH_FILE || code == ORT_INVALID_PROTOBUF || code == ORT_INVALID_GRAPH;
         check(status, is_bad ? "bad_model" : "delegate_failed");
     }
-    placement->session = *session;
+    *session = placement->session;
     read_record(placement, false);
     context_keep(context, placement->taken);
     return placement;
@@ -153,9 +177,14 @@ void placement_examine(Placement *placement) {
     else if (!placement->taken && *placement->complaint)
         warn("backend_fallback", "%s was asked for, but it all ran on cpu. ONNX Runtime says: %s", name,
              placement->complaint);
+    else if (placement->taken && provider_is_on_cpu)
+        warn("backend_fallback", "%s was asked for, but an option has it run on cpu.", name);
     else if (placement->taken && provider_doubt)
         warn("backend_unproven", "The operators were placed on %s, but its processor is unproven. %s", name,
              provider_doubt);
+    if (placement->taken && placement->context.is_refused)
+        warn("not_cached", "ONNX Runtime cannot save this model as %s compiled it, so every load includes compiling. "
+                           "The usual cause is an If or a Loop.", name);
     if (provider->is_simulated && (placement->taken || !placement->left))
         warn("simulated", "%s ran in a simulator on this CPU, so the time is no NPU's. It shows which operators "
                           "the NPU takes; for a time, use a phone.", name);
@@ -166,8 +195,9 @@ void placement_observe(const Placement *placement, Effect *effect) {
     effect->hides_copies = provider->compiles;
     effect->preparing_ns = placement->preparing_ns;
     if (!taken && !left) return;
-    effect->backend = !taken ? "cpu" : provider_doubt ? NULL : provider_backend->name;
+    effect->backend = !taken || provider_is_on_cpu ? "cpu" : provider_doubt ? NULL : provider_backend->name;
     if (!taken || !left || !placement->counts_parts) effect->cpu_op_share = (double)left / (double)(taken + left);
+    if (!taken || !placement->counts_parts) effect->op_count = taken + left;
 }
 
 void placement_close(Placement *placement) {

@@ -4,7 +4,7 @@
 #include "core/support.h"
 
 enum { CPU, XNNPACK, NNAPI, QNN, PROVIDER_COUNT };
-enum { NNAPI_FP16 = 1, NNAPI_NO_CPU = 4, NNAPI_CPU_DEVICE = 2 };
+enum { NNAPI_FP16 = 1, NNAPI_NO_CPU = 4, NNAPI_CPU_ONLY = 8, NNAPI_CPU_DEVICE = 2 };
 static const char QNN_8_GEN_3[] = "57";
 
 #ifdef __x86_64__
@@ -22,13 +22,16 @@ const Backend *provider_backend;
 const Provider *provider;
 const Settings *provider_settings;
 const char *provider_doubt;
+bool provider_is_on_cpu;
 static void *library, *env, *plugin_device;
 
-/* The value of the option provider.KEY, or NULL. */
+/* The value of the option provider.KEY, or NULL. QNN reads its own from the session's options too. */
 static const char *given(const char *key) {
     for (size_t i = 0; i < provider_settings->option_count; i++) {
-        const char *own = option_under(&provider_settings->options[i], "provider.");
-        if (own && strcmp(own, key) == 0) return provider_settings->options[i].value;
+        const Option *option = &provider_settings->options[i];
+        const char *own = option_under(option, "provider.");
+        if (!own && provider_backend->number == QNN) own = option_under(option, "ep.qnnexecutionprovider.");
+        if (own && strcmp(own, key) == 0) return option->value;
     }
     return NULL;
 }
@@ -114,6 +117,7 @@ static void add_nnapi(void *options, const char *profile) {
     uint32_t flags = given("flags") ? (uint32_t)whole_number("provider.flags", given("flags"), 0, 255) : NNAPI_NO_CPU;
     (void)profile;
     if (!add) fail("delegate_failed", "This build of ONNX Runtime has no NNAPI provider.");
+    provider_is_on_cpu = flags & NNAPI_CPU_ONLY;
     /* With no accelerator to hold it to, the runtime lets NNAPI take its CPU whatever the flags say. */
     int accelerators = flags & NNAPI_NO_CPU ? nnapi_accelerators() : 0;
     if (!(flags & NNAPI_NO_CPU)) provider_doubt = "NNAPI was free to use its CPU code. provider.flags=4 forbids that.";
@@ -134,6 +138,7 @@ static void add_qnn(void *options, const char *profile) {
     if (!type && !path) find_library("libQnnHtp.so", htp, sizeof htp), put(&pairs, "backend_path", htp);
     else if (type ? strcmp(type, "htp") != 0 : !strstr(path, "QnnHtp"))
         provider_doubt = "An option points QNN at another processor than the NPU.";
+    provider_is_on_cpu = type ? strcmp(type, "cpu") == 0 : path && strstr(path, "QnnCpu");
     /* By itself the simulator imitates the oldest NPU, which cannot compile a small transformer. */
     if (provider->is_simulated && !given("soc_model") && !given("htp_arch")) put(&pairs, "soc_model", QNN_8_GEN_3);
     if (profile) put(&pairs, "profiling_level", "detailed"), put(&pairs, "profiling_file_path", profile);

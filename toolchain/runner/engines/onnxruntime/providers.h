@@ -20,6 +20,7 @@ extern const Backend *provider_backend;
 extern const Provider *provider;
 extern const Settings *provider_settings;
 extern const char *provider_doubt; /* why a node on the provider may not be on its processor, or NULL */
+extern bool provider_is_on_cpu;    /* an option sends its nodes to its own CPU code */
 /* Choose the provider and load what it needs. Returns the runtime's environment. */
 void *provider_start(const Settings *settings, void *library);
 
@@ -38,9 +39,11 @@ typedef struct {
     char stem[CONTEXT_PATH - 16]; /* empty: it is not kept */
     char model[CONTEXT_PATH];
     bool is_warm;
+    bool is_refused; /* the runtime cannot save this model, so every launch compiles it */
     size_t nodes; /* how many it was compiled from, since it shows each part as one; 0: unknown */
 } Context;
 void context_find(Context *context, const char *path, const Tensor *inputs, size_t count);
-void context_ask(const Context *context, void *options);
+bool context_ask(const Context *context, void *options); /* whether the session is to save it */
 void context_keep(const Context *context, size_t nodes);
+void context_refuse(Context *context);
 void context_forget(const Context *context);
