@@ -231,9 +231,10 @@ class Builds:
         if device.is_phone:
             preflight.check_pages(device.facts, [*sorted(used), build.path])
         if elf or build.interpreter:  # a user's script may load anything
-            self._check_use(
-                used | {it for it in self._libs[baseline] if self._is_a_drivers(asked, it)}, build, baseline
-            )
+            # Another backend's libraries are checked in its own cases. One for another chip is never pushed.
+            drivers_own = {it for it in self._libs[baseline] if self._is_a_drivers(asked, it)}
+            used |= {it for it in drivers_own if not drivers.is_part_of(asked.backend, it.name)}
+            self._check_use(used | set(driver.files.values()), build, baseline)
         # On this computer a program stays beside its own libraries. `env` would take a path with = for a variable.
         in_place = not device.is_phone and "=" not in str(build.path)
         binary = Place(None, str(build.path)) if in_place else layout.single(build.path)

@@ -76,7 +76,9 @@ class Launchable:
         cores, little = choose_cores(clusters, asked.power_mode, count, block), little_cores(clusters)
         # A language model's cache is as large as it is, so all its requests share one.
         compiled, files = structs.replace(asked, prompt_tokens=None, new_tokens=None), replace(self, words=()).bundles
-        identity = hashlib.sha256(repr((compiled, [bundle.key for bundle in files])).encode()).hexdigest()[:20]
+        # On this computer a library stays where it is, in no bundle.
+        keys = [bundle.key for bundle in files], [each.sha256 for each in build.artifacts], plan.env
+        identity = hashlib.sha256(repr((compiled, keys)).encode()).hexdigest()[:20]
         turns = [
             tuple(replace(tensor, file=place.on(device) if place else None) for tensor, place in turn)
             for turn in (self.inputs, *self.more_inputs)

@@ -42,6 +42,7 @@ def with_option_as_backend(plan: Plan, key: str, backends: Collection[str]) -> P
     if named == (CPU.name,):
         return plan
     listed = (each for it in plan.backends or (CPU.name,) for each in (named if it in backends else (it,)))
+    kept = plan.backends if set(named) <= set(plan.backends) else tuple(dict.fromkeys(listed))  # it says nothing new
     options = {name: value for name, value in plan.options.items() if name != key}
     sweeps = {name: values for name, values in plan.sweeps.items() if name != key}
-    return replace(plan, backends=tuple(dict.fromkeys(listed)), options=options, sweeps=sweeps)
+    return replace(plan, backends=kept, options=options, sweeps=sweeps)

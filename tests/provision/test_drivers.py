@@ -6,6 +6,7 @@ import pytest
 
 from droidbench.errors import Unavailable, UsageError
 from droidbench.provision import manifest
+from droidbench.provision.build import Build
 from droidbench.runtimes import samples
 from tests.provision import layouts
 from tests.support import droidbench
@@ -119,6 +120,24 @@ def test_ones_own_folder_takes_the_downloads_place_with_no_question(vendor, prep
     assert {files[name].parent for name in COMMON} == {own}
 
 
+def test_a_baseline_of_another_chips_library_would_gate_nothing(agreed, prepared, tmp_path, monkeypatch):
+    layouts.write(old := tmp_path / "old", dict.fromkeys(of_chip(73), b"old"))
+    ours = Build(path=tmp_path / "runner", interpreter=("sh",))  # a user's script is not checked
+    monkeypatch.setattr("droidbench.prepare.builds.Builds._own", lambda *_: ours)
+    assert len(prepared(phone("SM8550"), baseline_lib=old, backend="cpu,qnn")) == 4
+    with pytest.raises(UsageError, match="Nothing would load"):
+        prepared(phone("SM8650"), baseline_lib=old)
+
+
+def test_a_compiled_model_does_not_outlive_a_library_that_stays_in_place(prepared, tmp_path):
+    def cache_with(content):
+        layouts.write(own := tmp_path / "sdk", dict.fromkeys([*COMMON, PLUGIN], content))
+        (case,) = prepared(FakeDevice(), lib=[own])
+        return case.launchables["timed"].job().kernel_cache
+
+    assert cache_with(b"old") == cache_with(b"old") != cache_with(b"newer")
+
+
 def test_nothing_is_fetched_until_the_user_agrees_to_the_licence_and_yes_does_not(vendor, prepared):
     with pytest.raises(Unavailable, match=r"LICENSE\.pdf .*fetch qnn-arm64-v8a --accept-licence"):
         prepared(phone("SM8650"))
@@ -131,6 +150,12 @@ def test_nothing_is_fetched_until_the_user_agrees_to_the_licence_and_yes_does_no
 @pytest.mark.parametrize(
     ("settings", "wanted"),
     [
+        ({"backend": "nnapi", "option": "provider.flags=5"}, [("nnapi", 1, "fp16", {"provider.flags": "5"})]),
+        (
+            {"backend": "cpu,qnn", "option": "ep.qnnexecutionprovider.new=1"},
+            [("cpu", 1, "fp32", {}), ("qnn", 1, "fp16", {"ep.qnnexecutionprovider.new": "1"})],
+        ),
+        ({"backend": "cpu,qnn", "option": "provider=qnn"}, [("cpu", 1, "fp32", {}), ("qnn", 1, "fp16", {})]),
         ({"option": "provider=xnnpack", "threads": "1,2"}, [("xnnpack", 1, "fp32", {}), ("xnnpack", 2, "fp32", {})]),
         ({"option": "provider=nnapi", "threads": "1,2"}, [("nnapi", 1, "fp32", {"provider.flags": "0"})]),
         ({"sweep": "provider=cpu,qnn"}, [("cpu", 1, "fp32", {}), ("qnn", 1, "fp16", {})]),
@@ -152,6 +177,7 @@ def test_each_provider_has_its_true_label_and_only_its_own_options(agreed, prepa
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
+        ({"option": "provider.htp_arch=7"}, "cannot take htp_arch=7"),
         ({"sweep": "provider.htp_performance_mode=burst,balancd"}, "cannot take htp_performance_mode=balancd"),
         ({"option": "provider.htp_performance_mod=burst"}, "Did you mean htp_performance_mode"),
         ({"backend": "cpu", "option": "provider.vtcm_mb=4"}, "Add --backend qnn"),
