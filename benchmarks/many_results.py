@@ -73,8 +73,9 @@ def measure() -> list[Figure]:
         results, launches = len(run.header.cases), len(run.launches)
         large = store.save(run, Path(scratch, "large"), "net")
         del run  # or a child's peak memory would start from this process's
-        tries = [(timed_report(demo)[0], *timed_report(large)) for _ in range(TRIES)]
-        page_mb = (large / "report.html").stat().st_size / 1e6
+        outs = [Path(scratch, str(number)) for number in range(TRIES)]  # so that each writes every file
+        tries = [(timed_report(demo)[0], *timed_report(large, "--out", out)) for out in outs]
+        page_mb = (outs[0] / "report.html").stat().st_size / 1e6
     demo_s, large_s, peak_mb = (min(column) for column in zip(*tries, strict=True))
     what, detail = f"report of {results:,} results, {launches:,} launches", f"{large_s:.1f} s against {demo_s:.1f} s"
     return [

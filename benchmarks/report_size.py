@@ -35,10 +35,12 @@ def _record(rounds: int, configurations: int, launches: int) -> Record:
     return Record(header=header, launches=tuple(every))
 
 
-def timed_report(folder: Path) -> tuple[float, float]:
+def timed_report(folder: Path, *flags: str | Path) -> tuple[float, float]:
     """The whole command's seconds, and its peak memory in MB."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "droidbench", "report", folder], stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "droidbench", "report", folder, *flags], stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:

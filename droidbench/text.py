@@ -52,5 +52,7 @@ def options_text(options: dict[str, str]) -> str:
 
 def dims_text(dims: Mapping[str, int] | Mapping[str, tuple[int, ...]]) -> str:
     """As in "length 64" and, for sizes that take turns, "width 160/320"."""
+    if not dims:
+        return ""
     turns = {name: sizes if isinstance(sizes, tuple) else (sizes,) for name, sizes in dims.items()}
     return ", ".join(f"{name} {'/'.join(map(str, sizes))}" for name, sizes in sorted(turns.items()))

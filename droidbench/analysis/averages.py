@@ -26,7 +26,7 @@ def numbered(keys: Iterable[Hashable]) -> list[tuple[Hashable, int]]:
 
 def mean_ops(launches: Sequence[Sequence[Op]]) -> tuple[Op, ...]:
     matched: dict[Hashable, list[Op]] = {}
-    for ops in launches:
+    for ops in filter(None, launches):
         for key, op in zip(numbered((op.name, op.type) for op in ops), ops, strict=True):
             matched.setdefault(key, []).append(op)
     return tuple(

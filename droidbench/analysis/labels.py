@@ -21,6 +21,7 @@ AXES: dict[str, Callable[[Configuration], str | None]] = {
     "program": lambda c: c.program,
 }
 AXES |= {name: axis.text for name, axis in plan.AXES.items()}
+_UNRANKED = [name for name, axis in plan.AXES.items() if not axis.is_ranked]
 LOOKED_FOR = ("backend", "threads")  # by every reader
 
 
@@ -33,7 +34,7 @@ def item_shapes(configuration: Configuration) -> tuple[Shape, ...] | None:
 def telling_axes(configurations: Collection[Configuration]) -> list[str]:
     """Backend and threads, which every reader looks for, and whatever else varies."""
     varying = [axis for axis, text in AXES.items() if len({text(each) for each in configurations}) > 1]
-    return [axis for axis in AXES if axis in (*varying, *LOOKED_FOR) and axis not in _unranked()]
+    return [axis for axis in AXES if axis in (*varying, *LOOKED_FOR) and axis not in _UNRANKED]
 
 
 def _texts(axis: str, configurations: Sequence[Configuration]) -> list[str | None]:
@@ -51,7 +52,7 @@ def differences(
     """For each, only what differs from the others. It may be nothing."""
     if not configurations:
         return []
-    left_out = {*never, *_unranked()}
+    left_out = {*never, *_UNRANKED}
     columns = {axis: _texts(axis, configurations) for axis in AXES if axis not in left_out}
     columns = {axis: texts for axis, texts in columns.items() if axis in always or len(set(texts)) > 1}
     if "threads" in columns and "backend" in columns:  # an accelerator's one thread count was nobody's choice
@@ -63,13 +64,20 @@ def differences(
     return [", ".join(filter(None, row)) for row in zip([None] * len(configurations), *columns.values(), strict=True)]
 
 
-def _unranked() -> list[str]:
-    return [name for name, axis in plan.AXES.items() if not axis.is_ranked]
-
-
 def job_text(configuration: Configuration) -> str:
     """What, besides its model and shapes, sets a configuration apart from those that it is not ranked with."""
-    return ", ".join(filter(None, (settings(configuration, _unranked()), dims_text(configuration.vary))))
+    return ", ".join(filter(None, (settings(configuration, _UNRANKED), dims_text(configuration.vary))))
+
+
+def shared_job(configurations: Sequence[Configuration]) -> dict[str, object]:
+    """For each part of their jobs that is the same in all, the value that stands for none."""
+    blank = {axis: getattr(Configuration(), axis) for axis in (*_UNRANKED, "vary")}
+    return {
+        axis: none
+        for axis, none in blank.items()
+        for first in (getattr(each, axis) for each in configurations[:1])
+        if first != none and all(getattr(each, axis) == first for each in configurations)
+    }
 
 
 def settings(configuration: Configuration, axes: Sequence[str]) -> str:

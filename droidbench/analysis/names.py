@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from droidbench.analysis import labels
 from droidbench.analysis.result import Result
 from droidbench.record.device import DeviceFacts
+from droidbench.record.plan import Configuration
 
 Groups = Sequence[Sequence[Result]]
 
@@ -50,27 +53,34 @@ class Names:
         self._several_places = len({result.case.device_id for result in results}) > 1
         # A reader would take a backend that is not named for the one in the row above.
         self._always = ["backend"] * (len({result.configuration.backend for result in _ran(results)}) > 1)
+        self._jobs = labels.shared_job([result.configuration for result in results])
+
+    def _asked(self, result: Result) -> Configuration:
+        """Less the part of its job that all share."""
+        return replace(result.configuration, **self._jobs) if self._jobs else result.configuration
 
     def _place(self, result: Result) -> str:
         return self._phones.get(result.case.device_id, result.case.device_id) or ""
 
     def _model(self, result: Result, with_job: bool = True) -> str:
-        return labels.model_text(result.configuration, result.configuration.model in self._shaped, with_job=with_job)
+        return labels.model_text(self._asked(result), result.configuration.model in self._shaped, with_job=with_job)
 
     def _models(self, results: Sequence[Result]) -> Sequence[str]:
         """A job that they all share tells none apart."""
         jobs = {labels.job_text(result.configuration) for result in results}
         return _varying([self._model(result, len(jobs) > 1) for result in results])
 
-    def _settings(self, group: Sequence[Result]) -> list[str]:
+    def settings(self, group: Sequence[Result]) -> list[str]:
         """What was skipped is in no table, so it is nobody's neighbour."""
         texts: dict[str, str] = {}
         for some in (group, ran) if len(ran := _ran(group)) < len(group) else (group,):
-            found = labels.differences([result.configuration for result in some], always=self._always)
+            asked = [result.configuration for result in some]
+            follows = len({(it.runtime, it.program) for it in asked}) == len({it.runtime for it in asked})
+            found = labels.differences(asked, always=self._always, never=["program"] * follows)
             texts |= {result.id: text for result, text in zip(some, found, strict=True)}
         return [_joined(_log(result), texts[result.id]) for result in group]
 
-    def _or_usual(self, text: str, result: Result) -> str:
+    def or_usual(self, text: str, result: Result) -> str:
         """Where nothing sets it apart."""
         asked = result.configuration
         return text or labels.settings(asked, labels.LOOKED_FOR) or asked.program or self._model(result)
@@ -78,19 +88,19 @@ class Names:
     def labels(self, group: Sequence[Result]) -> list[str]:
         """Among rivals."""
         models = self._models(group)
-        texts = [_joined(*parts) for parts in zip(models, self._settings(group), strict=True)]
+        texts = [_joined(*parts) for parts in zip(models, self.settings(group), strict=True)]
         twins = not any(texts) and len({result.run for result in group}) > 1
         return _distinct(
-            [it.run or "" if twins else self._or_usual(text, it) for text, it in zip(texts, group, strict=True)], group
+            [it.run or "" if twins else self.or_usual(text, it) for text, it in zip(texts, group, strict=True)], group
         )
 
     def within_report(self, groups: Groups) -> dict[str, str]:
         """By id. Each of `groups` is one model's results on one device."""
         results = [result for group in groups for result in group]
         places, models = _varying(list(map(self._place, results))), self._models(results)
-        settings = [text for group in groups for text in self._settings(group)]
+        settings = [text for group in groups for text in self.settings(group)]
         texts = [
-            self._or_usual(_joined(*parts), it) for *parts, it in zip(places, models, settings, results, strict=True)
+            self.or_usual(_joined(*parts), it) for *parts, it in zip(places, models, settings, results, strict=True)
         ]
         return {result.id: name for result, name in zip(results, _distinct(texts, results), strict=True)}
 
@@ -106,9 +116,8 @@ class Names:
         ]
         return {result.id: name for result, name in zip(results, _distinct(texts, results), strict=True)}
 
-    def _subject(self, group: Sequence[Result], models: Sequence[str], with_place: bool) -> str:
+    def _subject(self, group: Sequence[Result], models: Sequence[str], job: str, with_place: bool) -> str:
         models = list(dict.fromkeys(models))
-        job = labels.job_text(group[0].configuration)
         if job and len(models) > 1:  # which is said once
             models = [model.replace(f" {job}", "") for model in models]
         subject = " and ".join(filter(None, models)) if len(models) <= 2 else f"{len(models)} models"
@@ -117,10 +126,12 @@ class Names:
         return " on ".join(filter(None, (subject or unnamed, self._place(group[0]) * with_place)))
 
     def title(self, group: Sequence[Result]) -> str:
-        return self._subject(group, [labels.model_text(it.configuration, bool(self._shaped)) for it in group], True)
+        models = [labels.model_text(result.configuration, bool(self._shaped)) for result in group]
+        return self._subject(group, models, labels.job_text(group[0].configuration), True)
 
     def subject(self, group: Sequence[Result]) -> str:
-        return self._subject(group, list(map(self._model, group)), self._several_places)
+        job = labels.job_text(self._asked(group[0]))
+        return self._subject(group, list(map(self._model, group)), job, self._several_places)
 
     def shared(self, group: Sequence[Result]) -> str:
         """What every reader looks for, where the labels leave it out."""

@@ -6,7 +6,7 @@ from droidbench.analysis import advice, loads, scores
 from droidbench.analysis.averages import mean_ops, mean_stages
 from droidbench.analysis.checks import conditions, minimums, paging, proof, tokens
 from droidbench.analysis.result import Result, Score, Status
-from droidbench.analysis.timing import measurements, timing
+from droidbench.analysis.timing import by_block, measurements, timing
 from droidbench.analysis.verdicts import outliers
 from droidbench.record.base import Failure, Notice
 from droidbench.record.launch import Launch
@@ -78,6 +78,7 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
     if retried := [each.failure.cause for each in launches if each.failure and id(each) not in kept and not failure]:
         message = f"A launch failed ({', '.join(retried)}) and was repeated. The record keeps it, with its log."
         notices = [*notices, Notice("retried", message)]
+    times = timing(timed, [launch for launch in done if launch.purpose == "cold"])
     counts = [len(each.rounds_ms) or each.repeats for each in clean]
     result = Result(
         id=case.id,
@@ -94,8 +95,8 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
         warnings=(*notices, *case.notices, *(notice for each in every for notice in each.notices)),
         launches=tuple(timed),
         discarded=tuple(discarded),
-        timing=timing(timed, [launch for launch in done if launch.purpose == "cold"]),
-        score=Score.of(metric, timed, asked.batch),
+        timing=times,
+        score=Score.of_values(metric, times.launch_ms if metric is LATENCY else by_block(metric, timed), asked.batch),
         warmup=proof.first_known([*(each.warmup for each in clean), asked.warmup]),
         repeats=min(filter(None, counts), default=asked.repeats),
         effective=proof.effective(done),

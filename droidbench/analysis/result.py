@@ -34,7 +34,11 @@ class Score:
 
     @classmethod
     def of(cls, metric: Metric, timed: Sequence[Launch], batch: int | None = None) -> "Score":
-        launches, items = by_block(metric, timed), max(batch or 1, 1) if metric.per_item else 1
+        return cls.of_values(metric, by_block(metric, timed), batch)
+
+    @classmethod
+    def of_values(cls, metric: Metric, launches: dict[int, float], batch: int | None = None) -> "Score":
+        items = max(batch or 1, 1) if metric.per_item else 1
         return cls(metric, launches, geometric_mean(launches.values()), interval_of(launches), items)
 
     @property

@@ -40,6 +40,9 @@ def series_of(groups: Sequence[Sequence[Result]]) -> dict[str, Series]:
         finer = [(*key, facet(result) or "") for key, result in zip(keys, results, strict=True)]
         if len(set(keys)) < len(set(finer)) <= MOST_SERIES:
             keys = finer
+    models = [result.configuration.model or "" for result in results]
+    if len(set(keys)) == 1 < len(set(models)) <= MOST_SERIES:  # with nothing else to tell, colours tell the models
+        keys = [(*key, model) for key, model in zip(keys, models, strict=True)]
     distinct, known = list(dict.fromkeys(keys)), {result.configuration.backend for result in results}
     crowded = distinct[MOST_SERIES - 1 :] if len(distinct) > MOST_SERIES else []
     numbers = _numbers([key for key in distinct if key not in crowded])

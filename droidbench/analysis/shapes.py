@@ -46,7 +46,8 @@ def by_shape(result: Result) -> list[ShapeTime]:
 
 
 def real_time_factor(result: Result) -> float | None:
-    return Score.of(REAL_TIME, result.launches).value
+    has_metrics = any(each.metrics for each in measurements(result.launches))
+    return Score.of(REAL_TIME, result.launches).value if has_metrics else None
 
 
 def audio_s(result: Result) -> float | None:

@@ -55,6 +55,8 @@ def levelled(measurement: Measurement) -> tuple[float, ...]:
 
 
 def _median_ms(measurement: Measurement) -> float | None:
+    if measurement.rounds_ms and not measurement.input_sets:
+        return statistics.median(measurement.rounds_ms)
     if measurement.rounds_ms:  # where shapes take turns, one median would be the middle shape's alone
         return statistics.fmean(statistics.median(each) for each in by_turn(measurement) if each)
     stated = measurement.aggregate

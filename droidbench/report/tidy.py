@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -98,8 +98,7 @@ def stage_rows(summary: Summary) -> Iterator[Sequence[object]]:
             yield *keys, order, stage.name, stage.level, stage.mean_ms, stage.source
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     """One phase of one launch. Rounds go by the stretch, as there may be millions."""
 
     keys: Sequence[object]  # the columns of ROUNDS up to the phase

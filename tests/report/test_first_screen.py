@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from droidbench.analysis.summary import summarise
+from droidbench.errors import DroidbenchError
 from droidbench.record.accuracy import Accuracy
 from droidbench.record.launch import Op
 from droidbench.record.plan import ALL_LAYERS
@@ -16,6 +17,7 @@ from droidbench.record.run import Artifact
 from droidbench.report import colours, troubles
 from droidbench.report.document import document
 from droidbench.report.files import markdown, page
+from droidbench.report.files.folder import write_derived
 from droidbench.report.plots import catalogue
 from droidbench.report.tables.lead import lead
 from droidbench.report.terminal import printout
@@ -105,8 +107,10 @@ def test_skipped_configurations_are_gathered_by_reason_and_are_in_no_table():
         assert text.count("fixed at fp32") == 1 and "thread, fp16" not in text
 
 
-def test_with_one_configuration_of_each_model_there_is_one_table_of_results():
-    summary = summarise(record([case(id_, model=id_) for id_ in "ab"], steady("a", 1) + steady("b", 2)))
+@pytest.mark.parametrize("together", [False, True])
+def test_with_one_configuration_of_each_model_there_is_one_table_of_results(together):
+    cases = [case(id_, model=id_) for id_ in "ab"]
+    summary = summarise(record(cases, steady("a", 1) + steady("b", 2), compare_models=together))
     for text in (printed(summary), markdown.of_summary(summary), page.page(summary)):
         assert len(re.findall(r"(?<!title=\")95% CI", text)) == 1
 
@@ -131,6 +135,21 @@ def test_what_follows_from_the_model_is_in_no_name_but_the_one_that_scripts_read
     summary = summarise(record(cases, []))
     assert [result.name for result in summary.results] == ["a", "b"]
     assert document(summary, "")["results"][0]["name"] == "a · litert, cpu, 1 thread, int8"
+
+
+def test_a_model_goes_by_the_part_of_its_job_that_differs():
+    summary = summarise(record([case(str(size), prompt_tokens=size, new_tokens=16) for size in (32, 128)], []))
+    assert [ranking.subject for ranking in summary.rankings] == ["net 32 in", "net 128 in"]
+    assert "16 out" in summary.rankings[0].title
+
+
+def test_a_large_report_has_every_file_whichever_process_wrote_it(tmp_path):
+    write_derived(two_hundred(), tmp_path, plots=False)
+    assert len((tmp_path / "summary.csv").read_text(encoding="utf-8").splitlines()) == 201
+    (tmp_path / "report.md").unlink()
+    (tmp_path / "report.md").mkdir()
+    with pytest.raises(DroidbenchError, match="The record is safe"):
+        write_derived(two_hundred(), tmp_path, plots=False)
 
 
 def legend(figure):

@@ -50,7 +50,8 @@ def _is_heavy(launch: Launch) -> bool:
 
 def notices(launches: Sequence[Launch], launch_ms: dict[int, float]) -> Iterator[Notice]:
     """Faults outside the rounds may be those of loading, so they count only if they recur or the launch was slow."""
-    heavy = {it.block: it for it in launches if _is_heavy(it)}
+    if not (heavy := {it.block: it for it in launches if _is_heavy(it)}):
+        return
     usual_ms = [ms for block, ms in launch_ms.items() if block not in heavy]
     if usual_ms:
         slowed = [it for it in heavy.values() if launch_ms.get(it.block, 0) > _SLOWER * statistics.median(usual_ms)]

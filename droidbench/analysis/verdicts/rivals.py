@@ -53,7 +53,11 @@ def ranked(
     results: Sequence[Result], devices: Sequence[DeviceFacts], margin: float, compare_models: bool
 ) -> list[Ranking]:
     names, groups, rankings = Names(results, devices), _groups(results, compare_models), []
-    short, full, series = named(results, devices), names.in_files(), series_of(groups)
+    short, full, series = (
+        names.within_report(_groups(results, False) if compare_models else groups),
+        names.in_files(),
+        series_of(groups),
+    )
     for group in groups:
         found = verdicts(group, margin)
         doubts = tuple(_drift(group)) if found else ()

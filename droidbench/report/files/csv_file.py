@@ -1,6 +1,7 @@
 """CSV in which text stays text: no cell is one that a spreadsheet would run as a formula."""
 
 import csv
+import functools
 import io
 import re
 from collections.abc import Iterable, Sequence
@@ -12,9 +13,8 @@ from droidbench.text import printable
 _FORMULA = re.compile(r"(?! +-> )(?:\t|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
-def _cell(value: object) -> object:
-    if not isinstance(value, str):
-        return value
+@functools.lru_cache(1024)
+def _text(value: str) -> str:
     text = printable(value)
     return f"'{text}" if _FORMULA.match(text) else text
 
@@ -22,9 +22,14 @@ def _cell(value: object) -> object:
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
     """Give numbers as numbers, or a negative one is taken for text. None is an empty cell."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_cell(value) for value in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(
+        [_text(it) if isinstance(it, str) else it for it in row] for row in rows
+    )
     return text.getvalue()
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    path.write_bytes(csv_text([header, *rows]).encode())
+    data = csv_text([header, *rows]).encode()
+    # Writing over a file can wait for the disk, and a report that is written again has thousands that are the same.
+    if not (path.is_file() and path.read_bytes() == data):
+        path.write_bytes(data)

@@ -1,6 +1,7 @@
 """Write everything that is derived from a record. All of it can be written again from the record alone."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -9,13 +10,14 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.summary import summarise
 from droidbench.errors import DroidbenchError
 from droidbench.record.run import Record
-from droidbench.report import tidy
+from droidbench.report import forks, tidy
 from droidbench.report.files import markdown, page
 from droidbench.report.files.csv_file import write_csv
 from droidbench.report.files.trace import trace
 from droidbench.report.tables import stage_tables
 
 PAGE = "report.html"
+_WORTH_A_FORK = 100  # results
 
 
 def file_name(result: Result) -> str:
@@ -33,6 +35,7 @@ def _write_data(summary: Summary, folder: Path) -> None:
     for result in summary.results:
         if result.stages:
             stage_tables.write(result.stages, folder / "stages" / file_name(result))
+    (folder / "report.md").write_text(markdown.of_summary(summary), encoding="utf-8")
 
 
 def pictures(summary: Summary, folder: Path | None) -> list[page.Picture]:
@@ -50,10 +53,12 @@ def pictures(summary: Summary, folder: Path | None) -> list[page.Picture]:
 def write_summary(summary: Summary, folder: Path, *, plots: bool = True) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        _write_data(summary, folder)
-        (folder / "report.md").write_text(markdown.of_summary(summary), encoding="utf-8")
-        html = page.page(summary, pictures(summary, folder / "plots") if plots else ())
-        (folder / PAGE).write_text(html, encoding="utf-8")
+        write_data = partial(_write_data, summary, folder)
+        if not (is_large := len(summary.results) > _WORTH_A_FORK):
+            write_data()
+        with forks.meanwhile([write_data] * is_large):
+            html = page.page(summary, pictures(summary, folder / "plots") if plots else ())
+            (folder / PAGE).write_text(html, encoding="utf-8")
     except OSError as error:
         raise DroidbenchError(
             f"Cannot write the report in {folder}: {error.strerror}.",

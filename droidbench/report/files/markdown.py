@@ -1,5 +1,6 @@
 """Markdown for a pull request or a wiki, in which users' text stays text."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,7 +11,7 @@ from droidbench.analysis.verdicts.gate import Comparison, against_baseline
 from droidbench.record.plan import ALL_LAYERS
 from droidbench.report import budgets, comparison, troubles, words
 from droidbench.report.finding import Finding
-from droidbench.report.tables import profile_tables, provenance, result_tables, token_tables
+from droidbench.report.tables import profile_tables, provenance, result_tables, shape_tables, token_tables
 from droidbench.report.tables.lead import lead
 from droidbench.report.tables.table import MOST_ROWS, Cell, Table
 from droidbench.text import printable
@@ -21,6 +22,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;"}
 _MOST_PROFILES = 8
 
 
+@functools.lru_cache(4096)
 def escaped(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", " ".join(printable(text).split())).translate(_ENTITIES)
 
@@ -157,7 +159,7 @@ def _summary(summary: Summary) -> Iterator[str]:
     for table in token_tables.tables(summary):
         yield from _table(table)
     yield from _rankings(summary) if len(first.rows) == 1 else _folded("Every configuration", _rankings(summary))
-    for table in result_tables.loads(summary):
+    for table in (*shape_tables.tables(summary), *result_tables.loads(summary)):
         yield from _table(table)
     yield from _time(summary)
     yield from _troubles(summary)

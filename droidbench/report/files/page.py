@@ -16,11 +16,11 @@ from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts.gate import against_baseline
 from droidbench.report import budgets, comparison, troubles, words
 from droidbench.report.colours import PALETTE
-from droidbench.report.tables import profile_tables, provenance, result_tables, token_tables
+from droidbench.report.tables import profile_tables, provenance, result_tables, shape_tables, token_tables
 from droidbench.report.tables.lead import lead
 from droidbench.report.tables.table import MOST_ROWS, Table
 from droidbench.report.thinning import ceiling, thinned
-from droidbench.text import printable
+from droidbench.text import count_of, printable
 
 # These keep the page to a few megabytes. The CSV files have everything.
 _SKETCH_POINTS = 100
@@ -51,7 +51,7 @@ class Profile:
 @dataclass(frozen=True)
 class Contest:
     number: int
-    count: int
+    count: str
     answer: str
     rest: str
     table: Table
@@ -124,7 +124,9 @@ def _contests(summary: Summary, placed: dict[str, list[Picture]]) -> Iterator[Co
             own = [picture for picture in placed["ranking"] if picture.result_id in ids]
             placed["ranking"] = [picture for picture in placed["ranking"] if picture.result_id not in ids]
             table = result_tables.of_ranking(ranking, most)
-            yield Contest(number, len(result_tables.ran(ranking)), *words.verdict(ranking), table, own)
+            yield Contest(
+                number, count_of(len(result_tables.ran(ranking)), "configuration"), *words.verdict(ranking), table, own
+            )
     placed["compare"][:0] = placed["ranking"]
 
 
@@ -177,6 +179,7 @@ def page(summary: Summary, pictures: Sequence[Picture] = ()) -> str:
         cold_start=result_tables.cold_start(summary),
         proof=result_tables.proof(summary),
         tokens=token_tables.tables(summary),
+        shapes=shape_tables.tables(summary),
         loads=result_tables.loads(summary),
         flat_stages=profile_tables.flat_stages(summary),
         profiles=profiles,

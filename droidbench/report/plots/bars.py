@@ -69,13 +69,13 @@ def side_by_side(groups: Mapping[str, Mapping[str, Result]], title: str) -> Figu
     return figure
 
 
-def stages(results: Sequence[Result], fills: Mapping[str, str]) -> Figure:
+def stages(results: Sequence[Result], fills: Mapping[str, str], title: str) -> Figure:
     """Flat stages, stacked."""
     names = list(dict.fromkeys(stage.name for result in results for stage in result.stages if stage.mean_ms))
     keys = {name if name in fills else "other stages": Patch(color=fills.get(name, colours.REST)) for name in names}
     figure = new_figure(1.25 + parts.ROW_IN * len(results))
     axes = figure.subplots()
-    parts.title(figure, "Stages of a round")
+    parts.title(figure, title)
     for row, result in enumerate(results):
         timed = [(stage.mean_ms, fills.get(stage.name, colours.REST)) for stage in result.stages if stage.mean_ms]
         spans = [(sum(ms for ms, _ in timed[:index]), ms) for index, (ms, _) in enumerate(timed)]

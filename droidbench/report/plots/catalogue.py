@@ -110,8 +110,9 @@ def _sides(entries: Sequence[tuple[str, str | None, Result]], name: str) -> Foun
             groups[subject][value] = min(held, result, key=lambda each: each.score.cost)
     shown: dict[str, dict[str, Result]] = {}
     contests = {subject: group for subject, group in groups.items() if len(group) > 1}
+    rows = _ROWS // 3 if len(entries) > MOST_ROWS else _ROWS
     for subject, group in contests.items():
-        if sum(map(len, shown.values())) < _ROWS:
+        if sum(map(len, shown.values())) < rows:
             shown[subject] = dict(sorted(group.items(), key=lambda entry: entry[1].score.cost)[: 2 * _ROWS])
     if shown:
         title = f"The best of each {name}" + (
@@ -131,6 +132,8 @@ def _settings(summary: Summary, axis: str) -> Found:
 
 def _phones(summary: Summary) -> Found:
     phones = labels.device_names(summary.devices)
+    if len(phones) < 2:
+        return iter(())
     entries = [
         (labels.model_text(each.configuration, True), phones.get(each.case.device_id), each) for each in summary.results
     ]
@@ -181,9 +184,10 @@ def _layers(summary: Summary) -> Found:
 
 
 def _stages(summary: Summary, fills: Mapping[str, str]) -> Found:
-    results, _ = _featured(summary, lambda r: profile_tables.is_flat(r) and any(s.mean_ms for s in r.stages), _ROWS)
+    most = 2 * _RACK if _is_large(summary) else _ROWS
+    results, note = _featured(summary, lambda r: profile_tables.is_flat(r) and any(s.mean_ms for s in r.stages), most)
     if results:
-        yield "Stages of a round", partial(bars.stages, results, fills), None
+        yield f"Stages of a round{note}", partial(bars.stages, results, fills, f"Stages of a round{note}"), None
 
 
 def plots(summary: Summary) -> list[Plot]:

@@ -23,9 +23,10 @@ _POINTS, _SLICES = 600, 240
 
 
 def _series(readings: Readings, value: Callable[[Conditions], float | None]) -> tuple[list[float], list[float]]:
-    known = [(at, found) for at, each in readings if (found := value(each)) is not None]
-    places, values = thinned(np.array([found for _, found in known], dtype=float), _POINTS)
-    return [known[int(place)][0] for place in places], values.tolist()
+    found = np.array([value(each) for _, each in readings], dtype=float)  # None becomes NaN
+    (known,) = np.nonzero(~np.isnan(found))
+    places, values = thinned(found[known], _POINTS)
+    return [readings[index][0] for index in known[places.astype(int)].tolist()], values.tolist()
 
 
 def _ghz(readings: Readings, field: str, cluster: int) -> tuple[list[float], list[float]]:
@@ -145,9 +146,8 @@ def of_rack(phones: Sequence[Sequence[Launch]], title: str) -> Figure:
     warm, capped = figure.subplots(2, sharex=True)
     keys: Keys = {}
     for launches, started in zip(phones, starts, strict=True):
-        first_s = min(started)
-        timed = (_readings(launch, at - first_s, unit_s) for launch, at in zip(launches, started, strict=True))
-        readings = sorted((each for some in timed for each in some), key=lambda each: each[0])
+        first_s, in_order = min(started), sorted(zip(started, launches, strict=True), key=lambda each: each[0])
+        readings = [each for at, launch in in_order for each in _readings(launch, at - first_s, unit_s)]
         throttled = any(launch.throttled for launch in launches)
         name, colour = ("a phone that throttled", parts.ALARM) if throttled else ("a phone", MUTED)
         for axes, value in ((warm, lambda c: c.temperature_c), (capped, _top_cap)):
@@ -214,7 +214,7 @@ def decoding(result: Result) -> Figure:
     figure, column, keys = _frame(f"Decode rate: {result.name}", readings, result.device, f"{unit} into the launch")
     places, rates = thinned(np.array(decode_rates(result)), _POINTS)
     times = (starts_s[places.astype(int)] - starts_s[0]) / unit_s
-    keys["a request"] = column[0].plot(times, rates, color=PALETTE[0], marker="o", markersize=2, linewidth=1)[0]
+    keys["a request"] = column[0].plot(times, rates, color=INK, marker="o", markersize=2, linewidth=1)[0]
     column[0].set(ylabel=DECODE.unit, ylim=(0, 1.1 * rates.max()))
     parts.legend(figure, list(keys.values()), list(keys))
     return figure

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from matplotlib import ticker
 from matplotlib.figure import Figure
@@ -12,7 +13,8 @@ from droidbench.analysis.generation import generation
 from droidbench.analysis.result import Result, Score, Summary
 from droidbench.record.metrics import DECODE, FIRST_TOKEN, PREFILL
 from droidbench.report.plots import parts
-from droidbench.report.plots.style import MARKERS, PALETTE, new_figure
+from droidbench.report.plots.scaling import looks
+from droidbench.report.plots.style import PALETTE, new_figure
 
 Found = Iterator[tuple[str, Callable[[], Figure], None]]
 Lines = Mapping[str, Sequence[Result]]
@@ -34,14 +36,15 @@ def _title(subject: str, phone: str, count: int) -> str:
 def by_prompt(summary: Summary) -> Found:
     for phone, results in _sound(summary).items():
         asked = [result.configuration for result in results]
-        axes = labels.telling_axes(asked) + ["new_tokens"] * (len({each.new_tokens for each in asked} - {None}) > 1)
+        own = labels.differences(asked, never=("runtime", "program"))  # which go with the model
         has_several = len({(each.model, each.baseline) for each in asked}) > 1
-        axes = [axis for axis in axes if axis not in ("runtime", "program")]  # which go with the model
+        replies = ["new_tokens"] * (len({each.new_tokens for each in asked} - {None}) > 1)
         lines = defaultdict[str, list[Result]](list)
-        for result, each in zip(results, asked, strict=True):
+        for result, each, settings in zip(results, asked, own, strict=True):
             model = labels.model_text(each, False, with_job=False) if has_several else ""
+            words = (result.run, model, settings, labels.settings(each, replies))
             if each.prompt_tokens:
-                lines[" · ".join(filter(None, (result.run, model, labels.settings(each, axes))))].append(result)
+                lines[" · ".join(filter(None, words)) or result.series.name].append(result)
         swept = [(name, line) for name, line in lines.items() if len({_length(each) for each in line}) > 1]
         if swept:
             title = _title("Prompt length", phone, len(swept))
@@ -58,14 +61,16 @@ def _against_length(lines: Lines, title: str) -> Figure:
     figure, lengths, keys = new_figure(2.9 + 0.08 * len(lines)), sorted(set(map(_length, results))), {}
     parts.title(figure, title)
     for axes, metric in zip(figure.subplots(1, len(metrics) or 1, squeeze=False)[0], metrics, strict=False):
-        for index, (name, line) in enumerate(lines.items()):
+        for (name, line), look in zip(lines.items(), looks(lines).values(), strict=True):
             scores = [(_length(each), Score.of(metric, each.launches)) for each in sorted(line, key=_length)]
             points = [(length, score.value, score.ci95) for length, score in scores if score.value]
             for length, value, ci95 in points:
                 if ci95:
-                    axes.vlines(length, ci95[0], min(ci95[1], 2 * value), color=PALETTE[index], linewidth=1.2)
+                    axes.vlines(length, ci95[0], min(ci95[1], 2 * value), color=look.colour, linewidth=1.2)
             places, values = [point[0] for point in points], [point[1] for point in points]
-            keys[name] = axes.plot(places, values, color=PALETTE[index], marker=MARKERS[index], markersize=4)[0]
+            keys[name] = axes.plot(
+                places, values, color=look.colour, marker=look.marker, linestyle=look.dashes, markersize=4
+            )[0]
         axes.set_xscale("log", base=2)
         shown = lengths[:: 1 + len(lengths) // 5]
         axes.set_xticks(shown, list(map(str, shown)))
@@ -88,9 +93,13 @@ def _each_token(results: Sequence[Result], title: str) -> Figure:
     figure, handles = new_figure(2.9 + 0.08 * len(results)), []
     parts.title(figure, title)
     axes = figure.subplots()
-    for made, colour in zip(filter(None, map(generation, results)), PALETTE, strict=False):
+    for made, look in zip(
+        filter(None, map(generation, results)), looks({it.id: [it] for it in results}).values(), strict=True
+    ):
         times_ms, last = made.token_ms or (), made.generated_tokens or 0
-        handles += axes.plot(range(last - len(times_ms) + 1, last + 1), times_ms, color=colour, linewidth=1.1)
+        marks: dict[str, Any] = {"marker": look.marker, "markersize": 3.5, "markevery": 0.15}
+        places = range(last - len(times_ms) + 1, last + 1)
+        handles += axes.plot(places, times_ms, color=look.colour, linestyle=look.dashes, linewidth=1.1, **marks)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     axes.set(xlabel="token of the reply", ylabel="ms", ylim=(0, axes.get_ylim()[1] * 1.08))
     axes.grid(axis="y")

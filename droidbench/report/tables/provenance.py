@@ -87,8 +87,9 @@ def settings(summary: Summary) -> Table:
     """What the labels leave out."""
 
     def seen(text: Column[Result]) -> tuple[str, str]:
-        values = dict.fromkeys(str(cell) for result in summary.results if (cell := text.cell(result)))
-        return text.title, words.listed(list(values), 8)
+        return text.title, words.listed(
+            [str(cell) for cell in dict.fromkeys(map(text.cell, summary.results)) if cell], 8
+        )
 
     known: list[Column[Result]] = [
         Column("runtime", lambda r: " ".join(filter(None, (r.configuration.runtime, r.runtime_version)))),

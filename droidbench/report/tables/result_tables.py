@@ -6,9 +6,8 @@ from droidbench.analysis.checks.minimums import agreement_text, cosine_text
 from droidbench.analysis.loads import SLOWDOWN
 from droidbench.analysis.result import Ranking, Result, Summary
 from droidbench.analysis.verdicts.intervals import half_width
-from droidbench.record.metrics import FIRST, LATENCY, LOAD, MEMORY, Metric
+from droidbench.record.metrics import FIRST, LATENCY, LOAD, MEMORY, SIZE, Metric
 from droidbench.report import colours, words
-from droidbench.report.tables import shape_tables
 from droidbench.report.tables.table import MOST_ROWS, Cell, Column, Table, Tone, figures, table
 
 _TONES: dict[str, Tone] = {
@@ -73,7 +72,7 @@ def facts(metric: Metric) -> list[Column[Result]]:
     """What a choice turns on, besides the metric that ranks. The leading table has these too."""
     return [
         figures("latency ms", lambda r: r.timing.latency_ms if r.usable and metric is not LATENCY else None, spare=1),
-        figures("size MB", lambda r: r.model_mb, words.significant, spare=8),
+        figures("size MB", lambda r: None if metric is SIZE else r.model_mb, words.significant, spare=8),
         figures("peak MB", lambda r: None if metric is MEMORY else r.timing.peak_rss_mb, "{:,.0f}".format, spare=5),
         figures("cosine", lambda r: r.accuracy.cosine_mean if r.accuracy else None, _cosine, spare=1),
         figures("worst", lambda r: r.accuracy.cosine_min if r.accuracy else None, _cosine),
@@ -112,7 +111,10 @@ def ran(ranking: Ranking) -> list[Result]:
 
 
 def contests(summary: Summary) -> list[Ranking]:
-    return [ranking for ranking in summary.rankings if len(ran(ranking)) > 1]
+    """Those that get a table of their own: none, if the leading table has a row for every result."""
+    found = [(ranking, ran(ranking)) for ranking in summary.rankings]
+    has_more = any(len({each.configuration.model for each in results}) < len(results) for _, results in found)
+    return [ranking for ranking, results in found if results and has_more]
 
 
 def share_of_rows(summary: Summary) -> int:
@@ -257,5 +259,4 @@ def energy(summary: Summary) -> Table:
 
 
 def loads(summary: Summary) -> list[Table]:
-    every = (sustained(summary), paced(summary), energy(summary), *shape_tables.tables(summary))
-    return [each for each in every if each.rows]
+    return [each for each in (sustained(summary), paced(summary), energy(summary)) if each.rows]

@@ -52,4 +52,4 @@ def outputs(summary: Summary) -> Table:
 
 
 def tables(summary: Summary) -> list[Table]:
-    return [by_shape(summary), audio(summary), outputs(summary)]
+    return [each for each in (by_shape(summary), audio(summary), outputs(summary)) if each.rows]

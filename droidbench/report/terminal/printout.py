@@ -14,14 +14,14 @@ from droidbench.analysis.verdicts.gate import Comparison, against_baseline
 from droidbench.record.plan import ALL_LAYERS
 from droidbench.report import budgets, caveats, comparison, troubles, words
 from droidbench.report.finding import Finding
-from droidbench.report.tables import profile_tables, result_tables, token_tables
+from droidbench.report.tables import profile_tables, result_tables, shape_tables, token_tables
 from droidbench.report.tables.lead import lead
 from droidbench.report.tables.table import Cell, Table
 from droidbench.text import printable
 
 _STYLES = {"good": "green", "warn": "yellow", "bad": "red", "muted": "dim", None: ""}
 _GAP = "  "
-_NARROWEST = 8  # that text is folded to
+_NARROWEST, _ROOMY = 8, 24  # text is folded to the first at worst; under the second, headings are folded before it
 _MOST_MESSAGES, _MOST_PROFILES = 3, 4
 
 
@@ -63,6 +63,9 @@ def _widths(table: Table, rows: list[list[Text]], room: int) -> dict[int, int]:
     for spare in sorted({heading.spare for heading in table.headings} - {0}, reverse=True):
         if not fits(room):
             widths = {index: width for index, width in widths.items() if table.headings[index].spare != spare}
+    for index in sorted(widths.keys() - texts, key=lambda index: -widths[index]):
+        if not fits(_ROOMY):
+            widths[index] = max(*(row[index].cell_len for row in rows[1:]), *map(len, rows[0][index].plain.split()))
     widest = next((width for width in range(room, _NARROWEST, -1) if fits(width)), _NARROWEST)
     return {index: min(width, widest) if index in texts else width for index, width in widths.items()}
 
@@ -198,20 +201,19 @@ def print_summary(console: Console, summary: Summary, top: int | None = None) ->
     for ranking in summary.rankings if is_one else contests:
         table = result_tables.of_ranking(ranking)
         if len(table.headings) > 1:
-            print_table(
-                console,
-                replace(table, title=ranking.title + ranking.heading.removeprefix(ranking.subject))
-                if is_one
-                else table,
-            )
+            title = table.title.replace(ranking.subject, ranking.title, 1) if is_one else table.title
+            print_table(console, replace(table, title=title))
+    rows = lead(summary)
     if not is_one and not contests:
-        print_table(console, lead(summary))
-    for table in (*token_tables.tables(summary), result_tables.cold_start(summary), *result_tables.loads(summary)):
+        print_table(console, rows)
+    for table in (*token_tables.tables(summary), *shape_tables.tables(summary)):
+        print_table(console, table)
+    for table in (result_tables.cold_start(summary), *result_tables.loads(summary)):
         print_table(console, table)
     _stages(console, summary)
     _troubles(console, summary)
-    if contests and not is_one:
-        print_table(console, lead(summary))
+    if contests and len(rows.rows) > 1:
+        print_table(console, rows)
     _verdicts(console, summary)
     if (held := budgets.finding(summary)) and held.tone == "good":
         print_finding(console, held)
