@@ -147,7 +147,7 @@ class _Verdicts(TypedDict, total=False):
     baseline_lib: Annotated[Libraries, "An old runtime library, likewise; repeatable."]
     fail_slower: Annotated[Percent, "Exit with 3 if this much worse than the baseline."]
     budget: Annotated[Pairs, Setting(values.budgets, "METRIC=VALUE"), "Exit with 3 if worse than this; repeatable."]
-    label: Annotated[str | None, Setting(values.word, "TEXT"), "What is measured, for history. Default: the commit."]
+    label: Annotated[str | None, Setting(values.label, "TEXT"), "What is measured, for history. Default: the commit."]
 
 
 class _Phone(TypedDict, total=False):

@@ -40,6 +40,12 @@ def word(value: object, name: str) -> str:
     return given
 
 
+def label(value: object, name: str) -> str:
+    if isinstance(value, float):  # the version 2.10 would become 2.1
+        raise UsageError(f"{name} is the number {value}, and not text.", "Put it in quotes.")
+    return word(value, name)
+
+
 def items(value: object) -> list[object]:
     """One value, or each of a list."""
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
@@ -170,14 +176,15 @@ def budgets(value: object, name: str) -> dict[str, float]:
     given = [] if isinstance(value, Mapping) else words(value, name)
     if bad := next((each for each in given if not re.fullmatch(r"[\w. ]+=.*", each)), None):
         raise UsageError(f"{name} has {bad!r:.60}, which is not METRIC=VALUE.", "Write it like p90_ms=33.")
-    found = {}
+    found: dict[str, float] = {}
     for key, typed in pairs(value, name).items():
         held = metric_named(key.removeprefix("llm."), name)
         limit = quantities.to_number(typed.strip().lower().removesuffix(held.unit.lower()))
         if not limit:
             cure = f"Give a number above zero{f', in {held.unit}' * bool(held.unit)}. Repeat {name} for each metric."
             raise UsageError(f"{name} {key} is {typed!r:.60}.", cure)
-        found[held.name] = limit
+        if found.setdefault(held.name, limit) != limit:
+            raise UsageError(f"{name} gives {held.name} two values.", "Keep one.")
     return found
 
 

@@ -61,6 +61,8 @@ def sentence(comparison: Comparison) -> str:
         return f"Regression: more than {limit} in {len(regressions)} of {total}.{broken}"
     if comparison.broken:
         return f"The gate is not passed.{broken}"
+    if alone := comparison.unopposed:
+        return f"Undecided: {words.listed(alone)} ran in no configuration that its baseline has."
     if unfair := [pair.reason for pair in pairs if pair.reason and pair.ci95]:
         return f"Undecided in {len(unfair)} of {total}: {unfair[0]}. Run that again, with the phone as in the other."
     if undecided := comparison.decided("undecided"):

@@ -21,7 +21,8 @@ from droidbench.record import store
 from droidbench.record.language import Tokens
 from droidbench.record.launch import Aggregate, OutputCheck
 from droidbench.record.metrics import METRICS, Metric
-from droidbench.record.plan import AXES, Plan
+from droidbench.record.model import ModelInfo
+from droidbench.record.plan import AXES, ModelSpec, Plan
 from droidbench.record.run import Artifact
 from droidbench.report.document import document
 from tests.records import CRASH, case, everything, launch, record, steady, sweep
@@ -261,3 +262,32 @@ def test_an_import_has_only_the_label_that_it_is_given(tmp_path, command, monkey
     (log := tmp_path / "times.csv").write_text("latency_ms\n5\n6\n7\n")
     for name, words, label in (("plain", [], None), ("labelled", ["--label", "v2"], "v2")):
         assert json.loads(command("import", log, "--out", tmp_path / name, "--json", *words).stdout)["label"] == label
+
+
+def test_a_model_that_never_ran_meets_no_budget():
+    cases = [case("c"), case("d", model="big", skipped="No.")]
+    summary = summarise(record(cases, steady("c", 10), budgets={"latency_ms": 12}))
+    assert ([check.verdict for check in budgets.checks(summary)], gate.exit_status(summary)) == (
+        ["met", "unmeasured"],
+        4,
+    )
+
+
+@pytest.mark.parametrize("old", [{"batch": 4}, {"skipped": "No."}])
+def test_a_model_that_never_met_its_baseline_does_not_pass(old):
+    cases = [case(name, model=name) for name in "abc"]
+    cases += [case("A", model="A", baseline=True), case("B", model="B", baseline=True, **old)]
+    models = [ModelInfo(name=it, format="onnx", path=it, baseline_of={"A": "a", "B": "b"}.get(it)) for it in "abcAB"]
+    made = record(cases, [one for it in cases if not it.skipped for one in steady(it.id, 10)], models=models)
+    specs = (ModelSpec(path="a", baseline="A"), ModelSpec(path="b", baseline="B"), ModelSpec(path="c"))
+    summary = summarise(replace(made, header=replace(made.header, plan=Plan(models=specs, fail_slower=0.05))))
+    assert (gate.against_baseline(summary).unopposed, gate.exit_status(summary)) == (["b"], 4)
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [({"label": 2.10}, "not text"), ({"budget": ["first_token_ms=1", "llm.first_token_ms=2"]}, "two values")],
+)
+def test_a_label_or_a_budget_that_would_be_misread_is_refused(given, words):
+    with pytest.raises(UsageError, match=words):
+        make_plan("run", ["net.onnx"], given)

@@ -16,7 +16,7 @@ class Nights:
 
     def save(self, made):
         number, self.count = self.count, self.count + 1
-        created = (datetime(2026, 3, 1, 2, tzinfo=UTC) + timedelta(days=number)).isoformat()
+        created = (datetime(2025, 3, 1, 2, tzinfo=UTC) + timedelta(days=number)).isoformat()
         plan = replace(made.header.plan, label=made.header.plan.label or f"c{number}")
         made = replace(made, header=replace(made.header, created=created, plan=plan))
         return store.save(made, self.folder / f"night-{number}", "")

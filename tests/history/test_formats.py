@@ -28,7 +28,7 @@ def test_the_terminal_ends_with_the_gate_and_exits_with_it(stepped, command):
     done = command("history", "--fail-slower", "5%")
     text = " ".join(done.stdout.split())
     assert done.returncode == 3
-    assert "net · cpu, 1 thread 20% slower 2026-03-05 c4" in text
+    assert "net · cpu, 1 thread 20% slower 2025-03-05 c4" in text
     assert "1 lasting change in 8 runs. It came in with night-4 (c4)" in text
     assert text.endswith("It has lasted since night-4 (c4), and fails the gate for 7 runs from there.")
 

@@ -1,5 +1,6 @@
 """`history --fail-slower`."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -75,8 +76,9 @@ def test_a_run_that_its_phone_held_back_decides_nothing(nights):
 
 def test_a_quick_run_is_not_held_to_full_ones(nights):
     nights.add(*STEADY)
-    nights.add(14, launches=1)
-    assert gate() == (4, "Undecided in 1 of 1 configuration: under 3 launches.")
+    for ms in (14, 10):
+        nights.add(ms, launches=1)
+        assert gate() == (4, "Undecided in 1 of 1 configuration: under 3 launches.")
 
 
 def test_a_failure_in_the_newest_run_does_not_pass(nights):
@@ -100,3 +102,56 @@ def test_an_old_damaged_run_does_not_hold_up_the_gate(nights):
     nights.add(*STEADY)
     (folder / "run.json").write_bytes(b"\0" * 100)
     assert gate()[0] == 0
+
+
+def with_gpu(nights, count=1, **gpu):
+    for _ in range(count):
+        launches = [one for id_ in ("c" if gpu else "cg") for one in steady(id_, 10, seed=nights.count)]
+        nights.save(record([case("c"), case("g", backend="opencl", **gpu)], launches))
+
+
+def test_what_ran_before_and_is_skipped_now_does_not_pass_until_that_is_usual(nights):
+    with_gpu(nights, 4)
+    for count, status in ((1, 4), (6, 4), (1, 0)):
+        with_gpu(nights, count, skipped="No GPU.")
+        found, conclusion = gate()
+        assert found == status and ("skipped One · net · opencl" in conclusion) == bool(status)
+
+
+def test_what_is_always_skipped_is_in_no_history(nights):
+    with_gpu(nights, 4, skipped="No GPU.")
+    found = droidbench.history(fail_slower="5%").to_dict()
+    assert (found["exit_status"], found["never_measured"], found["absent"]) == (0, [], [])
+
+
+def test_what_the_newest_run_lacks_is_named(nights):
+    with_gpu(nights, 4)
+    nights.add(10)
+    status, conclusion = gate()
+    assert status == 0 and conclusion.endswith("the one before had: One · net · opencl, 1 thread.")
+
+
+def test_a_run_from_the_future_does_not_stand_in_for_the_newest(nights):
+    header = nights.add(*STEADY) / "run.json"
+    header.write_text(header.read_text().replace("2025-03-06", "2925-03-06"))
+    nights.add(20)
+    status, conclusion = gate()
+    assert status == 4 and "2925-03-06, is yet to come" in conclusion
+
+
+def test_a_margin_above_the_limit_does_not_blunt_the_gate(nights):
+    nights.add(*STEADY, 10.9, 10.9, 10.9)
+    assert gate(margin="10%")[0] == 3
+
+
+def test_taking_back_a_lasting_option_is_held_to_the_runs_with_it(nights):
+    nights.add(*STEADY)
+    nights.add(5, 5, 5, 5, options={"tune": "fast"})
+    nights.add(10)
+    assert gate()[0] == 3
+
+
+def test_an_early_copy_of_the_newest_run_does_not_stand_in_for_it(nights):
+    copy = shutil.copytree(nights.add(*STEADY, 20), nights.folder / "z")
+    (copy / "launches.jsonl").write_text("")
+    assert gate()[0] == 3

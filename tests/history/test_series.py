@@ -12,6 +12,7 @@ from benchmarks.nights import PROMISES
 from droidbench.analysis.history.steps import fit
 from droidbench.record.launch import Stage
 from droidbench.record.metrics import METRICS, Metric
+from droidbench.record.model import ModelInfo
 from droidbench.record.run import Artifact
 from tests.records import CRASH, PHONE, case, launch, record, steady
 
@@ -201,3 +202,33 @@ def test_real_folders_of_each_format_are_read():
     assert not found["left_out"]
     first = droidbench.load(Path(__file__).parents[1] / "record/formats/1").to_dict()["results"][0]
     assert (found["series"][0]["points"][0]["value"], found["runs"][0]["label"]) == (first["latency_ms"], None)
+
+
+def test_runs_within_a_runs_folder_are_found(nights):
+    first = nights.add(10)
+    nights.add(10, 10)
+    for file in first.iterdir():
+        file.rename(nights.folder / file.name)
+    assert list(lengths().values()) == [3]
+
+
+def by_folder(nights, *names):
+    models = [ModelInfo(name=name, format="onnx", path=f"/{name.split('/')[0]}/model.onnx") for name in names]
+    cases = [case(f"c{number}", model=name) for number, name in enumerate(names)]
+    return nights.save(record(cases, [one for it in cases for one in steady(it.id, 10, launches=3)], models=models))
+
+
+def test_the_first_releases_names_and_provider_label_are_followed(nights):
+    old, new = by_folder(nights, "eyes/model", "ears/model"), by_folder(nights, "eyes", "ears")
+    nights.add(10, options={"provider": "xnnpack"})
+    nights.add(10, backend="xnnpack")
+    assert list(lengths().values()) == [2, 2, 2]
+    assert len(droidbench.compare(old, new).to_dict()["pairs"]) == 2
+    assert not droidbench.history().to_dict()["renamed"]
+
+
+def test_a_model_that_is_followed_into_another_folder_is_named(nights):
+    by_folder(nights, "v1")
+    by_folder(nights, "v2")
+    assert list(lengths().values()) == [2]
+    assert droidbench.history().to_dict()["renamed"] == [{"from": "v1", "to": "v2"}]

@@ -1,6 +1,7 @@
 """The gate on the newest run. Its intervals hold the drift that the earlier runs showed."""
 
 import math
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -103,6 +104,9 @@ def judge(series: Series, limit: float, recall: Recall) -> Judgement:
     *earlier, newest = series.points
     if len(earlier) < EARLIER_RUNS:
         return Judgement(series=series, decision="undecided", reason=f"under {EARLIER_RUNS} earlier runs")
-    if newest.launches < min(MIN_LAUNCHES, earlier[-1].launches) and series.metric.field != "exact":
+    usual = statistics.median_high(point.launches for point in earlier[-RECENT_RUNS:])
+    if newest.launches < min(MIN_LAUNCHES, usual) and series.metric.field != "exact":
         return Judgement(series=series, decision="undecided", reason=f"under {MIN_LAUNCHES} launches")
+    if limit < series.margin:  # a step that matters to the gate must not pass for drift
+        series = replace(series, margin=limit)
     return _fair(by_values(series, limit), recall)

@@ -34,7 +34,7 @@ class Series:
     configuration: str
     metric: Metric
     points: tuple[Point, ...]  # oldest first
-    gaps: tuple[tuple[Night, str], ...]  # the runs in which it failed or was invalid, with that status
+    gaps: tuple[tuple[Night, str], ...]  # the runs in which it failed, was invalid or was skipped, with that status
     margin: float  # a smaller step is no change
 
     @property

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from droidbench.analysis.history.steps import LASTING
 from droidbench.analysis.result import Result
 from droidbench.analysis.scores import rescored
 from droidbench.analysis.verdicts import gate
@@ -87,11 +88,22 @@ def _joined_across_phones(tracks: Sequence[Track]) -> list[Track]:
     return joined
 
 
+def _makes_way(old: Track, news: Sequence[Track]) -> bool:
+    """It ended before they began. Or it rested for all of their time, if that lasted: a change that was taken back."""
+    start, end = min(news[0].ends), max(max(each.ends) for each in news)
+    if max(old.ends) < start:
+        return True
+    own = [each for each in news if each.first.configuration.model == old.last.configuration.model]
+    lasted = any(len(each.statuses) >= LASTING for each in own)
+    return lasted and not any(start.order <= night.order <= end.order for night in old.statuses)
+
+
 def _chained(tracks: Iterable[Track]) -> list[Track]:
     """A track that begins goes on from one that has ended, if `compare` would match them: say, with other options."""
     chains: list[Track] = []
-    for night, group in groupby(sorted(tracks, key=lambda it: min(it.ends)), lambda it: min(it.ends)):
-        news, ended = list(group), {each.last.id: each for each in chains if max(each.ends) < night}
+    for _, group in groupby(sorted(tracks, key=lambda it: min(it.ends)), lambda it: min(it.ends)):
+        news = list(group)
+        ended = {each.last.id: each for each in chains if _makes_way(each, news)}
         found = gate.predecessors([each.last for each in ended.values()], [each.first for each in news])
         for track in news:
             if old := found.get(track.first.id):
@@ -110,7 +122,7 @@ class Tracker:
     def add(self, night: Night, results: Iterable[Result], metrics: Sequence[Metric]) -> None:
         twins: Counter[Hashable] = Counter()  # as in imported logs
         for result in results:
-            if result.status != "skipped" and not result.configuration.baseline:
+            if not result.configuration.baseline:
                 plan, device = result.header.plan, result.case.device_id
                 key = gate.identity(result), plan.duration_s, plan.rate_hz
                 twins[key, device] += 1
@@ -118,4 +130,5 @@ class Tracker:
 
     def tracks(self) -> list[Track]:
         """To be called once, when all runs are in."""
-        return _chained(track for same in self._tracks.values() for track in _joined_across_phones([*same.values()]))
+        every = _chained(track for same in self._tracks.values() for track in _joined_across_phones([*same.values()]))
+        return [track for track in every if set(track.statuses.values()) != {"skipped"}]

@@ -1,6 +1,6 @@
 """All that is known of many runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from droidbench.analysis.history import names, newest
@@ -23,6 +23,11 @@ class Gate:
     limit: float
     judgements: tuple[Judgement, ...]
     unmeasured: tuple[tuple[str, str], ...]  # the newest run's configurations that have no value, with their status
+    absent: tuple[str, ...]  # those of the run before that it does not have. As in `compare`, they fail nothing
+
+    @property
+    def broken(self) -> list[str]:
+        return [name for name, status in self.unmeasured if status in ("failed", "invalid")]
 
     def decided(self, decision: Decision) -> list[Judgement]:
         return [each for each in self.judgements if each.decision == decision]
@@ -31,7 +36,7 @@ class Gate:
     def exit_status(self) -> int:
         if self.decided("regression"):
             return REGRESSION
-        if any(status != "ok" for _, status in self.unmeasured):
+        if self.broken:
             return FAILED
         return UNDECIDED if self.decided("undecided") or self.unmeasured or not self.judgements else 0
 
@@ -44,6 +49,7 @@ class History:
     series: tuple[Series, ...]  # by phone and configuration, with that metric first
     changes: tuple[Change, ...]  # newest first
     never_measured: tuple[str, ...]  # the configurations that have no series
+    renamed: tuple[tuple[str, str], ...]  # models that go by their folders' names, and are followed as one
     lasting_names: dict[str, str]  # of the newest run's series, by their names here
     gate: Gate | None
 
@@ -65,6 +71,37 @@ def _series(track: Track, name: str, first: Metric, margin: float) -> Iterator[S
             yield Series(phone=phone, configuration=name, metric=metric, points=points, gaps=gaps, margin=margin)
 
 
+def _is_expected(track: Track) -> bool:
+    """What is skipped now is missed, until that has become usual."""
+    recent = sorted(track.statuses.items())[-newest.RECENT_RUNS - 1 :]
+    return any(status != "skipped" for _, status in recent)
+
+
+def _gate(
+    of_track: Mapping[Track, list[Series]],
+    called: Mapping[Track, str],
+    nights: Sequence[Night],
+    metric: Metric,
+    limit: float,
+    recall: Recall,
+) -> Gate:
+    judgements, unmeasured, absent, last = [], [], [], nights[-1]
+    for track, own in of_track.items():
+        if own and own[0].metric is metric and own[0].points[-1].night == last:
+            judgements.append(newest.judge(own[0], limit, recall))
+        elif last in track.statuses:
+            unmeasured += [(called[track], track.statuses[last])] * _is_expected(track)
+        elif track.statuses.get(nights[-2], "skipped") != "skipped":
+            absent.append(called[track])
+    return Gate(limit=limit, judgements=tuple(judgements), unmeasured=tuple(unmeasured), absent=tuple(absent))
+
+
+def _renamed(tracks: Iterable[Track]) -> tuple[tuple[str, str], ...]:
+    """The first release's "model" or "net/model" is no other name."""
+    ends = ((it.first.configuration.model or "", it.last.configuration.model or "") for it in tracks)
+    return tuple(dict.fromkeys(it for it in ends if it[0] != it[1] and "model" not in (n.split("/")[-1] for n in it)))
+
+
 def history(
     tracks: Sequence[Track],
     nights: Sequence[Night],
@@ -75,27 +112,22 @@ def history(
     margin: float,
     limit: float | None,
 ) -> History:
-    tracks, last = sorted(tracks, key=lambda track: names.phone(track.last)), max(nights)
+    tracks, nights = sorted(tracks, key=lambda track: names.phone(track.last)), sorted(nights)
     called = dict(zip(tracks, names.short([track.last for track in tracks]), strict=True))
     of_track = {track: list(_series(track, name, metric, margin)) for track, name in called.items()}
-    every, current = [it for own in of_track.values() for it in own], [it for it in tracks if last in it.statuses]
+    every = [series for own in of_track.values() for series in own]
+    current = [track for track in tracks if nights[-1] in track.statuses]
     lasting = zip(current, names.lasting([track.last for track in current]), strict=True)
     in_full = {track: " · ".join(filter(None, (names.phone(track.last), name))) for track, name in called.items()}
-    gate = None
-    if limit is not None:
-        held = [] if any(each.is_newest for each in left_out) else current
-        gated = {it: own[0] for it in held if (own := of_track[it]) and own[0].metric is metric}
-        gated = {track: series for track, series in gated.items() if series.points[-1].night == last}
-        lacking = [(in_full[track], track.statuses[last]) for track in held if track not in gated]
-        judgements = tuple(newest.judge(series, limit, recall) for series in gated.values())
-        gate = Gate(limit=limit, judgements=judgements, unmeasured=tuple(lacking))
+    held = {} if any(each.is_newest for each in left_out) else of_track
     return History(
-        nights=tuple(sorted(nights)),
+        nights=tuple(nights),
         left_out=tuple(left_out),
         metric=metric,
         series=tuple(every),
         changes=tuple(changes(every, recall)),
         never_measured=tuple(in_full[track] for track in tracks if not of_track[track]),
+        renamed=_renamed(tracks),
         lasting_names={series.name: name for track, name in lasting for series in of_track[track]},
-        gate=gate,
+        gate=None if limit is None else _gate(held, in_full, nights, metric, limit, recall),
     )

@@ -72,6 +72,8 @@ def misses_one(result: Result) -> bool:
 
 
 def checks(summary: Summary) -> list[Check]:
-    """Every result is held to each of its budgets, but for a baseline and what is impossible here."""
-    held = [each for each in summary.results if each.status != "skipped" and not each.configuration.baseline]
+    """Every result but a baseline is held to its budgets. A skipped one is spared, if its model ran in another way."""
+    news = [each for each in summary.results if not each.configuration.baseline]
+    ran = {(each.case.device_id, each.configuration.model) for each in news if each.status != "skipped"}
+    held = [it for it in news if it.status != "skipped" or (it.case.device_id, it.configuration.model) not in ran]
     return [_check(each, metric_named(name), limit) for each in held for name, limit in limits(each).items()]

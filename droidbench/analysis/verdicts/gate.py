@@ -32,7 +32,7 @@ _FIELDS: dict[str, Callable[[Result], Hashable]] = {
     "prompt": lambda r: r.header.plan.prompt,
     "device": lambda r: r.case.device_id,
     "phone": lambda r: r.device and r.device.phone_model,
-    "name": lambda r: r.configuration.model,
+    "name": lambda r: (r.configuration.model or "").removesuffix("/model"),  # the first release's net/model is now net
     "model": lambda r: _is_named_by_its_folder(r) or r.configuration.model,
     "weights": lambda r: frozenset(each.sha256 for each in r.case.artifacts if each.role == "model"),
     "shapes": lambda r: r.configuration.input_shapes,
@@ -85,12 +85,20 @@ class Comparison:
         return [result for result in new if result.status in ("failed", "invalid")]
 
     @property
+    def unopposed(self) -> list[str]:
+        """The models that have a baseline of their own, and never met it."""
+        met = {pair.new.configuration.model for pair in self.pairs}
+        owed = {_new_model(each) for each in self.base.results if self.paired and each.configuration.baseline} - met
+        names = dict.fromkeys(each.configuration.model for each in self.only_new)
+        return [name for name in names if name and name in owed]
+
+    @property
     def exit_status(self) -> int:
         if self.decided("regression"):
             return REGRESSION
         if self.pairs and self.broken:
             return FAILED
-        return UNDECIDED if self.decided("undecided") or not self.pairs else 0
+        return UNDECIDED if self.decided("undecided") or self.unopposed or not self.pairs else 0
 
 
 def _swept(base: Sequence[Result], new: Sequence[Result]) -> Callable[[Result], Hashable]:
@@ -141,7 +149,7 @@ def identity(result: Result) -> Hashable:
 
 def predecessors(base: Sequence[Result], new: Sequence[Result]) -> dict[str, Result]:
     """As `compare` matches, but within one model of phone."""
-    return _match(base, new, [name for name in _ACROSS_RUNS if name != "phone"], share=False)
+    return _across_runs(base, new, [name for name in _ACROSS_RUNS if name != "phone"])
 
 
 def _risk(result: Result, paired: bool) -> float:
@@ -204,15 +212,19 @@ def _by_true_backend(base: Sequence[Result], new: Sequence[Result], optional: Se
     return {id_: olds[old.id] for id_, old in _match(relabelled, new, optional, share=False).items()}
 
 
+def _across_runs(base: Sequence[Result], new: Sequence[Result], optional: Sequence[str]) -> dict[str, Result]:
+    found = _by_true_backend(base, new, optional)
+    taken = {result.id for result in found.values()}
+    left = [each for each in base if each.id not in taken], [each for each in new if each.id not in found]
+    return found | _match(*left, optional, share=False)
+
+
 def _comparison(
     base: Summary, new: Summary, optional: Sequence[str], paired: bool, margin: float, limit: float | None
 ) -> Comparison:
     olds = [result for result in base.results if result.configuration.baseline == paired]
     news = [result for result in new.results if not result.configuration.baseline]
-    found = {} if paired else _by_true_backend(olds, news, optional)
-    taken = {result.id for result in found.values()}
-    left = [each for each in olds if each.id not in taken], [each for each in news if each.id not in found]
-    found |= _match(*left, optional, share=paired)
+    found = _match(olds, news, optional, share=True) if paired else _across_runs(olds, news, optional)
     taken = {result.id for result in found.values()}
     # What is impossible on both sides has not changed; nor can an old side that never ran be regressed from.
     matched = [result for result in news if result.id in found and found[result.id].status != "skipped"]

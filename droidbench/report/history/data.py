@@ -90,10 +90,12 @@ def document(history: History) -> dict[str, Any]:
         "left_out": [{"run": each.folder, "reason": each.reason} for each in history.left_out],
         "series": [_series(series, changes[series]) for series in history.series],
         "never_measured": list(history.never_measured),
+        "renamed": [{"from": old, "to": new} for old, new in history.renamed],
         "rank_by": history.metric.name,
         "fail_slower": gate and gate.limit,
         "newest": gate and list(map(_judgement, gate.judgements)),
         "unmeasured": gate and [{"name": name, "status": status} for name, status in gate.unmeasured],
+        "absent": gate and list(gate.absent),
         "conclusion": f"{first.sentence} {first.rest}".strip(),
         "exit_status": history.exit_status,
     }

@@ -42,7 +42,7 @@ def _overview(history: History, phone: str, every: Sequence[Series], trend: bool
         Column("configuration", lambda own: own[0].configuration),
         Column("metric", lambda own: None if own[0].metric is history.metric else own[0].metric.name),
         figures("runs", lambda own: len(own[0].points), str),
-        figures("failed", lambda own: len(own[0].gaps) or None, str, spare=1),
+        figures("failed", lambda own: sum(it != "skipped" for _, it in own[0].gaps) or None, str, spare=1),
         Column("trend", lambda own: _spark(own[0]) * trend, numeric=True),
         figures("latest", lambda own: own[0].points[-1].value),
         figures("drift", lambda own: own[0].drift, words.percent),
@@ -83,6 +83,7 @@ def _lists(history: History) -> dict[str, list[str]]:
     lists = {
         "Left out": [f"{each.folder}: {each.reason}" for each in history.left_out],
         "Never measured": list(history.never_measured),
+        "Followed as one model (a plan's `name` keeps two apart)": [f"{old} → {new}" for old, new in history.renamed],
     }
     for night, own in groupby(history.changes, lambda change: change.night):
         said = gathered(history, [(change.series, _circumstances(change)) for change in own])

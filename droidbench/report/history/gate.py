@@ -31,14 +31,18 @@ def _undecided(open_: list[Judgement], limit: str, total: str) -> tuple[str, str
 def _sentences(history: History, gate: Gate) -> tuple[str, str]:
     limit, judged = f"{gate.limit * 100:g}% {history.metric.worse}", gate.judgements
     total = count_of(len(judged) + len(gate.unmeasured), "configuration")
-    broken = [name for name, status in gate.unmeasured if status != "ok"]
-    failures = f"Failed or invalid in the newest run: {words.listed(broken)}." * bool(broken)
+    failures = f"Failed or invalid in the newest run: {words.listed(gate.broken)}." * bool(gate.broken)
     if lost := history.lost:
         return f"Undecided: the newest run, {lost.folder}, is left out.", lost.reason
     if worse := gate.decided("regression"):
         return f"Regression: more than {limit} in {len(worse)} of {total}.", f"{_how_long(worse)} {failures}".strip()
-    if broken:
+    if gate.broken:
         return "The gate is not passed.", failures
+    if skipped := [name for name, status in gate.unmeasured if status == "skipped"]:
+        return (
+            f"Undecided: the newest run skipped {words.listed(skipped)}.",
+            "It ran before. `droidbench show` says why.",
+        )
     if gate.unmeasured or not judged:
         whose = f" for {words.listed([name for name, _ in gate.unmeasured])}" * bool(judged)
         return f"Undecided: the newest run has no {history.metric.title}{whose}.", "Give another --rank-by."
@@ -72,6 +76,10 @@ def _table(history: History, gate: Gate) -> Table:
 def finding(history: History, gate: Gate) -> Finding:
     differences = gathered(history, [(each.series, each.differences) for each in gate.judgements])
     sentence, rest = _sentences(history, gate)
+    if gate.absent:
+        rest = (
+            f"{rest} Not gated, as the newest run lacks what the one before had: {words.listed(gate.absent)}.".strip()
+        )
     tone: Tone = "good" if not gate.exit_status else "warn" if gate.exit_status == UNDECIDED else "bad"
     lists = {"What else differs": differences} if differences else {}
     return Finding(sentence=sentence, rest=rest, tone=tone, tables=[_table(history, gate)], lists=lists)

@@ -4,6 +4,7 @@ import functools
 import math
 import os
 import re
+import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -27,6 +28,7 @@ from droidbench.report import words
 Percent = str | float | None
 
 _RECALLED = 8  # runs that stay in memory: a gate looks at the newest, and at three of a level or two
+_CLOCK_SLACK_S = 24 * 3600  # between two computers
 
 
 def _under(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -40,7 +42,7 @@ def _under(folder: Path, seen: set[Path]) -> Iterator[Path]:
         entries = [folder / store.HEADER]
     if any(entry.name in (store.HEADER, store.JOURNAL) for entry in entries):
         yield folder
-        return
+        entries = [entry for entry in entries if os.path.lexists(entry / store.HEADER)]  # as after --out results
     for entry in entries:
         if not entry.name.startswith(".") and os.path.isdir(entry):  # noqa: PTH112 (Path.is_dir may raise)
             yield from _under(entry, seen)
@@ -72,6 +74,19 @@ def _made(folder: Path) -> float:
     return 0
 
 
+def _place(folder: Path) -> tuple[float, int, Path]:
+    """Of a run's copies, the one that has come furthest is the latest."""
+    with suppress(OSError):
+        return _made(folder), (folder / store.JOURNAL).stat().st_size, folder
+    return _made(folder), 0, folder
+
+
+def _check_clock(record: Record) -> None:
+    """A run from the future would be gated every night, in place of that night's."""
+    if datetime.fromisoformat(created := record.header.created).timestamp() > time.time() + _CLOCK_SLACK_S:
+        raise UsageError(f"Its day, {created[:10]}, is yet to come. Move it away, or set this computer's clock.")
+
+
 def _read(folder: str) -> tuple[Record, dict[str, Result]]:
     record = store.read(Path(folder))
     try:
@@ -101,13 +116,15 @@ def read(
     metric = None if rank_by is None else metric_named(rank_by)
     within = None if margin is None else parse_percent(margin, "--margin")
     limit = None if fail_slower is None else parse_percent(fail_slower, "--fail-slower")
-    folders = sorted(find(given or [store.RESULTS]), key=lambda folder: (_made(folder), folder))
+    folders = sorted(find(given or [store.RESULTS]), key=_place)
     load, tracker = functools.lru_cache(_RECALLED)(_read), Tracker()
     nights: dict[Hashable, Night] = {}
     left_out: list[LeftOut] = []
     for order, folder in reversed(list(enumerate(map(str, folders)))):
         try:
             record, results = load(folder)
+            if limit is not None:
+                _check_clock(record)
         except UsageError as error:
             left_out.append(LeftOut(folder, error.message, is_newest=not nights))
             continue
