@@ -5,6 +5,7 @@ configurations each. Only their times are scaled, and given noise.
 """
 
 import itertools
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -76,7 +77,7 @@ def measure() -> list[Figure]:
         outs = [Path(scratch, str(number)) for number in range(TRIES)]  # so that each writes every file
         tries = [(timed_report(demo)[0], *timed_report(large, "--out", out)) for out in outs]
         page_mb = (outs[0] / "report.html").stat().st_size / 1e6
-    demo_s, large_s, peak_mb = (min(column) for column in zip(*tries, strict=True))
+    demo_s, large_s, peak_mb = map(statistics.median, zip(*tries, strict=True))
     what, detail = f"report of {results:,} results, {launches:,} launches", f"{large_s:.1f} s against {demo_s:.1f} s"
     return [
         Figure(what, "the demo's report", large_s / demo_s, 5, detail),

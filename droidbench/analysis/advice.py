@@ -1,12 +1,13 @@
 """Fit a cure to what was tried. Cures come from logs, which do not show that, and make one suggestion a sentence."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from droidbench.analysis.labels import shapes_text
 from droidbench.errors import GIVE_A_SHAPE
-from droidbench.record.base import PADDLE_LITE, Failure
+from droidbench.record.base import PADDLE_LITE, Failure, Notice
 from droidbench.record.run import Case, Header
 
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
@@ -32,6 +33,7 @@ def _misfits(case: Case, header: Header) -> list[str]:
         "that --binary is": was_launched and (not plan.binary or plan.command),
         "use --command": was_launched and (plan.round_pattern or not plan.binary),
         "`droidbench inspect`": model and model.format == "opaque",
+        "real data with --input": spec and spec.inputs,
         "adb logcat": case.device_id == "local",
         "the phone's other apps": case.device_id == "local",
         "build for Android": case.device_id == "local",
@@ -40,8 +42,9 @@ def _misfits(case: Case, header: Header) -> list[str]:
 
 
 def _for_a_shape(case: Case, header: Header) -> str:
-    spec, shapes = header.spec_of(case.configuration.model), shapes_text(case.configuration.input_shapes)
-    if spec and (spec.input_shapes or spec.inputs):
+    asked = case.configuration
+    spec, shapes = header.spec_of(asked.model), "" if asked.vary else shapes_text(asked.input_shapes)
+    if (spec and (spec.input_shapes or spec.inputs)) or asked.dims or asked.vary or header.plan.samples:
         return (
             f"The model does not take the inputs that were given{f' ({shapes})' * bool(shapes)}. Many take only "
             "certain sizes, such as multiples of 32, so use those that it was exported for."
@@ -52,8 +55,21 @@ def _for_a_shape(case: Case, header: Header) -> str:
     return "Give --input-shape a shape for each input." if model and not model.inputs else GIVE_A_SHAPE
 
 
+def _fitting(text: str, case: Case, header: Header, opening: str = "") -> str:
+    """Only sentences with this opening may be dropped."""
+    words = "|".join(map(re.escape, _misfits(case, header))) or "$^"
+    misfit = re.compile(rf"(?s){opening}.*?(?:{words})(?![\w-])")
+    return " ".join(sentence for sentence in _SENTENCE_END.split(text) if not misfit.match(sentence))
+
+
 def fitted(failure: Failure, case: Case, header: Header) -> Failure:
     cure = failure.hint.replace(GIVE_A_SHAPE, _for_a_shape(case, header))
-    misfit = re.compile("|".join(rf"{re.escape(words)}(?![\w-])" for words in _misfits(case, header)) or "$^")
-    kept = [sentence for sentence in _SENTENCE_END.split(cure) if not misfit.search(sentence)]
-    return replace(failure, hint=" ".join(kept) or "Read the log." * bool(cure))
+    return replace(failure, hint=_fitting(cure, case, header) or "Read the log." * bool(cure))
+
+
+def fitted_warnings(notices: Iterable[Notice], case: Case, header: Header) -> list[Notice]:
+    """A warning states facts too, so only what it says to try is judged."""
+    return [
+        replace(each, message=_fitting(each.message, case, header, "Try ")) if ". Try " in each.message else each
+        for each in notices
+    ]

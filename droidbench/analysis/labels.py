@@ -33,13 +33,15 @@ def item_shapes(configuration: Configuration) -> tuple[Shape, ...] | None:
 
 def telling_axes(configurations: Collection[Configuration]) -> list[str]:
     """Backend and threads, which every reader looks for, and whatever else varies."""
-    varying = [axis for axis, text in AXES.items() if len({text(each) for each in configurations}) > 1]
+    varying = [axis for axis in AXES if configurations and len(set(_texts(axis, list(configurations)))) > 1]
     return [axis for axis in AXES if axis in (*varying, *LOOKED_FOR) and axis not in _UNRANKED]
 
 
 def _texts(axis: str, configurations: Sequence[Configuration]) -> list[str | None]:
     """An axis that is a dictionary loses the entries that all share."""
     values = [getattr(each, axis) for each in configurations]
+    if values.count(values[0]) == len(values):
+        return [AXES[axis](configurations[0])] * len(values)
     if isinstance(values[0], dict) and (shared := set.intersection(*(set(each.items()) for each in values))):
         own = [dict(entry for entry in each.items() if entry not in shared) for each in values]
         configurations = [replace(each, **{axis: it}) for each, it in zip(configurations, own, strict=True)]
@@ -87,7 +89,7 @@ def settings(configuration: Configuration, axes: Sequence[str]) -> str:
 def model_text(configuration: Configuration, with_shape: bool, *, with_job: bool = True) -> str:
     name = configuration.model or ""
     job = job_text(configuration)
-    words = [name, job * with_job if job else shapes_text(item_shapes(configuration)) * with_shape]
+    words = [name, job * with_job if job else shapes_text(item_shapes(configuration)) if with_shape else ""]
     if configuration.baseline and "baseline" not in name:
         words.append("(baseline)")
     return " ".join(filter(None, words))

@@ -74,7 +74,7 @@ def result_of(header: Header, case: Case, launches: Sequence[Launch], states: St
     faults += minimums.shortfalls(header.plan, accuracy)
     faults += minimums.token_shortfalls(header.plan, proof.output_check(launches))
     status: Status = "skipped" if case.skipped else "failed" if failure else "invalid" if faults else "ok"
-    notices = [Notice("skipped", case.skipped)] if case.skipped else faults
+    notices = [Notice("skipped", case.skipped)] if case.skipped else advice.fitted_warnings(faults, case, header)
     if retried := [each.failure.cause for each in launches if each.failure and id(each) not in kept and not failure]:
         message = f"A launch failed ({', '.join(retried)}) and was repeated. The record keeps it, with its log."
         notices = [*notices, Notice("retried", message)]

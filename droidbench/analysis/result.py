@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePath
 from typing import Literal
 
@@ -130,7 +131,7 @@ class Result:
     def items_per_s(self) -> float | None:
         return 1000 / self.per_item_ms if self.per_item_ms else None
 
-    @property
+    @cached_property
     def blocks(self) -> int:
         """How far into the run it was launched, whether or not that counted."""
         return max((launch.block for launch in (*self.launches, *self.discarded)), default=-1) + 1
@@ -140,7 +141,7 @@ class Result:
         """Whether it has a latency that may be used."""
         return self.status == "ok" and bool(self.timing.latency_ms)
 
-    @property
+    @cached_property
     def competes(self) -> bool:
         """Whether it has a score that may be compared."""
         return self.status == "ok" and min(self.score.launches.values(), default=0) > 0

@@ -18,7 +18,8 @@ def _of_axis(axis: str) -> Callable[[Result], str | None]:
 
 def _facets(groups: Sequence[Sequence[Result]]) -> list[Callable[[Result], str | None]]:
     """What rivals differ in, the most telling first."""
-    axes = dict.fromkeys(("runtime", "precision", *labels.AXES))
+    varying = labels.telling_axes([result.configuration for group in groups for result in group])
+    axes = dict.fromkeys(axis for axis in ("runtime", "precision", *varying) if axis in varying)
     facets = [lambda r: r.run, lambda r: r.configuration.model, *(_of_axis(it) for it in axes if it not in _ALONG)]
     return [facet for facet in facets if any(len(set(map(facet, group))) > 1 for group in groups)]
 

@@ -14,7 +14,6 @@ from droidbench.record.launch import Aggregate, Launch, Measurement
 from droidbench.record.metrics import FIRST, LATENCY, Metric
 
 Floats = NDArray[np.float64]
-_QUANTILES = np.array([0, 0.5, 0.9, 0.99, 1])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,22 +68,31 @@ def _mean_ms(measurement: Measurement) -> float | None:
     return measurement.aggregate.mean_ms if measurement.aggregate else None
 
 
-def _of_rounds(rounds_ms: Floats) -> Aggregate:
-    # As np.percentile, whose own checks take several times as long as this does on a few rounds.
-    places = np.arange(len(rounds_ms))
-    low, median, p90, p99, high = np.interp(_QUANTILES * places[-1], places, np.sort(rounds_ms)).tolist()
-    mean = float(rounds_ms.mean())
-    return Aggregate(mean_ms=mean, min_ms=low, max_ms=high, median_ms=median, p90_ms=p90, p99_ms=p99)
+def _of_rounds(rounds_ms: Iterable[float]) -> Aggregate:
+    ordered = sorted(rounds_ms)
+
+    def quantile(share: float) -> float:
+        """As NumPy's, which on a few rounds takes ten times as long."""
+        index, part = divmod(share * (len(ordered) - 1), 1)
+        low, high = ordered[int(index)], ordered[int(index) + bool(part)]
+        return low + part * (high - low)
+
+    return Aggregate(
+        mean_ms=statistics.fmean(ordered),
+        min_ms=ordered[0],
+        max_ms=ordered[-1],
+        median_ms=quantile(0.5),
+        p90_ms=quantile(0.9),
+        p99_ms=quantile(0.99),
+    )
 
 
 def _spread(timed: Sequence[Measurement]) -> Aggregate:
     if not timed:
         return Aggregate()
     if all(each.rounds_ms for each in timed):
-        return _of_rounds(np.concatenate([each.rounds_ms for each in timed]))
-    parts = [
-        _of_rounds(np.array(each.rounds_ms)) if each.rounds_ms else each.aggregate or Aggregate() for each in timed
-    ]
+        return _of_rounds(itertools.chain.from_iterable(each.rounds_ms for each in timed))
+    parts = [_of_rounds(each.rounds_ms) if each.rounds_ms else each.aggregate or Aggregate() for each in timed]
     if len(parts) == 1:
         return parts[0]
     # Percentiles of several summaries cannot be put together, and an extreme needs every launch's.

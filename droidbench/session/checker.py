@@ -158,7 +158,7 @@ class Checker:
             return structs.replace(first, message=f"{first.message} It is wrong at fp32 too."), None
         why = (
             f"At fp32 the same {launchable.configuration.runs_on.processor} agrees with the CPU, so the difference "
-            "comes from fp16. Check it on real data with --input, or use --precision fp32."
+            "comes from fp16. Try --precision fp32. Try real data with --input."
         )
         return structs.replace(first, verdict="doubtful", message=f"{first.message} {why}"), outputs
 

@@ -9,7 +9,7 @@ from droidbench.errors import UsageError
 from droidbench.plan.shapes import resolve_shapes
 from droidbench.programs import failures
 from droidbench.record.base import Failure
-from droidbench.record.launch import Effective, OutputTensor
+from droidbench.record.launch import Effective, OutputCheck, OutputTensor
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.record.plan import ModelSpec
 from droidbench.record.run import Artifact
@@ -33,7 +33,7 @@ def test_a_shape_is_asked_only_of_someone_who_gave_none_and_can():
     assert "--input-shape" in cure(failure)
     given = cure(failure, typed=("1,3,161,97",), input_shapes=((1, 3, 161, 97),))
     assert "--input-shape" not in given and "1x3x161x97" in given
-    assert "--input-shape" not in cure(failure, FIXED)
+    assert "--input-shape" not in cure(failure, FIXED) + cure(failure, dims={"height": 161})
 
 
 def test_a_shape_for_one_input_of_two_is_kept_in_the_example():
@@ -76,6 +76,18 @@ def test_no_cure_for_any_cause_names_another_runtime_or_what_was_already_chosen(
 def test_an_imported_litert_log_gets_no_cure_for_paddle():
     assert "Paddle" not in failures.diagnose("ERROR: Encountered unresolved custom op: Foo.").hint
     assert "with_extra" in failures.diagnose("Error: This model is not supported, because 1 ops are not").hint
+
+
+@pytest.mark.parametrize(("precision", "suggested"), [("fp16", True), ("fp32", False), ("int4", False)])
+def test_a_warning_keeps_its_facts_and_loses_a_suggestion_that_does_not_fit(precision, suggested):
+    check = OutputCheck(
+        verdict="wrong", message="It differs at --precision fp32. Try another backend. Try --precision fp32."
+    )
+    result = only([launch("c", [1], check=check)], precision=precision)
+    assert result.reason == result.warnings[0].message
+    assert (
+        result.reason == "It differs at --precision fp32. Try another backend." + " Try --precision fp32." * suggested
+    )
 
 
 def test_real_data_is_not_suggested_to_someone_who_gave_it():

@@ -16,8 +16,7 @@ from droidbench.record.plan import ALL_LAYERS
 from droidbench.record.run import Artifact
 from droidbench.report import colours, troubles
 from droidbench.report.document import document
-from droidbench.report.files import markdown, page
-from droidbench.report.files.folder import write_derived
+from droidbench.report.files import folder, markdown, page
 from droidbench.report.plots import catalogue
 from droidbench.report.tables.lead import lead
 from droidbench.report.terminal import printout
@@ -62,6 +61,7 @@ def test_the_row_has_size_memory_and_accuracy_and_never_rounds_a_loss_away():
     assert rows(lead(summary))[0].items() >= expected.items()
     for text in (markdown.of_summary(summary), page.page(summary).partition("</header>")[0]):
         assert "0.9999" in text and "against fp32" in text
+    assert "size is 23 MB" in printed(summary)
 
 
 def test_the_row_shows_the_metric_that_ranks_and_the_latency():
@@ -143,13 +143,14 @@ def test_a_model_goes_by_the_part_of_its_job_that_differs():
     assert "16 out" in summary.rankings[0].title
 
 
-def test_a_large_report_has_every_file_whichever_process_wrote_it(tmp_path):
-    write_derived(two_hundred(), tmp_path, plots=False)
-    assert len((tmp_path / "summary.csv").read_text(encoding="utf-8").splitlines()) == 201
+def test_a_large_report_has_every_file_whichever_process_wrote_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "MOST_ROWS", 3)
+    folder.write_derived(everything(), tmp_path, plots=False)
+    assert len((tmp_path / "summary.csv").read_text(encoding="utf-8").splitlines()) == 9
     (tmp_path / "report.md").unlink()
     (tmp_path / "report.md").mkdir()
     with pytest.raises(DroidbenchError, match="The record is safe"):
-        write_derived(two_hundred(), tmp_path, plots=False)
+        folder.write_derived(everything(), tmp_path, plots=False)
 
 
 def legend(figure):

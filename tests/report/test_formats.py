@@ -214,7 +214,7 @@ def test_long_layer_names_push_no_column_out_of_the_terminal():
 
 def test_the_page_leaves_out_rows_past_its_limit_and_says_so(monkeypatch):
     monkeypatch.setattr(result_tables, "MOST_ROWS", 3)
-    html = page.page(summarise(sweep([5, 4, 3, 2, 1])))
+    html = page.page(summarise(sweep([5, 4, 3, 2, 1]))).partition("</section>")[0]
     assert "first 3 of 5 rows" in html
     assert "<td>5 threads" in html
     assert "<td>1 thread" not in html

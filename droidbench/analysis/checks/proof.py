@@ -124,7 +124,7 @@ def _cold_start(measurement: Measurement) -> tuple[float, float] | None:
     rounds = levelled(measurement)[:400]
     if len(rounds) >= 3:
         later = rounds[len(rounds) // 2 :]
-        if max(rounds[: len(rounds) // 2]) <= max(later):
+        if max(rounds[: max(len(rounds) // 4, 1)]) <= max(later):
             return None
         steady, opening = statistics.median(later), rounds[: min(len(rounds) // 4, 10)]
         if measurement.warmup_ms and statistics.median(measurement.warmup_ms[-3:]) <= _COLD_STRETCH * steady:

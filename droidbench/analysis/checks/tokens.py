@@ -46,7 +46,7 @@ def doubts(every: Sequence[Measurement]) -> Iterator[Notice]:
     """For a prompt of the user's own, which calls for a real reply."""
     for tokens in [each.tokens for each in every if each.tokens][:1]:
         if what := degenerate(tokens):
-            cure = "Try a prompt in the model's chat format, another backend, or --precision fp32."
+            cure = "Try a prompt in the model's chat format, or another backend. Try --precision fp32."
             yield Notice("degenerate_output", f"The reply holds {what}, whatever its speed. {cure}")
         elif tokens.text == "":
             message = "The reply is empty: the model ended its text at once. Try a prompt in its chat format."
@@ -60,7 +60,7 @@ def are_alike(ours: Tokens, theirs: Tokens) -> bool:
 def compare(ours: Tokens, fed: Tokens | None, theirs: Tokens, whose: str, *, same_weights: bool) -> OutputCheck:
     """`fed` are our choices when fed their tokens, where the runtime allows that."""
     if (what := degenerate(ours)) and not degenerate(theirs) and theirs.ids:
-        message = f"The reply holds {what}, and {whose} does not. Try --precision fp32, or another backend."
+        message = f"The reply holds {what}, and {whose} does not. Try another backend. Try --precision fp32."
         return OutputCheck(verdict="wrong", message=message, token_agreement=_share(ours, fed, theirs))
     if not theirs.ids or ours.ids is None:
         return OutputCheck(verdict="unchecked", message=f"There are no tokens in {whose} reply to compare with.")

@@ -4,6 +4,7 @@ A pair's few launches can agree by luck, so the other configurations lend it the
 far noisier says nothing of that pair, and is left out of its pool. A pair that is far noisier than most stands alone.
 """
 
+import statistics
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class Pool:
         blocks = sorted(set().union(*series.values()))
         table = np.array([[series[id_].get(block, np.nan) - levels[id_] for block in blocks] for id_ in levels])
         table = table[:, ~np.isnan(table).all(axis=0)]
-        table -= [np.median(column[~np.isnan(column)]) for column in table.T]
+        table -= [statistics.median(column[~np.isnan(column)].tolist()) for column in table.T]
         noise = np.nanvar(table, axis=1, ddof=1)
         self._noise, order = dict(zip(levels, noise.tolist(), strict=True)), noise.argsort()
         self._sorted_noise = noise[order]

@@ -1,5 +1,6 @@
 """droidbench report"""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -51,6 +52,7 @@ def report(
     from droidbench.report import document
     from droidbench.report.files import folder, joined
 
+    gc.set_threshold(200_000)  # at the usual 700, the collector would walk a large run again and again
     name, paths = joined.format_of(format_, out), joined.locate(runs)
     if name and as_json and not out:
         raise UsageError("--format and --json would both print to stdout.", "Add --out FILE, or drop one of them.")

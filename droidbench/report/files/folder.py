@@ -15,9 +15,9 @@ from droidbench.report.files import markdown, page
 from droidbench.report.files.csv_file import write_csv
 from droidbench.report.files.trace import trace
 from droidbench.report.tables import stage_tables
+from droidbench.report.tables.table import MOST_ROWS
 
 PAGE = "report.html"
-_WORTH_A_FORK = 100  # results
 
 
 def file_name(result: Result) -> str:
@@ -54,7 +54,7 @@ def write_summary(summary: Summary, folder: Path, *, plots: bool = True) -> None
     try:
         folder.mkdir(parents=True, exist_ok=True)
         write_data = partial(_write_data, summary, folder)
-        if not (is_large := len(summary.results) > _WORTH_A_FORK):
+        if not (is_large := len(summary.results) > MOST_ROWS):
             write_data()
         with forks.meanwhile([write_data] * is_large):
             html = page.page(summary, pictures(summary, folder / "plots") if plots else ())

@@ -192,12 +192,12 @@ def _stages(summary: Summary, fills: Mapping[str, str]) -> Found:
 
 def plots(summary: Summary) -> list[Plot]:
     fills = colours.of_parts(flame.costs(result.stages) for result in summary.results[:MOST_ROWS] if result.stages)
-    figures = 1 if len(summary.results) > MOST_ROWS else _FIGURES
+    figures, short = (1, 1) if len(summary.results) > MOST_ROWS else (_FIGURES, 2 * _FIGURES)
     kinds: dict[str, Found] = {
         "latency" if summary.metric is LATENCY else "ranking": islice(_ranking(summary), figures),
         "accuracy": islice(accuracy.found(summary), figures),
-        "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), 2 * figures),
-        "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), 2 * figures),
+        "threads": islice(_scaling(summary, "threads", "Threads", scaling.threads), short),
+        "batches": islice(_scaling(summary, "batch", "Batches", scaling.batches), short),
         "dimension": islice(dimensions.by_dimension(summary), figures),
         "prompts": islice(tokens.by_prompt(summary), figures),
         "tokens": islice(tokens.by_token(summary), figures),

@@ -14,7 +14,7 @@ from droidbench.record.launch import Op, Stage
 from droidbench.record.plan import ALL_LAYERS
 from droidbench.report import words
 from droidbench.report.tables import stage_tables
-from droidbench.report.tables.table import MOST_ROWS, Cell, Column, Table, figures, table
+from droidbench.report.tables.table import Cell, Column, Table, detail_rows, figures, table
 from droidbench.text import count_of
 
 _MOST_CHANGES = 15
@@ -193,5 +193,9 @@ def flat_stages(summary: Summary) -> Table:
     hidden = any(stage.mean_ms is None for result in results for stage in result.stages)
     note = "Means, in ms." + " A stage that the runtime hides inside its run call has no time of its own." * hidden
     return table(
-        "Stages of a round", results, [Column("configuration", lambda r: r.name), *map(column, names)], note, MOST_ROWS
+        "Stages of a round",
+        results,
+        [Column("configuration", lambda r: r.name), *map(column, names)],
+        note,
+        detail_rows(len(summary.results)),
     )

@@ -8,7 +8,7 @@ from droidbench.analysis.result import Ranking, Result, Summary
 from droidbench.analysis.verdicts.intervals import half_width
 from droidbench.record.metrics import FIRST, LATENCY, LOAD, MEMORY, SIZE, Metric
 from droidbench.report import colours, words
-from droidbench.report.tables.table import MOST_ROWS, Cell, Column, Table, Tone, figures, table
+from droidbench.report.tables.table import MOST_ROWS, Cell, Column, Table, Tone, detail_rows, figures, table
 
 _TONES: dict[str, Tone] = {
     "best": "good",
@@ -22,6 +22,7 @@ _TONES: dict[str, Tone] = {
     "wrong": "bad",
     "unchecked": "muted",
 }
+_SIZE = "size MB"
 NAME: Column[Result] = Column("configuration", lambda r: r.name if r.status == "ok" else f"{r.name} ({r.status})")
 
 
@@ -72,7 +73,7 @@ def facts(metric: Metric) -> list[Column[Result]]:
     """What a choice turns on, besides the metric that ranks. The leading table has these too."""
     return [
         figures("latency ms", lambda r: r.timing.latency_ms if r.usable and metric is not LATENCY else None, spare=1),
-        figures("size MB", lambda r: None if metric is SIZE else r.model_mb, words.significant, spare=8),
+        figures(_SIZE, lambda r: None if metric is SIZE else r.model_mb, words.significant, spare=8),
         figures("peak MB", lambda r: None if metric is MEMORY else r.timing.peak_rss_mb, "{:,.0f}".format, spare=5),
         figures("cosine", lambda r: r.accuracy.cosine_mean if r.accuracy else None, _cosine, spare=1),
         figures("worst", lambda r: r.accuracy.cosine_min if r.accuracy else None, _cosine),
@@ -139,7 +140,11 @@ def of_ranking(ranking: Ranking, most: int | None = None) -> Table:
         *facts(metric),
         *details(metric),
     ]
-    return table(ranking.heading, results, columns, note(results), most)
+    sizes_mb, notes = {result.model_mb for result in results}, [note(results)]
+    if len(sizes_mb) == 1 and (size_mb := sizes_mb.pop()) and metric is not SIZE:
+        columns = [column for column in columns if column.title != _SIZE]
+        notes.insert(0, f"The model's size is {words.significant(size_mb)} MB.")
+    return table(ranking.heading, results, columns, " ".join(notes).strip(), most)
 
 
 def _ranked(summary: Summary, wanted: Callable[[Result], object]) -> list[Result]:
@@ -162,7 +167,11 @@ def spread(summary: Summary) -> Table:
     ]
     note = "In ms, over the measured rounds of all launches. No round is dropped."
     return table(
-        "Every configuration's rounds", _ranked(summary, lambda r: r.timing.launch_ms), columns, note, MOST_ROWS
+        "Every configuration's rounds",
+        _ranked(summary, lambda r: r.timing.launch_ms),
+        columns,
+        note,
+        detail_rows(len(summary.results)),
     )
 
 
@@ -177,7 +186,7 @@ def cold_start(summary: Summary) -> Table:
         figures("steady", lambda r: r.timing.latency_ms),
     ]
     note = "In ms. Cold includes compiling for the GPU or NPU, as at an app's first start."
-    return table("Load, first inference and steady state", results, columns, note, MOST_ROWS)
+    return table("Load, first inference and steady state", results, columns, note, detail_rows(len(summary.results)))
 
 
 def _cores(cores: Sequence[int]) -> str:
@@ -207,7 +216,7 @@ def proof(summary: Summary) -> Table:
         figures("error", lambda r: r.check.error, "{:.2g}".format),
     ]
     note = "What the program says took effect, and its whole output against the CPU's for the same input."
-    return table("What ran", _ranked(summary, lambda r: r.launches), columns, note, MOST_ROWS)
+    return table("What ran", _ranked(summary, lambda r: r.launches), columns, note, detail_rows(len(summary.results)))
 
 
 def sustained(summary: Summary) -> Table:

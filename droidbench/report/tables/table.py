@@ -61,6 +61,11 @@ def _cut(most: int, count: int, note: str) -> str:
     return f"These are the first {most:,} of {count:,} rows; the CSV files have them all. {note}".strip()
 
 
+def detail_rows(results: int) -> int:
+    """For a lesser table. Once it cannot be whole it is only a sample, and a short one serves."""
+    return MOST_ROWS if results <= MOST_ROWS else MOST_ROWS // 10
+
+
 def figures(
     title: str, value: Callable[[T], float | None], text: Callable[[float], str] = words.number, spare: int = 0
 ) -> Column[T]:

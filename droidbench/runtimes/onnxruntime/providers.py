@@ -88,7 +88,7 @@ def cure(error: Failed, asked: Configuration) -> str | None:
     if "no longer loads" in error.message:
         return "Run again: it has been removed, and will be compiled anew."
     if "finalize QNN graph" in error.message:
-        return "The NPU's compiler refused the model. Try a smaller --input-shape, or a quantised model."
+        return "The NPU's compiler refused the model. Try a smaller --input-shape. Try a quantised model."
     if "I/O names not found" in error.message:
         return "QNN cannot leave a part of a .ort on the CPU. Give the .onnx, which also shows the operators at fault."
     if "finds no NPU" in error.message:

@@ -30,7 +30,7 @@ class Generation(Workload):
     default_warmup, default_threads = 1, 4
     cures: ClassVar[dict[Cause, str]] = {
         "bad_shape": "`droidbench inspect` shows the model's context. Keep the prompt and --new-tokens within it.",
-        "out_of_memory": "Use a smaller quantisation or a shorter prompt, and close the phone's other apps.",
+        "out_of_memory": "Use a smaller quantisation or a shorter prompt. Close the phone's other apps.",
     }
 
     def read(self, spec: ModelSpec, program: Program, reporter: Reporter) -> ModelInfo:
