@@ -176,7 +176,7 @@ class Ranking:
     @property
     def heading(self) -> str:
         """For a table or a plot of its labels."""
-        return f"{self.subject} ({self.shared})" if self.shared else self.subject
+        return f"{self.subject} · {self.shared}" if self.shared else self.subject
 
     @property
     def best(self) -> Result | None:

@@ -45,7 +45,7 @@ class OnnxRuntime(Runtime):
         Format(name="ort", title="ONNX Runtime .ort", noun="a .ort", files=("*.ort",), read=read_ort, has_mark=is_ort),
     )
     backends = tuple(providers.OPTIONS)
-    for_other_backends = "Try --backend qnn, nnapi or xnnpack."
+    for_other_backends = "On a phone, try --backend qnn, nnapi or xnnpack."
     lacks_on_host: ClassVar[Mapping[Backend, str]] = providers.LACKING_ON_HOST
     options: ClassVar[Known] = {
         "provider": tuple(backend.name for backend in backends),
