@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 from droidbench.analysis.checks.minimums import agreement_text, cosine_text
 from droidbench.analysis.result import Ranking, Result
-from droidbench.analysis.verdicts.shipping import closeness, has_minimum, is_a_choice, is_too_inaccurate, to_ship
+from droidbench.analysis.verdicts.budgets import verdicts_on
+from droidbench.analysis.verdicts.shipping import (
+    closeness,
+    has_minimum,
+    is_a_choice,
+    is_too_inaccurate,
+    to_ship,
+    within_budget,
+)
 from droidbench.text import count_of
 
 Amount = Callable[[Result], str]  # its score, in words
@@ -65,11 +73,18 @@ def with_accuracy(ranking: Ranking, answer: str, rest: str, amount: Amount) -> t
         answer = "Ship none of these: none is shown to be accurate enough."
     elif not closeness(first):
         return answer, rest
-    elif first is to_ship(ranking):
-        so_far = ", the best so far" * bool(ranking.undecided)
-        condition = ", if this is accurate enough" * _may_lose_too_much(first)
-        answer = f"Ship {first.label}{so_far}{condition}: {_cost(first, amount)}."
-        said = [f"That is {_against(first)}.", *_others(ranking, first, amount)]
+    elif chosen := to_ship(ranking):
+        said = [f"That is {_against(chosen)}.", *_others(ranking, chosen, amount)]
+        if chosen is not first:  # `rest` sets the others against the first
+            said.append(f"{first.label} misses a budget. Budgets aside, {answer[0].lower()}{answer[1:]}")
+        so_far = ", the best so far" * bool(within_budget(ranking).undecided)
+        doubts = ["this is accurate enough"] * _may_lose_too_much(chosen)
+        doubts += ["it meets its budget"] * bool(verdicts_on(chosen) - {"met"})
+        condition = f", if {' and '.join(doubts)}" * bool(doubts)
+        answer = f"Ship {chosen.label}{so_far}{condition}: {_cost(chosen, amount)}."
+    elif is_a_choice(ranking) and not within_budget(ranking).results:
+        said = [answer, f"{first.label} has {_figures(first)}, {_against(first)}.", *_others(ranking, first, amount)]
+        answer = f"Ship none of these: each{' that is accurate enough' * has_minimum(first)} misses a budget."
     else:
         said = [f"{first.label} has {_figures(first)}, {_against(first)}."]
         said += _others(ranking, first, amount) if is_a_choice(ranking) else ()

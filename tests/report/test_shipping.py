@@ -55,10 +55,23 @@ def test_a_minimum_with_no_figure_is_not_met():
     assert {each.status for each in summary(min_agreement=0.5).results} == {"invalid"}
 
 
-def test_nothing_is_shipped_on_one_launch_a_made_up_input_no_common_reference_or_a_missed_budget():
-    for doubt in ({"launches": 1}, {"samples": None}, {"reference": None}, {"budgets": {"model_mb": 10}}):
+def test_nothing_is_shipped_on_one_launch_a_made_up_input_or_no_common_reference():
+    for doubt in ({"launches": 1}, {"samples": None}, {"reference": None}):
         ship, verdict = said(summary(min_cosine=0.9, **doubt))
         assert ship is None and "Ship" not in verdict and "int8 has cosine 0.9700" in verdict
+
+
+def test_where_the_fastest_misses_a_budget_the_best_that_fits_is_shipped():
+    models = {"big": (4, 1, 90), "small": (8, 0.99, 20), "tiny": (10, 0.99, 10)}
+    ship, verdict = said(summary(models, min_cosine=0.9, budgets={"model_mb": 30}))
+    assert ship == "c8" and verdict.startswith("Ship small: 8.0")
+    assert "big misses a budget. Budgets aside, the best is big: 4.0" in verdict
+    ship, verdict = said(summary(models, min_cosine=0.9, budgets={"model_mb": 5}))
+    assert ship is None and verdict.startswith("Ship none of these: each that is accurate enough misses a budget.")
+
+
+def test_a_budget_that_is_in_doubt_is_a_condition():
+    assert said(summary(min_cosine=0.9, budgets={"latency_ms": 4}))[1].startswith("Ship int8, if it meets its budget:")
 
 
 def test_several_rankings_each_say_what_to_ship():

@@ -67,8 +67,8 @@ def _check(result: Result, metric: Metric, limit: float) -> Check:
     return Check(result=result, metric=metric, limit=limit, value=value, ci95=bounds, verdict=verdict, reason=reason)
 
 
-def misses_one(result: Result) -> bool:
-    return any(_check(result, metric_named(name), limit).verdict == "missed" for name, limit in limits(result).items())
+def verdicts_on(result: Result) -> set[Verdict]:
+    return {_check(result, metric_named(name), limit).verdict for name, limit in limits(result).items()}
 
 
 def checks(summary: Summary) -> list[Check]:

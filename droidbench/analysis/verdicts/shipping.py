@@ -1,7 +1,10 @@
 """Which result to ship, where accuracy was measured."""
 
+from dataclasses import replace
+
 from droidbench.analysis.result import Ranking, Result
-from droidbench.analysis.verdicts.budgets import misses_one
+from droidbench.analysis.verdicts.budgets import verdicts_on
+from droidbench.analysis.verdicts.ranking import verdicts
 
 
 def closeness(result: Result) -> tuple[float, float] | None:
@@ -36,8 +39,20 @@ def is_a_choice(ranking: Ranking) -> bool:
     )
 
 
-def to_ship(ranking: Ranking) -> Result | None:
-    """The best of those that are accurate enough, or the only one. None that misses a budget is."""
+def within_budget(ranking: Ranking) -> Ranking:
+    """Those that may be shipped, judged among themselves."""
     usable = [result for result in ranking.results if result.competes]
-    chosen = usable[0] if len(usable) == 1 else ranking.best
-    return chosen if chosen and closeness(chosen) and is_a_choice(ranking) and not misses_one(chosen) else None
+    left = [result for result in usable if "missed" not in verdicts_on(result)]
+    if len(left) < len(usable):
+        found = verdicts(left, ranking.margin)
+        left = [replace(result, versus=found.get(result.id)) for result in left]
+    return replace(ranking, results=tuple(left))
+
+
+def to_ship(ranking: Ranking) -> Result | None:
+    """The best of those that are accurate enough and miss no budget, or the only one."""
+    if not is_a_choice(ranking):
+        return None
+    left = within_budget(ranking)
+    chosen = left.results[0] if len(left.results) == 1 else left.best
+    return next((each for each in ranking.results if chosen and each.id == chosen.id and closeness(each)), None)
