@@ -70,9 +70,16 @@ def _caveats(model: Model, yardstick: Yardstick, builds: Builds) -> Iterator[Not
     if drawn := next((kind for kind in model.info.operators if kind.lower().startswith(_DRAWS)), None):
         message = f"The model draws random numbers ({drawn}), so even the reference may not agree with itself."
         yield Notice("accuracy_partial", message)
-    if not yardstick.reference and len(builds.plan.models) > 1:
-        message = "Each model is held to itself on the CPU, and not to the others. Name the original with --reference."
-        yield Notice("no_reference", message)
+    if yardstick.reference:
+        return
+    plan, cure = builds.plan, "Name the original with --reference."
+    if len(plan.models) > 1 or plan.baseline or plan.models[0].baseline:
+        yield Notice("no_reference", f"Each model is held to itself on the CPU, and not to the others. {cure}")
+    elif all(
+        each.runs_on is CPU and each.precision == (model.info.precision or "fp32") for each in model.configurations
+    ):
+        message = "The model ran on the CPU and is held to itself there, which cannot show what a conversion has cost."
+        yield Notice("no_reference", f"{message} {cure}")
 
 
 def _timed_input(timed: Launchable) -> SampleSet:

@@ -88,7 +88,7 @@ def test_outputs_are_matched_by_name_then_by_shape_with_their_channels_moved():
     [
         ({"y": SCORES, "extra": SCORES.repeat(2)}, {"y": SCORES}, "leaves out extra"),
         ({"p": SCORES, "q": SCORES}, {"r": SCORES, "s": SCORES}, "by their order alone"),
-        ({"y": SCORES[:, :1]}, {"y": 2 * SCORES[:, :1]}, "sees only its sign"),
+        ({"y": SCORES[:, :1], "z": SCORES}, {"y": 2 * SCORES[:, :1], "z": SCORES}, "sees only its sign"),
     ],
 )
 def test_a_figure_that_tells_only_part_says_so(ours, theirs, message):
@@ -132,3 +132,16 @@ def test_a_cosine_is_never_rounded_up_to_a_minimum():
     assert list(map(cosine_text, (0.97999, 0.98, 0.99999953, 1, -0.5))) == [
         *("0.9799", "0.9800", "0.9999995", "1.0000", "-0.5000")
     ]
+
+
+def test_an_empty_output_is_no_sign_of_agreement():
+    nothing, ours, theirs = {"y": np.zeros(0)}, {"y": np.array([1.0, 0])}, {"y": np.array([1.0, 1])}
+    accuracy, said = judged((nothing, nothing))
+    assert accuracy.cosine_min is None and "empty for every sample" in said["accuracy_partial"]
+    assert judged((nothing, nothing), (ours, theirs))[0].cosine_mean == pytest.approx(0.5**0.5)
+
+
+@pytest.mark.parametrize(("ours", "expected"), [(0.01, None), (0.99, 1), (-0.99, -1)])
+def test_a_lone_number_of_the_right_sign_has_no_cosine_unless_it_is_exact(ours, expected):
+    accuracy, _ = judged(({"y": np.array([[ours]])}, {"y": np.array([[0.99]])}))
+    assert (accuracy.cosine_min, accuracy.max_abs_error) == (expected, pytest.approx(0.99 - ours))

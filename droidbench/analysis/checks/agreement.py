@@ -69,6 +69,7 @@ class _Pair:
     class_axis: int | None
     classes: int
     cosine_sum: float = 0
+    cosines: int = 0  # the samples in which it held any number
     cosine_min: float = math.inf
     worst_sample: str | None = None
     error: float = 0
@@ -157,7 +158,10 @@ class Agreement:
             same = ours.argmax(pair.class_axis) == theirs.argmax(pair.class_axis)
             pair.agreed, pair.chosen = pair.agreed + int(np.sum(same)), pair.chosen + same.size
         ours, theirs = (each.ravel() if finite.all() else each[finite] for each in (ours, theirs))
-        pair.cosine_sum += (cosine := _cosine(ours, theirs))
+        if not ours.size:
+            return
+        cosine = _cosine(ours, theirs)
+        pair.cosine_sum, pair.cosines = pair.cosine_sum + cosine, pair.cosines + 1
         if cosine < pair.cosine_min:
             pair.cosine_min, pair.worst_sample = cosine, sample
         pair.error = max(pair.error, float(np.abs(ours - theirs).max(initial=0)))
@@ -176,14 +180,17 @@ class Agreement:
 
     def result(self) -> Accuracy:
         pairs = [] if self._is_spoilt else self._pairs
-        values = [pair for pair in pairs if not pair.are_indexes]
+        values = [pair for pair in pairs if pair.cosines]
+        error = max((pair.error for pair in values), default=None)
+        if error and all(pair.longest == pair.cosine_min == 1 for pair in values):
+            values = []  # 0.01 in place of 0.99 would have a cosine of 1
         worst = min(values, key=lambda pair: pair.cosine_min, default=None)
         return Accuracy(
             reference=self._reference,
             samples=self._count,
-            cosine_mean=min((pair.cosine_sum / self._count for pair in values), default=None),
+            cosine_mean=min((pair.cosine_sum / pair.cosines for pair in values), default=None),
             cosine_min=worst.cosine_min if worst else None,
-            max_abs_error=max((pair.error for pair in values), default=None),
+            max_abs_error=error,
             top1_agreement=min((pair.agreed / pair.chosen for pair in pairs if pair.chosen), default=None),
             worst_output=self._ours[worst.ours].name if worst else None,
             worst_sample=worst.worst_sample if worst else None,
@@ -192,6 +199,9 @@ class Agreement:
     def notices(self) -> Iterator[Notice]:
         yield from self._notices
         for pair in () if self._is_spoilt else self._pairs:
+            name = self._ours[pair.ours].name
+            if not (pair.cosines or pair.chosen):
+                yield Notice("accuracy_partial", f"Output {name} is empty for every sample, so it shows nothing.")
             if pair.longest == 1:
-                name, error = self._ours[pair.ours].name, f"Its largest error is {pair.error:.3g}."
+                error = f"Its largest error is {pair.error:.3g}."
                 yield Notice("accuracy_partial", f"Output {name} is one number, so cosine sees only its sign. {error}")
