@@ -2,12 +2,14 @@
 
 import statistics
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from droidbench.analysis.result import Result, Score
 from droidbench.analysis.timing import by_turn, geometric_mean, measurements
-from droidbench.record.base import Shape
+from droidbench.record.base import Notice, Shape
 from droidbench.record.metrics import REAL_TIME, Metric
+from droidbench.text import shape_text
 
 _AUDIO = Metric(name="audio_s", title="audio", unit="s")
 
@@ -29,6 +31,24 @@ def outputs(result: Result) -> list[OutputShape]:
     """As its first launch gave them."""
     first = next((each.outputs for each in measurements(result.launches) if each.outputs), ())
     return [OutputShape(each.name, each.dtype, each.shape) for each in first]
+
+
+def growth(result: Result) -> Iterator[Notice]:
+    """A cache that grows has the size of its label in the first round alone."""
+    asked, info, found = result.configuration, result.model, outputs(result)
+    if not (asked.carry and info):
+        return
+    info = info.with_signature(asked.signature) if asked.signature else info
+    given = dict(zip((each.name for each in info.inputs), asked.input_shapes or (), strict=False))
+    shapes = {each.name: it.shape for each, it in zip(info.outputs, found, strict=False)}
+    shapes |= {each.name: each.shape for each in found}  # unless a conversion has renamed them
+    if name := next((to for name, to in asked.carry.items() if shapes.get(name, given.get(to)) != given.get(to)), None):
+        yield Notice(
+            "state_grows",
+            f"The carried {name} is {shape_text(given.get(name, ()))} in the first round alone, and then grows. The "
+            f"latency is over {result.repeats} rounds of that, so it depends on --repeats. To time one size, leave "
+            "out --carry.",
+        )
 
 
 def by_shape(result: Result) -> list[ShapeTime]:

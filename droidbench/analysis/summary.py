@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from droidbench.analysis import advice, outcome
+from droidbench.analysis import advice, outcome, shapes
 from droidbench.analysis.checks import caps, conditions, output_statistics
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.verdicts import outliers, rivals
@@ -43,6 +43,7 @@ def _results(record: Record, metric: Metric) -> list[Result]:
     def doubts(result: Result) -> Iterator[Notice]:
         if result.status == "ok":
             yield from advice.fitted_warnings(outcome.doubts(result), result.case, header)
+            yield from shapes.growth(result)
         if result.launches or result.ops:
             plan, place = header.plan, result.case.device_id
             redone = [launch for launch in result.discarded if launch.block in hot_blocks[place]]

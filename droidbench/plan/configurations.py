@@ -3,7 +3,8 @@
 import itertools
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -71,6 +72,22 @@ def expand(
         fields = {"dims": dims, "vary": vary, "more_shapes": tuple(more), "batch": each.batch or usual}
         shaped.append(replace(each, input_shapes=shapes, **fields))
     return list({repr(each): each for each in multiplied(shaped, False)}.values())
+
+
+def with_shared_dims(
+    plan: Plan, own: Iterable[Configuration], every: Iterable[Configuration]
+) -> tuple[Configuration, ...]:
+    """An export may fix a dimension, or call it something else. At the same shapes, it is still the others' rival."""
+    sizes: defaultdict[object, set[tuple[str, int]]] = defaultdict(set)
+    for each in every:
+        sizes[each.input_shapes, each.more_shapes].update(each.dims.items())
+
+    def named(asked: Configuration) -> Configuration:
+        found = dict(pairs := sizes[asked.input_shapes, asked.more_shapes])
+        is_clear = asked.input_shapes and len(found) == len(pairs)
+        return replace(asked, dims={name: found[name] for name in plan.dims if name in found}) if is_clear else asked
+
+    return tuple(map(named, own))
 
 
 def _values(

@@ -165,6 +165,8 @@ def lists(read: Reader[T]) -> Reader[dict[str, T]]:
     def read_all(value: object, name: str) -> dict[str, T]:
         found: dict[str, list[str]] = {}
         for key, each in _split(value, name):
+            if name in ("--dim", "--vary") and "=" in each:
+                raise UsageError(f"{name} has several names in {key}={each:.60}.", f"Repeat {name} for each.")
             found.setdefault(key, []).append(each)
         return {key: read(each, f"{name} {key:.60}") for key, each in found.items()}
 

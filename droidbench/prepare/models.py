@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.plan import limits
-from droidbench.plan.configurations import check_features, expand
+from droidbench.plan.configurations import check_features, expand, with_shared_dims
 from droidbench.plan.shapes import dimensions, located_input
 from droidbench.plan.toml_file import suggestion
 from droidbench.prepare import layout
@@ -163,6 +163,8 @@ def _model(plan: Plan, spec: ModelSpec, info: ModelInfo, program: Program, share
         )
         notices.append(Notice("first_signature", message))
     if carry and any(each.vary for each in configurations):
+        for each in configurations:
+            streams.check_unvaried(each, info)
         message = "With --carry, outputs after a change of shape are not set against a fresh load. Run it once without."
         notices.append(Notice("not_compared", message))
     return Model(
@@ -216,9 +218,14 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
             each.signature: dataclasses.replace(_model(own, spec, each, runs_it, shared), reference=reference)
             for each in _signatures(info, infos, plan, runs_it)
         }
-        first, every = next(iter(ways.values())), tuple(each for way in ways.values() for each in way.configurations)
-        models.append(dataclasses.replace(first, configurations=every, baseline=is_old, signatures=ways))
+        first, asked = next(iter(ways.values())), tuple(each for way in ways.values() for each in way.configurations)
+        models.append(dataclasses.replace(first, configurations=asked, baseline=is_old, signatures=ways))
     _check_dimensions(plan, models)
+    if plan.dims and (plan.compare_models or len(models) > len(plan.models)):
+        every = [each for model in models for each in model.configurations]
+        models = [
+            dataclasses.replace(it, configurations=with_shared_dims(plan, it.configurations, every)) for it in models
+        ]
     for key, values in plan.sweeps.items():
         if not any(key in each.options or each.backend in values for model in models for each in model.configurations):
             raise UsageError(f"--sweep {key} is for a backend that the run does not use.", "Add it to --backend.")

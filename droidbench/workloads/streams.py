@@ -14,6 +14,7 @@ from droidbench.record.base import Notice, Shape
 from droidbench.record.launch import Measurement
 from droidbench.record.metrics import REAL_TIME
 from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.record.plan import Configuration
 
 
 def _by_name(tensors: Sequence[TensorInfo]) -> dict[str, TensorInfo]:
@@ -42,6 +43,14 @@ def carried(typed: Mapping[str, str], info: ModelInfo) -> dict[str, str]:
     if len(set(found.values())) < len(found):
         raise UsageError("--carry gives two outputs to one input.", "Keep one.")
     return found
+
+
+def check_unvaried(asked: Configuration, info: ModelInfo) -> None:
+    """A carried input has the shape of the last round's output, whatever --vary would call that round."""
+    for tensor, *shapes in zip(info.inputs, asked.input_shapes or (), *asked.more_shapes, strict=False):
+        if tensor.name in asked.carry.values() and len(set(shapes)) > 1:
+            message = f"--vary changes the shape of {tensor.name}, which --carry takes from the last round."
+            raise UsageError(message, "Use --dim for the size at which it starts, or leave out --carry.")
 
 
 def _check_fits(output: TensorInfo, input: TensorInfo) -> None:

@@ -102,3 +102,12 @@ def test_a_file_called_model_is_compared_between_checkouts(tmp_path):
         runs.append(measure(tmp_path, model=model, **BRIEF))
     assert [results(run)[0]["model"] for run in runs] == ["main", "branch"]
     assert len(droidbench.compare(*runs).to_dict()["pairs"]) == 1
+
+
+def test_a_cache_that_grows_is_said_to_and_cannot_be_varied(tmp_path):
+    settings = {"model": steppers.stepper_onnx(tmp_path), "input": "gain=1", "quick": True, **BRIEF}
+    for carry, grows in (("grown=state", True), ("doubled=state", False)):
+        [result] = results(measure(tmp_path, dim="past=2", carry=carry, **settings))
+        assert ("state_grows" in codes(result)) == grows
+    with pytest.raises(UsageError, match="--vary changes the shape of state"):
+        measure(tmp_path, vary="past=0,5", carry="grown=state", **settings)

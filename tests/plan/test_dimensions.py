@@ -4,7 +4,7 @@ import pytest
 
 from droidbench.analysis.labels import model_text
 from droidbench.errors import UsageError
-from droidbench.plan.configurations import expand, id_words
+from droidbench.plan.configurations import expand, id_words, with_shared_dims
 from droidbench.plan.plans import make_plan
 from droidbench.plan.shapes import parse_shapes
 from droidbench.record.model import ModelInfo, TensorInfo
@@ -109,3 +109,16 @@ def test_a_size_that_its_label_would_belie_is_refused(info, settings, said):
     with pytest.raises(UsageError) as caught:
         configurations(info, **settings)
     assert caught.match(said)
+
+
+def test_an_export_that_fixes_a_dimension_or_renames_it_takes_its_rivals_names():
+    settings = {"dim": ["length=16,64", "n=16"]}
+    exports = [TEXT, *(model(ids=(1, size), mask=(1, size)) for size in (64, 99, "n"))]
+    every = [each for info in exports for each in configurations(info, **settings)]
+    found = [each.dims for each in with_shared_dims(make_plan("run", ["net"], settings), every, every)]
+    assert found == [{"length": 16, "n": 16}, {"length": 64}, {"length": 64}, {}, {"length": 16, "n": 16}]
+
+
+def test_two_names_in_one_flag_are_told_to_part():
+    with pytest.raises(UsageError, match="Repeat --dim"):
+        make_plan("run", ["net"], {"dim": "length=16,batch=2"})

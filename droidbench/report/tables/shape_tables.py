@@ -29,7 +29,12 @@ def audio(summary: Summary) -> Table:
 
 
 def _is_free(result: Result) -> bool:
-    return any(each.shape is None or -1 in each.shape[1:] for each in (result.model.outputs if result.model else ()))
+    """A free first dimension is no news if it is just the batch."""
+    pairs = zip(result.model.outputs if result.model else (), shapes.outputs(result), strict=False)
+    return any(
+        each.shape is None or -1 in (each.shape[1:] if found.shape[:1] == (result.items,) else each.shape)
+        for each, found in pairs
+    )
 
 
 def _outputs_text(result: Result) -> str:
@@ -42,7 +47,8 @@ def outputs(summary: Summary) -> Table:
     rows: dict[str, str] = {}
     for result in (result for result in summary.results if result.usable and _is_free(result)):
         if text := _outputs_text(result):
-            rows.setdefault(labels.model_text(result.configuration, True), text)
+            batch = f", batch {result.items}" * (result.items > 1)
+            rows.setdefault(labels.model_text(result.configuration, True) + batch, text)
     columns: list[Column[tuple[str, str]]] = [
         Column("model", lambda row: row[0]),
         Column("outputs", lambda row: row[1]),
