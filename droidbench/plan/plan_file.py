@@ -7,8 +7,9 @@ from typing import Any
 
 from droidbench.errors import UsageError
 from droidbench.plan import values
+from droidbench.plan.inputs import located_input
 from droidbench.plan.settings import SETTINGS, Setting
-from droidbench.plan.shapes import located_input, parse_shapes
+from droidbench.plan.shapes import parse_shapes
 from droidbench.plan.toml_file import TomlFile, Where, read_toml, suggestion
 
 _OF_MODEL = {name: setting for name, setting in SETTINGS.items() if setting.of_model or name in ("baseline", "budget")}

@@ -1,17 +1,15 @@
 """The shape of each input: what was typed, set against what the model declares."""
 
-import os
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
 from droidbench.errors import UsageError
-from droidbench.plan.toml_file import suggestion
+from droidbench.plan.inputs import assign, is_elsewhere
 from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo, TensorInfo
-from droidbench.text import count_of, shape_text
+from droidbench.text import shape_text
 
 _END = r"\s*,?[\])]?)\s*(?::|$)"
 _SIZES = r"\s*(?P<sizes>scalar|[\[(]?\s*[0-9]{1,10}(?:\s*[,xX*\u00d7\uff0c]\s*[0-9]{1,10}){0,15}" + _END
@@ -19,8 +17,6 @@ _WORD = r"(?:[0-9]{1,10}|[A-Za-z_][\w.]{0,99})"
 _WORDS = rf"\s*(?P<words>[\[(]?\s*{_WORD}(?:\s*[,\uff0c]\s*{_WORD}){{%d,15}}" + _END
 _TENSOR = r"(?P<name>[^=]{1,999})="  # a name may hold colons, as TensorFlow's do
 _FORMS = [re.compile(each) for each in (_SIZES, _WORDS % 1, _TENSOR + _SIZES, _TENSOR + _WORDS % 0, _WORDS % 0)]
-_NUMBER = r"\s*(?:[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|true|false)\s*"
-_NUMBERS = re.compile(rf"\[?{_NUMBER}(?:[,\uff0c]{_NUMBER})*\]?", re.IGNORECASE)
 
 Typed = tuple[int | str, ...]  # a shape, in which a word names a dimension
 
@@ -40,46 +36,6 @@ def parse_shapes(text: str) -> list[tuple[str | None, Typed]]:
         shapes.append((parts.get("name", "").strip() or None, tuple(int(it) if it.isdigit() else it for it in words)))
         at = found.end()
     return shapes
-
-
-def split_input(text: str, folder: Path = Path()) -> tuple[str | None, str | list[str]]:
-    """Split `[NAME=]FILE` or `[NAME=]1,2,3` into the name, and the path or the numbers. A file that exists is one."""
-    name, equals, data = text.partition("=")
-    if not equals or os.path.exists(folder / text):  # noqa: PTH110  Path.exists raises for a long list of numbers
-        name, data = "", text
-    is_inline = _NUMBERS.fullmatch(data) and not os.path.isfile(folder / data)  # noqa: PTH113
-    return name or None, re.findall(r"[^][,\uff0c\s]+", data.lower()) if is_inline else data
-
-
-def located_input(text: str, folder: Path, locate: Callable[[str], Path]) -> str:
-    """The same, with an absolute path."""
-    name, data = split_input(text, folder)
-    return f"{name or ''}={locate(data).absolute()}".removeprefix("=") if isinstance(data, str) else text
-
-
-def is_elsewhere(name: str | None, info: ModelInfo) -> bool:
-    """Whether it is an input of another of the model's signatures, and not of this one."""
-
-    def has(inputs: Sequence[TensorInfo]) -> bool:
-        return any(name in (tensor.name, tensor.alias or tensor.name) for tensor in inputs)
-
-    return bool(info.signature) and not has(info.inputs) and any(has(each.inputs) for each in info.signatures)
-
-
-def assign(names: Sequence[str | None], info: ModelInfo, what: str) -> list[int]:
-    """The position of the input that each given thing is for. Those without a name take the others in order."""
-    known, aliases = [tensor.name for tensor in info.inputs], {it.alias: it.name for it in info.inputs if it.alias}
-    names = [name if name in known else aliases.get(name or "", name) for name in names]
-    for name in filter(None, names):
-        if name not in known:
-            raise UsageError(f"{info.name} has no input named {name!r}.", suggestion(name, known))
-        if names.count(name) > 1:
-            raise UsageError(f"The input {name} is given two {what}.", "Keep one.")
-    if len(names) > len(known):
-        message = f"{len(names)} {what} are given, and {info.name} has {count_of(len(known), 'input')}."
-        raise UsageError(message, "`droidbench inspect` lists its inputs.")
-    others = (position for position, name in enumerate(known) if name not in names)
-    return [known.index(name) if name else next(others) for name in names]
 
 
 def merged(typed: Sequence[str]) -> tuple[str, ...]:

@@ -13,7 +13,8 @@ from droidbench.errors import UsageError
 from droidbench.paths import typed_path
 from droidbench.plan import limits
 from droidbench.plan.configurations import check_features, expand, with_shared_dims
-from droidbench.plan.shapes import dimensions, located_input
+from droidbench.plan.inputs import located_input
+from droidbench.plan.shapes import dimensions
 from droidbench.plan.toml_file import suggestion
 from droidbench.prepare import layout
 from droidbench.prepare.samples import Yardstick, read_yardstick

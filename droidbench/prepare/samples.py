@@ -15,7 +15,7 @@ from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.record.plan import ModelSpec, Plan
 from droidbench.runtimes.runner import DTYPES
-from droidbench.workloads.given import open_array
+from droidbench.workloads.arrays import open_array
 from droidbench.workloads.samples import images
 from droidbench.workloads.samples.feed import typical_inputs
 from droidbench.workloads.samples.fitting import Recipe

@@ -1,6 +1,6 @@
 """What a model file says about itself."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -50,6 +50,12 @@ class TensorInfo(Frozen, frozen=True, kw_only=True):
         if self.shape is None or not self.dim_names:
             return "?" if self.shape is None else shape_text(self.shape)
         return " x ".join(name or shape_text([size]) for size, name in zip(self.shape, self.dim_names, strict=True))
+
+
+def by_name(tensors: Sequence[TensorInfo]) -> dict[str, TensorInfo]:
+    """Under all that each may go by. Where two share a word, a name comes before an alias, and that before the rest."""
+    found = {name: each for each in tensors for name in sorted(each.names)}
+    return found | {each.alias: each for each in tensors if each.alias} | {each.name: each for each in tensors}
 
 
 class Signature(Frozen, frozen=True, kw_only=True):

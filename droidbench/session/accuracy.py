@@ -16,7 +16,7 @@ from droidbench.programs.runner_lines import samples_done
 from droidbench.programs.sample_files import read_outputs
 from droidbench.progress import Reporter
 from droidbench.record.launch import Launch, Measurement
-from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.record.model import ModelInfo, TensorInfo, by_name
 from droidbench.record.store import RunFolder
 from droidbench.session.launcher import Launcher, Outcome
 from droidbench.session.schedule import Step
@@ -33,7 +33,7 @@ class _Outputs:
 
 def _described(measurement: Measurement, info: ModelInfo) -> list[TensorInfo]:
     """The outputs in the runtime's order, with what the model's file says of each. A conversion may rename them."""
-    named = {name: tensor for tensor in info.outputs for name in (tensor.alias, tensor.name)}
+    named = by_name(info.outputs)
     if len(info.outputs) == len(measurement.outputs) and not any(each.name in named for each in measurement.outputs):
         return list(info.outputs)
     return [named.get(each.name) or TensorInfo(name=each.name) for each in measurement.outputs]

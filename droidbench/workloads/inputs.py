@@ -15,7 +15,8 @@ from droidbench.provision.hashes import sha256
 from droidbench.record.base import Shape
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.text import shape_text
-from droidbench.workloads.given import fed_type, open_array
+from droidbench.workloads.arrays import open_array
+from droidbench.workloads.given import fed_type
 
 _FILE = "input.bin"
 
@@ -45,16 +46,18 @@ def _generated(dtype: np.dtype[Any], shape: Shape, position: int) -> NDArray[Any
     return np.ones(shape, dtype)  # safe as an index, a length and a mask
 
 
-def _fitted(path: Path, dtype: np.dtype[Any], shape: Shape) -> NDArray[Any]:
+def _fitted(path: Path, name: str, dtype: np.dtype[Any], shape: Shape) -> NDArray[Any]:
     """The file's data. For a larger batch its items repeat, and a single number fills all."""
     array = open_array(path)
     if array.ndim and (array.shape[1:] != shape[1:] or array.ndim != len(shape)):
-        message = f"{path} is {shape_text(array.shape)}, and the input is to be {shape_text(shape)}."
+        message = f"The data for {name} is {shape_text(array.shape)}, and the input is to be {shape_text(shape)}."
         raise UsageError(message, "Leave out --input-shape, --dim and --vary: the file gives the shape.")
     with np.errstate(all="ignore"):
         converted = np.resize(array, shape).astype(dtype)
-    if dtype.kind != "f" and not np.array_equal(converted, np.resize(array, shape)):
-        raise UsageError(f"{path} has values that do not fit in {dtype.name}.", "Save it as the model takes it.")
+    kept = np.isinf if dtype.kind == "f" else np.asarray
+    if not np.array_equal(kept(converted), kept(np.resize(array, shape))):
+        message = f"The data for {name} has values that do not fit in {dtype.name}."
+        raise UsageError(message, "Give it as the model takes it.")
     return converted
 
 
@@ -63,6 +66,8 @@ def input_file(tensor: TensorInfo, position: int, shape: Shape, given: Path | No
     dtype = fed_type(tensor).newbyteorder("<")
 
     def write(folder: Path) -> None:
-        (_fitted(given, dtype, shape) if given else _generated(dtype, shape, position)).tofile(folder / _FILE)
+        (_fitted(given, tensor.name, dtype, shape) if given else _generated(dtype, shape, position)).tofile(
+            folder / _FILE
+        )
 
     return cached("inputs", "tensor", (dtype.str, shape, sha256(given) if given else position), write) / _FILE

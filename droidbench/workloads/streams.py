@@ -13,17 +13,13 @@ from droidbench.plan.toml_file import suggestion
 from droidbench.record.base import Notice, Shape
 from droidbench.record.launch import Measurement
 from droidbench.record.metrics import REAL_TIME
-from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.record.model import ModelInfo, TensorInfo, by_name
 from droidbench.record.plan import Configuration
-
-
-def _by_name(tensors: Sequence[TensorInfo]) -> dict[str, TensorInfo]:
-    return {it.alias: it for it in tensors if it.alias} | {it.name: it for it in tensors}
 
 
 def carried(typed: Mapping[str, str], info: ModelInfo) -> dict[str, str]:
     """The input that each output of --carry becomes."""
-    outputs, inputs, found = _by_name(info.outputs), _by_name(info.inputs), dict[str, str]()
+    outputs, inputs, found = by_name(info.outputs), by_name(info.inputs), dict[str, str]()
     for source, target in typed.items():
         if source.count("*") != target.count("*") or source.count("*") > 3:
             raise UsageError(
@@ -33,11 +29,14 @@ def carried(typed: Mapping[str, str], info: ModelInfo) -> dict[str, str]:
         if not (matches := list(filter(None, map(pattern.fullmatch, outputs)))):
             cure = "The output comes first: --carry OUTPUT=INPUT." if source in inputs else suggestion(source, outputs)
             raise UsageError(f"{info.name} has no output named {source!r}.", cure)
+        wanted: dict[TensorInfo, list[str]] = {}  # an output may match under several of its names
         for match in matches:
-            name = "".join(map("".join, zip(target.split("*"), (*match.groups(), ""), strict=True)))
-            if name not in inputs:
+            parts = zip(target.split("*"), (*match.groups(), ""), strict=True)
+            wanted.setdefault(outputs[match[0]], []).append("".join(map("".join, parts)))
+        for output, names in wanted.items():
+            if (name := next((each for each in names if each in inputs), names[0])) not in inputs:
                 raise UsageError(f"{info.name} has no input named {name!r}.", suggestion(name, inputs))
-            _check_fits(output := outputs[match[0]], inputs[name])
+            _check_fits(output, inputs[name])
             if found.setdefault(output.name, inputs[name].name) != inputs[name].name:
                 raise UsageError(f"--carry gives the output {output.name} to two inputs.", "Keep one.")
     if len(set(found.values())) < len(found):
@@ -95,8 +94,8 @@ class Audio:
 def audio_of(typed: Mapping[str, float], info: ModelInfo) -> Audio | None:
     for name, rate_hz in typed.items():
         for is_output, tensors in ((False, info.inputs), (True, info.outputs)):
-            if tensor := _by_name(tensors).get(name):
+            if tensor := by_name(tensors).get(name):
                 return Audio(is_output, tensors.index(tensor), rate_hz)
-        known = _by_name((*info.inputs, *info.outputs))
+        known = by_name((*info.inputs, *info.outputs))
         raise UsageError(f"{info.name} has no input or output named {name!r}.", suggestion(name, known))
     return None

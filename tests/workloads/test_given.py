@@ -80,7 +80,10 @@ def test_a_plan_file_takes_numbers_and_finds_its_files(tmp_path):
         ("rat=1", "Did you mean rate"),
         ("ids=all.npz", "names its inputs itself"),
         ("absent.npz", "Cannot read absent.npz"),
-        ("torn.npz", "Cannot read torn.npz"),
+        ("torn.npz", "torn.npz is damaged"),
+        ("floats.npz", "^floats.npz holds float64, and the input ids"),
+        ("scales=1e99", "data for scales has values that do not fit"),
+        (".", "Give a folder to --samples"),
         ("extra.npz", "no input named 'labels'"),
         ("objects.npz", "Python objects"),
         (["all.npz", "ids=1,2"], "given two"),
@@ -91,11 +94,20 @@ def test_a_plan_file_takes_numbers_and_finds_its_files(tmp_path):
 def test_data_that_does_not_fit_is_refused(typed, said, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.savez("all.npz", ids=np.array([[1]]))
+    np.savez("floats.npz", ids=np.ones((1, 2)))
     np.savez("extra.npz", labels=np.array([1]))
     np.savez("objects.npz", ids=np.array([None]))
     (tmp_path / "torn.npz").write_bytes((tmp_path / "all.npz").read_bytes()[:99])
     with pytest.raises(UsageError, match=said):
         fed(typed)
+
+
+def test_a_tensor_goes_by_the_same_names_in_every_flag():
+    """As TensorFlow's converter writes them, where a signature has no alias."""
+    info = model(tensor("serving_default_past:0", "float32", 1), outputs=(tensor("present:0", "float32", 1),))
+    assert fed("past=2", info) == {"serving_default_past:0": [2]}
+    assert streams.carried({"present*": "past*"}, info) == {"present:0": "serving_default_past:0"}
+    assert streams.audio_of({"present": 8000}, info).is_output
 
 
 IDS = tensor("ids", "int64", -1, -1, dim_names=("batch", "length"))

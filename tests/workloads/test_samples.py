@@ -11,9 +11,10 @@ from droidbench.plan import limits
 from droidbench.plan.plans import make_plan
 from droidbench.progress import Reporter
 from droidbench.record.model import ModelInfo, TensorInfo
+from droidbench.workloads.arrays import read_arrays
 from droidbench.workloads.samples.feed import pack
 from droidbench.workloads.samples.fitting import Fitter, Recipe
-from droidbench.workloads.samples.folder import read_arrays, read_folder
+from droidbench.workloads.samples.folder import read_folder
 from droidbench.workloads.samples.saving import save_samples
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)

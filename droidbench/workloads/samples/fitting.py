@@ -14,8 +14,9 @@ from droidbench.plan import pixels
 from droidbench.record.base import Notice
 from droidbench.record.model import ModelInfo, TensorInfo
 from droidbench.text import shape_text
+from droidbench.workloads.arrays import UNNAMED, Arrays, read_arrays
 from droidbench.workloads.samples import images
-from droidbench.workloads.samples.folder import UNNAMED, Arrays, Sample, read_arrays
+from droidbench.workloads.samples.folder import Sample
 
 _CLIPPED_SHARE = 0.02  # a range that was calibrated on other data clips a few values
 _USED_SHARE = 1 / 16

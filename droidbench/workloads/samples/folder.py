@@ -6,10 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from droidbench.errors import UsageError
 from droidbench.plan import limits
@@ -17,10 +13,9 @@ from droidbench.progress import Reporter
 from droidbench.provision.hashes import sha256
 from droidbench.record.run import Artifact
 from droidbench.text import count_of, printable
+from droidbench.workloads.arrays import read_arrays
 from droidbench.workloads.pipeline import image_files
 
-Arrays = dict[str, NDArray[Any]]
-UNNAMED = ""  # the key of a .npy's one array
 _IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".ppm", ".pgm")
 _KINDS = "a .npz for each sample or, for a model with one input, a .npy, JPEG or PNG"
 
@@ -54,30 +49,6 @@ class SampleSet:
 
 def _is_image(path: Path) -> bool:
     return path.suffix.lower() in _IMAGES
-
-
-def read_arrays(path: Path) -> Arrays:
-    cure = "Save arrays of numbers with numpy.save or numpy.savez, or remove it."
-    try:
-        with path.open("rb") as file:
-            if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
-                raise UsageError(f"The sample {path} is not a NumPy file.", cure)
-            file.seek(0)
-            loaded = np.load(file, allow_pickle=False)
-            size = path.stat().st_size if isinstance(loaded, np.ndarray) else _unpacked_bytes(loaded)
-            limits.check(size, limits.INPUT_BYTES, f"bytes in the sample {path}", "Save each sample in its own file.")
-            arrays: Arrays = {UNNAMED: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except UsageError:
-        raise
-    except Exception as error:  # NumPy and zipfile fail in many ways
-        raise UsageError(f"The sample {path} is damaged, or holds Python objects: {error}.", cure) from None
-    if not arrays or not all(isinstance(each, np.ndarray) for each in arrays.values()):
-        raise UsageError(f"The sample {path} holds no arrays.", cure)
-    return arrays
-
-
-def _unpacked_bytes(archive: Any) -> int:
-    return sum(member.file_size for member in archive.zip.infolist())
 
 
 def _files(root: Path) -> Iterator[Path]:

@@ -12,7 +12,7 @@ import numpy as np
 from droidbench.errors import UsageError
 from droidbench.plan import limits
 from droidbench.provision import cache
-from droidbench.workloads.samples.folder import UNNAMED, Arrays
+from droidbench.workloads.arrays import UNNAMED, Arrays
 
 _FORMS = "Give a folder, a list of arrays or of dicts of arrays, or a dict that has a list for each input."
 
