@@ -180,5 +180,5 @@ def test_a_file_called_model_is_named_by_its_folder(folder, name, tmp_path):
 
 def test_a_slow_shape_that_comes_first_is_no_cold_start():
     launch = Launch(case="a", measurement=Measurement(rounds_ms=(101, 1, 1, 100, 1, 1, 99, 1, 1), input_sets=3))
-    assert not list(cold_rounds([launch]))
+    assert not list(cold_rounds([launch], was_launched=True))
     assert timing([launch], []).latency_ms == 34
