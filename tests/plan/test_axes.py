@@ -1,7 +1,5 @@
 """--sweep, --abi, and the table that they are lines of."""
 
-import dataclasses
-
 import msgspec
 import pytest
 
@@ -11,7 +9,7 @@ from droidbench.errors import UsageError
 from droidbench.plan.configurations import expand, id_words, is_excluded
 from droidbench.plan.plans import make_plan
 from droidbench.plan.settings import as_words
-from droidbench.record.plan import AXES, Plan
+from droidbench.record.plan import Plan
 from droidbench.runtimes.runner import Runner
 from tests.plan.test_configurations import configurations, model
 from tests.plan.test_making import from_file
@@ -136,5 +134,5 @@ def test_compare_pairs_a_swept_value_with_itself_alone(axis, serial):
 def test_an_axis_that_is_not_ranked_has_a_ranking_for_each_value(monkeypatch):
     axes = {each: {"precision": each} for each in ("fp32", "fp16")}
     assert len(summary(axes).rankings) == 1
-    monkeypatch.setitem(AXES, "precision", dataclasses.replace(AXES["precision"], is_ranked=False))
+    monkeypatch.setattr("droidbench.analysis.labels._UNRANKED", ["precision"])
     assert [each.title for each in summary(axes).rankings] == ["net fp32 on One", "net fp16 on One"]
