@@ -5,7 +5,7 @@ from pathlib import Path
 
 from droidbench.errors import UsageError
 
-_LAYOUT = re.compile(r"onnx|ort|tflite|litert|models?|export(s|ed)?|out(puts?)?|build|snapshots|[0-9a-f]{40}", re.I)
+_LAYOUT = re.compile(r"onnx|ort|tflite|litert|models?|export(s|ed)?|out(puts?)?|build|snapshots|[0-9a-f]{40}|\d", re.I)
 _ANYTHING = ("", "tmp", "temp", "downloads", "desktop", "documents")
 
 

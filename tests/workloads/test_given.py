@@ -170,6 +170,7 @@ def test_the_real_time_factor_is_the_time_taken_for_a_second_of_audio(shape, sec
     [
         ("MiniLM/onnx", "MiniLM"),
         (f"models--Xenova--MiniLM-v2/snapshots/{'a' * 40}/onnx", "MiniLM-v2"),
+        ("served/2", "served"),
         ("Downloads", "model"),
     ],
 )
