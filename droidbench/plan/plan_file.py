@@ -51,9 +51,20 @@ def _located(file: TomlFile, written: str) -> str:
     return written if Path(written).stem == written and not path.exists() else str(path.absolute())
 
 
+def _dotted(table: dict[str, object]) -> dict[str, object]:
+    """TOML reads `input.1 = 5` as a table in a table, and tensors, dimensions and options often have such names."""
+    found = {}
+    for key, value in (waiting := list(table.items())):
+        if value and isinstance(value, dict):
+            waiting += [(f"{key}.{rest}", each) for rest, each in value.items()]
+        else:
+            found[key] = value
+    return found
+
+
 def _read(file: TomlFile, where: Where, name: str, setting: Setting, value: object) -> Any:
     try:
-        read = setting.read(value, name)
+        read = setting.read(_dotted(value) if isinstance(value, dict) else value, name)
         if name == "input_shape":
             for each in read:
                 parse_shapes(each)

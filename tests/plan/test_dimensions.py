@@ -122,3 +122,10 @@ def test_an_export_that_fixes_a_dimension_or_renames_it_takes_its_rivals_names()
 def test_two_names_in_one_flag_are_told_to_part():
     with pytest.raises(UsageError, match="Repeat --dim"):
         make_plan("run", ["net"], {"dim": "length=16,batch=2"})
+
+
+def test_names_with_dots_need_no_quotes_in_a_plan_file(tmp_path):
+    text = 'model = "net"\ndim = { p2o.Dim.1 = [4, 8] }\ncarry = { out.0 = "in.0" }\n[input_shape]\ninput.1 = [1, 3]\n'
+    (tmp_path / "plan.toml").write_text(text)
+    [spec] = (plan := make_plan("run", [], {}, tmp_path / "plan.toml")).models
+    assert (plan.dims, spec.carry, spec.input_shapes) == ({"p2o.Dim.1": (4, 8)}, {"out.0": "in.0"}, ("input.1=1,3",))
