@@ -1,7 +1,7 @@
 """The flags that `run`, `profile`, `pipeline` and `llm` share: one for each setting, and a few of their own."""
 
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, ClassVar, cast
 
 import typer.core
 
@@ -16,6 +16,8 @@ One = str | None
 
 
 class Command(typer.core.TyperCommand):
+    own_help: ClassVar[dict[str, str]] = {}  # for the settings that mean something else to it
+
     def get_params(self, ctx: Any) -> list[Any]:
         others = {name for name in SETTINGS if not is_for(name, self.name)}
         return [each for each in super().get_params(ctx) if each.name not in others]
@@ -24,7 +26,8 @@ class Command(typer.core.TyperCommand):
         groups: dict[str, list[tuple[str, str]]] = {}
         for each in self.get_params(ctx):
             heading = SETTINGS[each.name].group if each.name in SETTINGS else f"{each.param_type_name.title()}s"
-            groups.setdefault(heading, []).append(each.get_help_record(ctx))
+            flags, help = each.get_help_record(ctx)
+            groups.setdefault(heading, []).append((flags, self.own_help.get(each.name, help)))
         for heading, records in groups.items():
             with formatter.section(heading):
                 formatter.write_dl(records)

@@ -23,7 +23,7 @@ _FEATURES = {"abi": None, "opencl_threads": "threads", "option": "options", "sav
 _FEATURES |= {"samples": "samples", "reference": "samples"}
 _FEATURES |= {"dim": "input_shape", "vary": "vary", "carry": "carry", "audio": "outputs"}
 _FEATURES |= {name: name for name in ("input_shape", "input", "warmup", "duration", "rate", "prompt")}
-_ONLY_TIMES = "Leave it out. It feeds random tokens back to back, after a warm-up of its own, and keeps no reply."
+_ONLY_TIMES = "Leave it out. It feeds random tokens back to back, and keeps no reply."
 
 
 def check_features(plan: Plan, spec: ModelSpec, program: str, features: Collection[str]) -> None:

@@ -125,3 +125,8 @@ def test_memory_counts_the_weights_and_the_cache():
     assert "needs at least 1,024 MB of memory" in memory.why_not(asked, info, small)
     assert memory.why_not(asked, info, tight) is None
     assert [[it.code for it in memory.doubts(asked, info, phone)] for phone in (tight, roomy)] == [["tight_memory"], []]
+
+
+def test_a_model_that_cannot_fit_is_refused_before_any_push(monkeypatch):
+    monkeypatch.setattr(memory, "_needed_mb", lambda asked, info: 1e9)
+    assert "needs at least 1,000,000,000 MB of memory, and local has" in refusal("llm", models.gguf())

@@ -146,13 +146,14 @@ def test_llama_bench_on_a_phone_decodes_at_the_prompt_s_depth_and_never_takes_th
 
 def test_each_runtime_runs_for_a_duration_side_by_side(ask, llama_bench):
     every = [models.gguf(), models.litertlm(), models.onnx()]
-    found = ask(every, prompt_tokens=16, duration=1, repeats=None, compare_models=True, binary=llama_bench)
+    found = ask(every, prompt_tokens=16, duration=1, warmup=2, repeats=None, compare_models=True, binary=llama_bench)
     assert [(each["status"], each["runtime"]) for each in found] == [
         ("ok", "llama.cpp"),
         ("ok", "litert-lm"),
         ("ok", "onnxruntime"),
     ]
     for result in found:
+        assert len(result["warmup_ms"][0]) == 2
         assert result["repeats"] > 1 and result["llm"]["sustained_decode_tokens_per_s"] > 0
 
 

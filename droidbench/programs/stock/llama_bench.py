@@ -33,13 +33,24 @@ _OPTIONS: Known = {
 }
 # A depth applies to every test of a process, so the prompt and the reply have one each.
 _TWO_TESTS = '"$@" -p {prompt} -n 0 -r {repeats} && "$@" -p 0 -n {new} -d {prompt} -r {repeats}'
+_OVER = "time-is-up"
 # A phone would cool while the model loads again, so one process goes round both depths until the time is up. Half of
 # its tests are the wrong ones, which only keep the load up. It ends when it next writes to the closed pipe.
-_FOR_A_TIME = (
-    'end=$(($(date +%s) + {seconds})); d=0,{prompt}; for _ in 1 2 3 4 5 6 7 8; do d=$d,$d; done; '
-    'while "$@" -p {prompt} -n {new} -d $d -r 1 | {{ n=0; while read -r line; do echo "$line"; n=$((n + 1)); '
-    '[ $((n % 4)) != 0 ] || [ "$(date +%s)" -le $end ] || exit 1; done; [ $n = 1024 ]; }}; do :; done'
-)  # fmt: skip
+_FOR_A_TIME = " ".join(
+    """
+    end=$(($(date +%s) + {seconds})); d=0,{prompt}; for _ in 1 2 3 4 5 6 7 8; do d=$d,$d; done;
+    while "$@" -p {prompt} -n {new} -d $d -r 1 | {{
+        n=0;
+        while read -r line; do
+            echo "$line"; n=$((n + 1));
+            if [ $((n % 4)) = 0 ] && [ $n -gt $((4 * {warmup})) ] && [ "$(date +%s)" -gt $end ]; then
+                echo {over}; exit 1;
+            fi;
+        done;
+        [ $n = 1024 ];
+    }}; do :; done
+    """.split()  # noqa: SIM905
+)
 
 
 class LlamaBench(stock.Stock):
@@ -47,7 +58,9 @@ class LlamaBench(stock.Stock):
     runtime = LLAMA_CPP
     formats = frozenset({"gguf"})
     backends = tuple(_DEVICES)
-    features = frozenset({"backend", "threads", "power_mode", "options", "duration", "prompt_tokens", "new_tokens"})
+    features = frozenset(
+        {"backend", "threads", "power_mode", "options", "warmup", "duration", "prompt_tokens", "new_tokens"}
+    )
     binds_cores = False  # it echoes a mask that it cannot apply
     cuts_threads = True  # its threads spin, so those that share a core all but stop
     finds_libraries_beside_it = True
@@ -59,11 +72,17 @@ class LlamaBench(stock.Stock):
     def invocation(self, job: Job) -> Invocation:
         asked = job.configuration
         script = (_FOR_A_TIME if job.duration_s else _TWO_TESTS).format(
-            prompt=asked.prompt_tokens, new=asked.new_tokens, repeats=job.repeats, seconds=int(job.duration_s or 0)
+            prompt=asked.prompt_tokens,
+            new=asked.new_tokens,
+            repeats=job.warmup + job.repeats,
+            seconds=int(job.duration_s or 0),
+            warmup=job.warmup,
+            over=_OVER,
         )
         threads = min(stock.threads(job), len(job.cores) or stock.threads(job))
         words = ["-m", job.model, "-t", str(threads), "-dev", _DEVICES[asked.runs_on]]
         words += ["-ngl", "0" if asked.runs_on is CPU else "999", "-o", "jsonl", "-v"]
+        words += ["--no-warmup"] * (asked.warmup == 0)
         words += [word for key, value in asked.options.items() for word in (f"--{key}", value)]
         return Invocation(wrapper=("sh", "-c", script, self.name), argv=(job.binary, *words))
 
@@ -76,26 +95,19 @@ class LlamaBench(stock.Stock):
         prompts = [test for test in tests if (test.prompt, test.generated, test.depth) == (prompt, 0, 0)]
         replies = [test for test in tests if (test.prompt, test.generated, test.depth) == (0, new, prompt)]
         prefill_ms, decode_ms = ([ms for test in part for ms in test.samples_ms] for part in (prompts, replies))
-        if (
-            not decode_ms
-            or len(prefill_ms) != len(decode_ms)
-            or len(decode_ms) < (1 if job.duration_s else job.repeats)
-        ):
+        if len(prefill_ms) != len(decode_ms) or len(decode_ms) < job.warmup + (1 if job.duration_s else job.repeats):
             raise _explained(output)
-        starts_s = _starts_s(tests[0], prompts) if job.duration_s else ()
-        if (
-            job.duration_s
-            and _starts_s(tests[0], tests[-1:])[0] + 2 * tests[-1].samples_ms[0] / 1000 + 3 < job.duration_s
-        ):
+        if job.duration_s and _OVER not in output.stdout:
             raise _explained(output, "llama-bench ended before --duration was over.")
+        rounds_ms, measured = tuple(map(sum, zip(prefill_ms, decode_ms, strict=True))), slice(job.warmup, None)
         effective, notices = _effective(replies[0], output, job)
         return Measurement(
-            rounds_ms=tuple(map(sum, zip(prefill_ms, decode_ms, strict=True))),
-            starts_s=starts_s,
-            repeats=len(decode_ms),
+            warmup_ms=rounds_ms[: job.warmup],
+            rounds_ms=rounds_ms[measured],
+            starts_s=_starts_s(tests[0], prompts)[measured] if job.duration_s else (),
             metrics={
-                PREFILL.name: tuple(1000 * prompt / ms for ms in prefill_ms),
-                DECODE.name: tuple(1000 * new / ms for ms in decode_ms),
+                PREFILL.name: tuple(1000 * prompt / ms for ms in prefill_ms[measured]),
+                DECODE.name: tuple(1000 * new / ms for ms in decode_ms[measured]),
             },
             tokens=Tokens(prompt=prompt, generated=new, loop=self.name),
             runtime_version=replies[0].version,

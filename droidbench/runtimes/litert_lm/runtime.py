@@ -23,6 +23,7 @@ _LITERTLM = Format(
     name="litertlm", title="LiteRT-LM", noun="a .litertlm", files=("*.litertlm",), read=read_litertlm,
     has_mark=lambda head: head.startswith(MARK),
 )  # fmt: skip
+_PLACES = re.compile(r"(?s)(?:\u2514 )?ERROR: \[[^\]]{0,300}\]|\u2514|=== Source Location.*")  # in its sources
 _NOT_WHOLE = re.compile(r"(?s)by GPU delegate:\s(.{1,300}?)\n\d+ operations will.{0,2000}?is not fully delegated")
 
 
@@ -46,6 +47,9 @@ class LiteRtLm(Runtime):
         return replace(measurement, effective=gpu_log.on_opencl(measurement.effective, output))
 
     def explain(self, error: Failed, output: Output) -> Failed:
+        message = " ".join(_PLACES.sub(" ", error.message).split())
+        message += " it could not load the model." * message.endswith(":")
+        error = Failed(error.cause, message, error.hint, error.log)
         if lacking := _NOT_WHOLE.search(output.stderr):
             message = (
                 f"LiteRT-LM needs all of a model on the GPU, which lacks: {' '.join(lacking[1].split()).rstrip('.')}."

@@ -44,9 +44,9 @@ class Generation(Workload):
 
     def why_not(self, asked: Configuration, info: ModelInfo, plan: Plan) -> str | None:
         """A runtime that tokenises by itself checks the user's prompt on the device."""
-        if asked.runs_on.needs_fixed_shapes:
-            return f"{asked.runs_on.title} needs fixed shapes, and a cache grows. Leave it out of --backend."
         is_looped = bool(runtime_named(info.runtime).loop_arguments(info))
+        if is_looped and asked.runs_on.needs_fixed_shapes:
+            return f"{asked.runs_on.title} needs fixed shapes, and a cache grows. Leave it out of --backend."
         count = len(prompts.ids(info, plan.prompt, None)) if plan.prompt and is_looped else asked.prompt_tokens
         context, new = (info.language or LanguageModel()).context_tokens, asked.new_tokens or 0
         if not context or (count or 1) + new <= context:
