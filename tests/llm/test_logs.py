@@ -88,6 +88,18 @@ def test_a_turn_gives_its_figures(read, text, expected, init_ms, prefix):
     assert (result["status"], figures(result), result["init_ms"]) == ("ok", expected, init_ms)
 
 
+def test_a_csv_that_went_through_a_spreadsheet_gives_its_rates_or_none(read):
+    rows = [
+        "Avg Ts;N Prompt;N Gen;Avg Ns;Build Commit;Build Number;Backends",
+        "128,5;256.0;0;1992217899;abc;7000;CPU",
+        "1.280;256;0;200000000;abc;7000;CPU",
+        "1408,5;512;0;2192217899;Total;14000;",
+        "",
+    ]
+    sound, ambiguous = read("\n".join(rows))
+    assert (figures(sound), ambiguous["status"]) == ((256, None, None, 128.5, None), "failed")
+
+
 def test_litert_lm_s_npu_on_the_cpu_is_invalid(read):
     [result] = read(LITERT_LM)
     assert (result["status"], result["backend"], result["effective"]["backend"]) == ("invalid", "npu", "cpu")

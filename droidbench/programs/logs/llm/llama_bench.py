@@ -18,7 +18,7 @@ from droidbench.record.launch import Aggregate, Effective, Measurement
 from droidbench.record.plan import Configuration
 
 NAME = "llama-bench"
-_OBJECT = re.compile(r'\{\s{0,40}"build_commit"[^{}]{1,200000}+\}?')
+_OBJECT = re.compile(r"\{[^{}]{1,200000}+\}?")
 _TEST = re.compile(rf"(?:pp ?({COUNT}))?\+?(?:tg ?({COUNT}))?(?: ?@ ?d({COUNT}))?")
 _TURN = re.compile(rf"prompt=({COUNT})<br>decode=({COUNT})")
 _RATE = re.compile(rf"({NUMBER}) ?[^\d\s.]{{1,4}} ?{NUMBER}")  # the sign between them is often garbled
@@ -97,7 +97,7 @@ def _finding(test: Test, varying: set[str], found_a_gpu: bool) -> Finding:
         runtime="mnn" if is_mnn else LLAMA_CPP,
         program="llm_bench" if is_mnn else NAME,
         backend=test.backend,
-        threads=count_in(fields.get("n_threads") or fields.get("threads")),
+        threads=_whole(fields.get("n_threads") or fields.get("threads")),
         options=options | ({"depth": str(test.depth)} if test.depth and test.prompt else {}),
         repeats=len(test.samples_ms) or None,
     )
@@ -125,13 +125,20 @@ def _finding(test: Test, varying: set[str], found_a_gpu: bool) -> Finding:
     return request.finding(lines, configuration, tokens, prefill=prefill, decode=decode, notices=notices, rest=rest)
 
 
+def _whole(text: str | None) -> int | None:
+    return count_in(text and text.removesuffix(".0"))
+
+
 def _of_fields(line: int, end: int, fields: Mapping[str, str], samples_ns: Sequence[object] = ()) -> Test:
-    prompt, generated, depth = (count_in(fields.get(f"n_{name}")) or 0 for name in ("prompt", "gen", "depth"))
+    prompt, generated, depth = (_whole(fields.get(f"n_{name}")) or 0 for name in ("prompt", "gen", "depth"))
+    rate, mean_ns = number_in(fields.get("avg_ts")) or 0, number_in(fields.get("avg_ns"))
+    if mean_ns and not 0.1 < rate * mean_ns / 1e9 / (prompt + generated or 1) < 10:
+        rate = 0  # a spreadsheet's separator of thousands has been taken for a decimal point
     samples = [number_in(str(each)) or 0 for each in samples_ns]
     return Test(
         line=line, end=end, fields=fields, prompt=prompt, generated=generated, depth=depth,
         samples_ms=tuple(ns / 1e6 for ns in samples) if all(samples) else (),
-        rates=(number_in(fields.get("avg_ts")) or 0,),
+        rates=(rate,),
     )  # fmt: skip
 
 
@@ -141,7 +148,7 @@ def from_json(log: Log) -> Iterator[Test]:
         return
     text = "\n".join(raw[max(raw.find("{"), 0) :] if len(raw) > 200 else line for raw, line in _both(log))
     line = counted = 0
-    for found in _OBJECT.finditer(text):
+    for found in (each for each in _OBJECT.finditer(text) if '"build_commit"' in each[0]):
         line, counted = line + text.count("\n", counted, found.start()), found.start()
         end = line + found[0].rstrip().count("\n")
         try:
@@ -158,18 +165,23 @@ def _both(log: Log) -> Iterator[tuple[str, str]]:
     return zip(log.raw, log.lines, strict=True)
 
 
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
 def from_csv(log: Log) -> Iterator[Test]:
     """A spreadsheet may have saved it with other separators, and with decimal commas."""
     names: list[str] = []
     separator, opened = ",", None
     for number, line in enumerate(log.lines):
-        if header := re.match(r'"?build_commit"?([,;\t])', line):
-            separator, opened = header[1], number
-            names = next(csv.reader([line], delimiter=separator))
+        if header := re.search(r'(?i)n[_ ]prompt"?([,;\t])', line):
+            titles = [name.lower().replace(" ", "_") for name in _cells(line, header[1])]
+            if {"build_commit", "n_gen", "avg_ts"} <= set(titles):
+                names, separator, opened = titles, header[1], number
         elif names and line.count(separator) > 2:
-            cells = next(csv.reader([line], delimiter=separator))
+            cells = _cells(line, separator)
             fields = dict(zip(names, cells, strict=False))
-            if count_in(fields.get("build_number")) is not None:
+            if _whole(fields.get("build_number")) is not None and fields.get("backends", "?"):  # not a row of totals
                 fields["avg_ts"] = fields.get("avg_ts", "").replace(",", ".") if len(cells) == len(names) else ""
                 opened = None
                 yield _of_fields(number, number, fields)

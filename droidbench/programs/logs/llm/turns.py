@@ -17,7 +17,7 @@ from droidbench.record.plan import Configuration
 
 # In lower case: a log of these programs has at least one.
 WORDS = (
-    *("t/s", "tok/s", "build_commit", "eval time", "llama_", "load_backend"),
+    *("t/s", "tok/s", "build_commit", "build commit", "eval time", "llama_", "load_backend"),
     *("tokens/s", "benchmarkinfo", "litert_lm", "executorch", "pytorchobserver"),
 )
 _BEGAN = re.compile(
