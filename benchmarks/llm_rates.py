@@ -5,7 +5,6 @@ It generates its models, or takes yours: python -m benchmarks.llm_rates [MODEL.g
 
 import importlib
 import json
-import math
 import os
 import shutil
 import statistics
@@ -22,7 +21,8 @@ from benchmarks.figure import Figure, show
 from droidbench.provision import cache, manifest
 from droidbench.workloads.generation import prompts
 
-PAIRS, PROMPT, NEW, WIDTH = 40, 64, 32, 2048
+FEWEST_PAIRS, MOST_PAIRS = 20, 160
+PROMPT, NEW, WIDTH = 64, 32, 2048
 Rates = Sequence[float]  # prefill, then decode
 _PYTHON = """
 import json, sys, litert_lm
@@ -72,21 +72,31 @@ def _by_droidbench(model: Path) -> Rates:
     return made["prefill_tokens_per_s"], made["decode_tokens_per_s"]
 
 
+def _median(ratios: Sequence[float]) -> tuple[float, float, float]:
+    """With its 95% interval on either side."""
+    ordered, outside = sorted(ratios), int(stats.binom.ppf(0.025, len(ratios), 0.5))
+    return ordered[outside - 1], statistics.median(ordered), ordered[-outside]
+
+
 def _figures(model: Path, against: str, theirs: Callable[[Path], Rates]) -> list[Figure]:
-    pairs = []
-    for pair in range(PAIRS):
-        order = 1 if pair % 2 else -1  # each goes first in turn, so that drift cancels
-        pairs.append([measure(model) for measure in (_by_droidbench, theirs)[::order]][::order])
-    figures, outside = [], int(stats.binom.ppf(0.025, PAIRS, 0.5))
-    for part, name in enumerate(("prefill", "decode")):
-        ratios = sorted(ours[part] / other[part] for ours, other in pairs)
-        ratio, rate = statistics.median(ratios), statistics.median(other[part] for _, other in pairs)
-        detail = (
-            f"the median of {PAIRS} pairs is {ratio:.3f}x of {rate:,.1f} tokens/s; "
-            f"95% interval {ratios[outside - 1]:.3f} to {ratios[-outside]:.3f}"
+    """A busy machine takes more pairs, until 3% can be told from its noise."""
+    pairs: list[list[Rates]] = []
+    while len(pairs) < MOST_PAIRS:
+        for order in (1, -1) * (FEWEST_PAIRS // 2):  # each goes first in turn, so that drift cancels
+            pairs.append([measure(model) for measure in (_by_droidbench, theirs)[::order]][::order])
+        medians = [_median([ours[part] / other[part] for ours, other in pairs]) for part in (0, 1)]
+        if all(high / low < 1.04 for low, _, high in medians):
+            break
+    return [
+        Figure(
+            f"{name} of {model.name}",
+            against,
+            max(ratio, 1 / ratio),
+            1.03,
+            f"the median of {len(pairs)} pairs is {ratio:.3f}x, and its 95% interval {low:.3f} to {high:.3f}",
         )
-        figures.append(Figure(f"{name} of {model.name}", against, math.exp(abs(math.log(ratio))), 1.03, detail))
-    return figures
+        for name, (low, ratio, high) in zip(("prefill", "decode"), medians, strict=True)
+    ]
 
 
 def measure(given: Sequence[Path] = ()) -> list[Figure]:

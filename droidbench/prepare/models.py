@@ -221,6 +221,8 @@ def read_models(plan: Plan, program: Program, reporter: Reporter) -> list[Model]
         }
         first, asked = next(iter(ways.values())), tuple(each for way in ways.values() for each in way.configurations)
         models.append(dataclasses.replace(first, configurations=asked, baseline=is_old, signatures=ways))
+    if plan.binary and not isinstance(program, Runner) and all(each.program.name != program.name for each in models):
+        raise UsageError(f"--binary is {program.name}, which runs none of these models.", "Leave it out.")
     _check_dimensions(plan, models)
     if plan.dims and (plan.compare_models or len(models) > len(plan.models)):
         every = [each for model in models for each in model.configurations]

@@ -79,7 +79,8 @@ def summary_rows(summary: Summary) -> tuple[Sequence[str], list[Sequence[object]
     """The columns' names, and the rows."""
     rows = [_summary_row(result) for result in summary.results]
     if any(made := [generation(result) for result in summary.results]):
-        rows = [row | {key: getattr(it, key, None) for key in _OF_TOKENS} for row, it in zip(rows, made, strict=True)]
+        for row, figures in zip(rows, made, strict=True):
+            row |= {key: getattr(figures, key, row.get(key)) for key in _OF_TOKENS}
     return list(rows[0]) if rows else KEYS, [list(row.values()) for row in rows]
 
 

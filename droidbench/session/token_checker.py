@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from msgspec import structs
+
 from droidbench.analysis.checks import tokens
 from droidbench.analysis.checks.proof import faults
 from droidbench.devices.base import Disconnected
@@ -47,7 +49,13 @@ class TokenChecker:
         if isinstance(fed, str):
             return OutputCheck(verdict="unchecked", message=f"It failed when fed the reference's tokens. {fed}")
         whose = "the CPU's" if same_weights else f"{reference.info.name}'s"
-        return tokens.compare(ours, fed, theirs, whose, same_weights=same_weights)
+        check = tokens.compare(ours, fed, theirs, whose, same_weights=same_weights)
+        if check.verdict in ("doubtful", "wrong") and same_weights and prepared.at_fp32:
+            at_fp32 = self._reply(prepared.at_fp32, prepared, "at-fp32")
+            if isinstance(at_fp32, Tokens) and tokens.are_alike(at_fp32, theirs):
+                why = "At fp32 the same GPU gives the CPU's reply, so the difference comes from fp16."
+                return structs.replace(check, message=f"{check.message} {why}")
+        return check
 
     def _reply(self, launchable: Launchable, prepared: PreparedCase, role: str) -> Tokens | str:
         """One request, outside the journal. It leaves the kernel caches as the timed launches expect them."""

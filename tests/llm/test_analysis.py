@@ -32,6 +32,7 @@ def reply(*changed, text="other"):
         (reply(1), reply(1, 2, 3), False, ("match", 0.7)),
         (reply(1), reply(*range(6)), True, ("wrong", 0.4)),
         (reply(1), reply(*range(6)), False, ("doubtful", 0.4)),
+        (Tokens(generated=10, ids=(), text=""), None, True, ("wrong", 0)),
         (reply(0, text="\n" * 10), None, True, ("wrong", 0)),
     ],
 )

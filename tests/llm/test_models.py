@@ -90,6 +90,7 @@ def test_run_points_to_llm_and_a_prompt_past_the_context_is_refused(model):
         ("llm", models.onnx, {"backend": "opencl"}, "has no OpenCL backend"),
         ("llm", models.gguf, {"prompt": "a"}, "llama-bench has nothing for --prompt"),
         ("llm", models.onnx, {"backend": "nnapi"}, "NNAPI needs fixed shapes"),
+        ("llm", models.onnx, {"binary": "llama-bench"}, "runs none of these models"),
         ("llm", models.gguf, {"option": "n-depth=0"}, "has no option 'n-depth'"),
         ("run", models.onnx, {"new_tokens": 2}, "--new-tokens is for `droidbench llm`"),
     ],

@@ -164,3 +164,5 @@ def test_litert_lm_on_opencl_is_proved_and_held_to_the_cpu_s_tokens(ask, tmp_pat
     [result] = ask(models.litertlm(), prompt=PROMPT, **on_gpu)
     assert (result["status"], result["effective"]["backend"]) == ("ok", "opencl"), result["failure"]
     assert (result["llm"]["token_agreement"], result["llm"]["tokens"]) == (1, models.by_numpy([0, *PROMPT_IDS], 12))
+    [idle] = ask(models.litertlm(), **on_gpu | {"env": gpu.environment("idle")})
+    assert (idle["status"], "wrong_output" in codes(idle)) == ("invalid", True)

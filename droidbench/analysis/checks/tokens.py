@@ -49,7 +49,7 @@ def doubts(every: Sequence[Measurement]) -> Iterator[Notice]:
             cure = "Try a prompt in the model's chat format, or another backend. Try --precision fp32."
             yield Notice("degenerate_output", f"The reply holds {what}, whatever its speed. {cure}")
         elif tokens.text == "":
-            message = "The reply is empty: the model ended its text at once. Try a prompt in its chat format."
+            message = "The reply is empty. If the model ends its text at once, try a prompt in its chat format."
             yield Notice("empty_reply", message)
 
 
@@ -59,6 +59,8 @@ def are_alike(ours: Tokens, theirs: Tokens) -> bool:
 
 def compare(ours: Tokens, fed: Tokens | None, theirs: Tokens, whose: str, *, same_weights: bool) -> OutputCheck:
     """`fed` are our choices when fed their tokens, where the runtime allows that."""
+    if same_weights and ours.text == "" and theirs.text:  # as from a GPU that computes nothing
+        return OutputCheck(verdict="wrong", message=f"The reply is empty, and {whose} is not.", token_agreement=0.0)
     if (what := degenerate(ours)) and not degenerate(theirs) and theirs.ids:
         message = f"The reply holds {what}, and {whose} does not. Try another backend. Try --precision fp32."
         return OutputCheck(verdict="wrong", message=message, token_agreement=_share(ours, fed, theirs))

@@ -39,7 +39,7 @@ def _change(row: Row) -> float | None:
 
 
 def _reply(row: Row) -> str:
-    text = row[1].text or ""
+    text = row[1].text or "(none)"
     return repr(text[:_REPLY_LETTERS])[1:-1] + "..." * (len(text) > _REPLY_LETTERS)
 
 

@@ -22,7 +22,7 @@ from droidbench.record.base import ONNXRUNTIME, Shape
 from droidbench.record.model import ModelInfo
 from droidbench.runtimes.formats import Loadable
 from droidbench.runtimes.models import format_by_name, read_model
-from droidbench.runtimes.table import formats
+from droidbench.runtimes.table import formats, runtime_named
 from droidbench.shipped import shipped
 from droidbench.workloads.pipeline import example_files, image_files
 from droidbench.workloads.pipeline.description import Description, read_description
@@ -157,6 +157,8 @@ def _model(file: TomlFile, written: str, reporter: Reporter) -> Path:
 
 
 def _check_agrees(model: ModelInfo, earlier: list[ModelInfo]) -> None:
+    if runtime_named(model.runtime).only_generates:
+        raise UsageError(f"{model.name} is a language model.", "Time it apart, with `droidbench llm`.")
     if len(earlier) == MAX_MODELS:
         raise UsageError(f"the pipeline has over {MAX_MODELS} models.", "Time a part of it.")
     for other in earlier:
