@@ -68,7 +68,10 @@ def differences(
 
 def job_text(configuration: Configuration) -> str:
     """What, besides its model and shapes, sets a configuration apart from those that it is not ranked with."""
-    return ", ".join(filter(None, (settings(configuration, _UNRANKED), dims_text(configuration.vary))))
+    axes = [axis for axis in _UNRANKED if getattr(configuration, axis) not in (None, {})]
+    if not axes and not configuration.vary:
+        return ""
+    return ", ".join(filter(None, (settings(configuration, axes), dims_text(configuration.vary))))
 
 
 def shared_job(configurations: Sequence[Configuration]) -> dict[str, object]:
@@ -83,7 +86,7 @@ def shared_job(configurations: Sequence[Configuration]) -> dict[str, object]:
 
 
 def settings(configuration: Configuration, axes: Sequence[str]) -> str:
-    return ", ".join(text for axis in axes if (text := AXES[axis](configuration)))
+    return ", ".join([text for axis in axes if (text := AXES[axis](configuration))])
 
 
 def model_text(configuration: Configuration, with_shape: bool, *, with_job: bool = True) -> str:

@@ -123,10 +123,10 @@ def _cold_start(measurement: Measurement) -> tuple[float, float] | None:
     """The slowest of the first measured rounds and the steady time, if the launch had not warmed up."""
     rounds = levelled(measurement)[:400]
     if len(rounds) >= 3:
-        later = rounds[len(rounds) // 2 :]
-        if max(rounds[: max(len(rounds) // 4, 1)]) <= max(later):
-            return None
-        steady, opening = statistics.median(later), rounds[: min(len(rounds) // 4, 10)]
+        later, opening = rounds[len(rounds) // 2 :], rounds[: min(len(rounds) // 4, 10)]
+        if max(opening or rounds[:1]) <= max(_COLD_STRETCH * min(later), *later):
+            return None  # as for nearly every launch, and quicker to see than what follows
+        steady = statistics.median(later)
         if measurement.warmup_ms and statistics.median(measurement.warmup_ms[-3:]) <= _COLD_STRETCH * steady:
             return None  # it had warmed up, so this is an ordinary spike
         spike = rounds[0] > max(_COLD_ROUND * steady, *later)

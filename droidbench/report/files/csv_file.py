@@ -30,6 +30,10 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     data = csv_text([header, *rows]).encode()
-    # Writing over a file can wait for the disk, and a report that is written again has thousands that are the same.
-    if not (path.is_file() and path.read_bytes() == data):
-        path.write_bytes(data)
+    try:
+        with path.open("xb") as file:
+            file.write(data)
+    except FileExistsError:
+        # Writing over a file can wait for the disk, and a report that is written again has thousands that are the same.
+        if path.read_bytes() != data:
+            path.write_bytes(data)

@@ -32,9 +32,10 @@ def _write_data(summary: Summary, folder: Path) -> None:
         write_csv(folder / "ops.csv", tidy.OPS, tidy.op_rows(summary))
     if any(result.ops or result.stages for result in summary.results):
         (folder / "trace.json").write_bytes(msgspec.json.encode(trace(summary)))
+    stages = folder / "stages"
     for result in summary.results:
         if result.stages:
-            stage_tables.write(result.stages, folder / "stages" / file_name(result))
+            stage_tables.write(result.stages, stages / file_name(result))
     (folder / "report.md").write_text(markdown.of_summary(summary), encoding="utf-8")
 
 

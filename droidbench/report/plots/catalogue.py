@@ -191,7 +191,8 @@ def _stages(summary: Summary, fills: Mapping[str, str]) -> Found:
 
 
 def plots(summary: Summary) -> list[Plot]:
-    fills = colours.of_parts(flame.costs(result.stages) for result in summary.results[:MOST_ROWS] if result.stages)
+    staged = [*_featured(summary, _is_nested, 2 * _FIGURES)[0], *summary.results[: 4 * _ROWS]]
+    fills = colours.of_parts(flame.costs(result.stages) for result in staged if result.stages)
     figures, short = (1, 1) if len(summary.results) > MOST_ROWS else (_FIGURES, 2 * _FIGURES)
     kinds: dict[str, Found] = {
         "latency" if summary.metric is LATENCY else "ranking": islice(_ranking(summary), figures),
@@ -213,6 +214,8 @@ def plots(summary: Summary) -> list[Plot]:
         "stages": _stages(summary, fills),
         "flame": _each(summary, "Stages", _is_nested, lambda r: flame.figure(r.stages, r.name, fills)),
     }
+    if len(summary.results) > MOST_ROWS:  # a few of thousands would show nothing that `rounds` and the tables do not
+        del kinds["distributions"], kinds["stages"]
     return [
         Plot(kind if number == 1 else f"{kind}-{number}", kind, title, drawer, result)
         for kind, found in kinds.items()

@@ -140,7 +140,7 @@ def of_ranking(ranking: Ranking, most: int | None = None) -> Table:
         *facts(metric),
         *details(metric),
     ]
-    sizes_mb, notes = {result.model_mb for result in results}, [note(results)]
+    sizes_mb, notes = {result.model_mb for result in results[:most]}, [note(results)]
     if len(sizes_mb) == 1 and (size_mb := sizes_mb.pop()) and metric is not SIZE:
         columns = [column for column in columns if column.title != _SIZE]
         notes.insert(0, f"The model's size is {words.significant(size_mb)} MB.")
