@@ -155,3 +155,10 @@ def test_an_early_copy_of_the_newest_run_does_not_stand_in_for_it(nights):
     copy = shutil.copytree(nights.add(*STEADY, 20), nights.folder / "z")
     (copy / "launches.jsonl").write_text("")
     assert gate()[0] == 3
+
+
+@pytest.mark.parametrize("last_ms", [10, 40])
+def test_the_table_says_when_a_wild_launch_is_not_in_the_ratio(nights, command, last_ms):
+    nights.add(*STEADY)
+    nights.save(record([case("c")], [*steady("c", 10, launches=7), launch("c", [last_ms] * 9, 7)]))
+    assert ("A wild launch" in command("history", "--fail-slower", "5%", "--format", "md").stdout) == (last_ms > 10)

@@ -232,3 +232,9 @@ def test_a_model_that_is_followed_into_another_folder_is_named(nights):
     by_folder(nights, "v2")
     assert list(lengths().values()) == [2]
     assert droidbench.history().to_dict()["renamed"] == [{"from": "v1", "to": "v2"}]
+
+
+def test_each_prompt_has_a_name_of_its_own_in_an_export_too(nights, command):
+    runs = [nights.add(10, plan={"prompt": text}) for text in ("Hello", "Goodbye")]
+    assert list(lengths()) == ["One · net · cpu, 1 thread · prompt " + it for it in ("185f8d", "c015ad")]
+    assert "prompt 185f8d" in command("history", str(runs[0]), "--format", "bencher").stdout

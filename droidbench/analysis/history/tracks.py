@@ -90,12 +90,11 @@ def _joined_across_phones(tracks: Sequence[Track]) -> list[Track]:
 
 def _makes_way(old: Track, news: Sequence[Track]) -> bool:
     """It ended before they began. Or it rested for all of their time, if that lasted: a change that was taken back."""
-    start, end = min(news[0].ends), max(max(each.ends) for each in news)
-    if max(old.ends) < start:
+    if max(old.ends) < (start := min(news[0].ends)):
         return True
     own = [each for each in news if each.first.configuration.model == old.last.configuration.model]
-    lasted = any(len(each.statuses) >= LASTING for each in own)
-    return lasted and not any(start.order <= night.order <= end.order for night in old.statuses)
+    ends = [max(each.ends).order for each in own if len(each.statuses) >= LASTING]
+    return bool(ends) and all(night.order not in range(start.order, max(ends) + 1) for night in old.statuses)
 
 
 def _chained(tracks: Iterable[Track]) -> list[Track]:

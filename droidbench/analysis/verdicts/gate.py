@@ -89,7 +89,7 @@ class Comparison:
         """The models that have a baseline of their own, and never met it."""
         met = {pair.new.configuration.model for pair in self.pairs}
         owed = {_new_model(each) for each in self.base.results if self.paired and each.configuration.baseline} - met
-        names = dict.fromkeys(each.configuration.model for each in self.only_new)
+        names = dict.fromkeys(each.configuration.model for each in self.new.results)
         return [name for name in names if name and name in owed]
 
     @property

@@ -1,5 +1,7 @@
 """The gate on a history's newest run, in words and a table."""
 
+import math
+
 from droidbench.analysis.history.newest import EARLIER_RUNS, RECENT_RUNS, Judgement
 from droidbench.analysis.history.whole import Gate, History
 from droidbench.analysis.verdicts.gate import UNDECIDED
@@ -69,6 +71,9 @@ def _table(history: History, gate: Gate) -> Table:
     note = "The interval holds the drift between runs." * any(each.ci95 for each in gate.judgements)
     if any(each.since for each in gate.judgements):
         note += ' With "since", the ratio is that of all the runs from there.'
+    newest = (each.series.points[-1] for each in gate.judgements if each.ci95)
+    if any(not math.isclose(point.value, math.exp(point.log), rel_tol=1e-3) for point in newest):
+        note += " A wild launch counts in the newest value, and not in the ratio."
     rows = sorted(gate.judgements, key=lambda each: list(_TONES).index(each.decision))
     return table(f"The newest run, {called(history.nights[-1])}, against the usual", rows, columns, note)
 
