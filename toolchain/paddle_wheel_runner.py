@@ -130,7 +130,7 @@ def guarded(function: Callable[..., Any], core: ctypes.CDLL) -> Callable[..., An
 
 def main() -> None:
     if "--library" not in sys.argv[:-1]:
-        sys.exit("Give --library with libdroidbench_runner.so. docs/protocol.md lists the other arguments.")
+        sys.exit("Give --library with libdroidbench_runner.so. runner/README.md lists the other arguments.")
     core = ctypes.CDLL(sys.argv[sys.argv.index("--library") + 1])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the wheel aborts on any error
     signal.signal(signal.SIGINT, signal.SIG_DFL)

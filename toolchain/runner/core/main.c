@@ -1,4 +1,4 @@
-/* The runner: load a model or a pipeline, time its rounds, and say what took effect. See docs/protocol.md. */
+/* The runner: load a model or a pipeline, time its rounds, and say what took effect. See ../README.md. */
 #include "lines.h"
 #include "process.h"
 #include "rounds.h"

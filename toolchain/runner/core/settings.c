@@ -6,7 +6,7 @@
 enum { MAX_THREADS = 1024 };
 #define MAX_DURATION_S (7 * 24 * 3600.0)
 
-static const char USAGE[] = "Give --model FILE or --pipeline FOLDER. docs/protocol.md lists the other arguments.";
+static const char USAGE[] = "Give --model FILE or --pipeline FOLDER. The runner's README.md lists the rest.";
 static const char *const PRECISIONS[] = {"fp32", "fp16", NULL};
 static const char *const POWER_MODES[] = {"high", "low", "full", "no-bind", "rand-high", "rand-low", NULL};
 

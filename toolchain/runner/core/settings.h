@@ -1,4 +1,4 @@
-/* The command line, which docs/protocol.md describes. */
+/* The command line, which ../README.md describes. */
 #pragma once
 
 #include "reply.h"

@@ -3,7 +3,7 @@
 
 #include "libc.h"
 
-/* `cause` is "usage" (exit status 2), or one of the failure causes in docs/protocol.md (exit status 1). */
+/* `cause` is "usage" (exit status 2), or one of the failure causes in docs/json.md (exit status 1). */
 void fail(const char *cause, const char *format, ...) __attribute__((noreturn, format(printf, 2, 3)));
 /* From now on a failure says which sample it came from, counted from 0. -1 is none. */
 void fail_on_sample(int64_t position);
