@@ -87,6 +87,8 @@ def _parts(text: str) -> Iterator[tuple[str | None, list[str] | tuple[Path, NDAr
 
 def _checked_file(path: Path, array: NDArray[Any], tensor: TensorInfo) -> Path:
     has, wanted = array.dtype, fed_type(tensor)
+    if has.kind not in "biuf":
+        raise UsageError(f"{path.name} holds no numbers for the input {tensor.name}.", "Save an array of numbers.")
     # Pixels of 0 to 255 given to a float input, or floats cut down to integers, would time something else.
     if has.kind != wanted.kind and not (has.kind in "biu" and wanted.kind in "biu"):
         raise UsageError(
