@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from droidbench.analysis.labels import shapes_text
 from droidbench.errors import GIVE_A_SHAPE
-from droidbench.record.base import PADDLE_LITE, Failure, Notice
+from droidbench.record.backends import BACKENDS
+from droidbench.record.base import RUNTIME_TITLES, Failure, Notice
 from droidbench.record.run import Case, Header
 
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
@@ -23,8 +24,8 @@ def _misfits(case: Case, header: Header) -> list[str]:
         "--precision fp32": asked.precision not in (None, "fp16") or not asked.runs_on.other_precision,
         f"--power-mode {asked.power_mode}": asked.power_mode,
         f"--program {asked.program}": asked.program,
-        "Paddle Lite": asked.runtime not in (None, PADDLE_LITE),
-        "OpenCL kernel": asked.backend not in (None, "opencl"),
+        **{title: asked.runtime not in (None, name) for name, title in RUNTIME_TITLES.items()},
+        **{f"{each.title} kernel": asked.backend not in (None, name) for name, each in BACKENDS.items()},
         "smaller --batch": (asked.batch or 1) == 1,
         "smaller --input-shape": was_launched and not (spec and spec.input_shapes),
         "with fixed shapes": model and model.inputs and all(it.shape and -1 not in it.shape for it in model.inputs),

@@ -11,6 +11,8 @@ PowerMode = Literal["high", "low", "full", "no-bind", "rand-high", "rand-low"]
 # In the order of Paddle Lite's numbers, 0 to 5.
 POWER_MODES: tuple[PowerMode, ...] = ("high", "low", "full", "no-bind", "rand-high", "rand-low")
 PADDLE_LITE, ONNXRUNTIME, LITERT = "paddle-lite", "onnxruntime", "litert"
+# A cure that names one of these is for it alone. LiteRT's are for LiteRT-LM too.
+RUNTIME_TITLES = {PADDLE_LITE: "Paddle Lite", ONNXRUNTIME: "ONNX Runtime"}
 
 
 class Frozen(msgspec.Struct, frozen=True, kw_only=True, gc=False):
