@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from droidbench.analysis import labels
+from droidbench.analysis.requests import request_text
 from droidbench.analysis.result import Result
 from droidbench.record.device import DeviceFacts
 from droidbench.record.plan import Configuration
@@ -54,6 +55,7 @@ class Names:
         # A reader would take a backend that is not named for the one in the row above.
         self._always = ["backend"] * (len({result.configuration.backend for result in _ran(results)}) > 1)
         self._jobs = labels.shared_job([result.configuration for result in results])
+        self._several_requests = len(set(map(request_text, results))) > 1
 
     def _asked(self, result: Result) -> Configuration:
         """Less the part of its job that all share."""
@@ -61,6 +63,9 @@ class Names:
 
     def _place(self, result: Result) -> str:
         return self._phones.get(result.case.device_id, result.case.device_id) or ""
+
+    def _request(self, result: Result) -> str:
+        return request_text(result) if self._several_requests else ""
 
     def _model(self, result: Result, with_job: bool = True) -> str:
         return labels.model_text(self._asked(result), result.configuration.model in self._shaped, with_job=with_job)
@@ -100,7 +105,8 @@ class Names:
         places, models = _varying(list(map(self._place, results))), self._models(results)
         settings = [text for group in groups for text in self.settings(group)]
         texts = [
-            self.or_usual(_joined(*parts), it) for *parts, it in zip(places, models, settings, results, strict=True)
+            _joined(self.or_usual(_joined(*parts), it), self._request(it))
+            for *parts, it in zip(places, models, settings, results, strict=True)
         ]
         return {result.id: name for result, name in zip(results, _distinct(texts, results), strict=True)}
 
@@ -123,7 +129,8 @@ class Names:
         subject = " and ".join(filter(None, models)) if len(models) <= 2 else f"{len(models)} models"
         subject += f", {job}" if job and len(models) > 1 else ""
         unnamed = {"timing": "Your code", "import": "Imported logs"}.get(group[0].header.plan.kind, "Results")
-        return " on ".join(filter(None, (subject or unnamed, self._place(group[0]) * with_place)))
+        subject = ", ".join(filter(None, (subject or unnamed, self._request(group[0]))))
+        return " on ".join(filter(None, (subject, self._place(group[0]) * with_place)))
 
     def title(self, group: Sequence[Result]) -> str:
         models = [labels.model_text(result.configuration, bool(self._shaped)) for result in group]

@@ -49,6 +49,8 @@ def sentence(comparison: Comparison) -> str:
         old, new = ({each.configuration.model for each in side} for side in (comparison.only_base, comparison.only_new))
         other_models = old and new and not old & new and not comparison.across_models
         cure = " To compare different models, add --compare-models." * bool(other_models)
+        if len({each.header.plan.prompt for each in (*comparison.only_base, *comparison.only_new)}) > 1:
+            cure += " The runs had different prompts: give both the same --prompt."
         return f"Nothing matched: no configuration is on both sides.{cure}"
     total = count_of(len(pairs), "configuration")
     broken = f" Failed or invalid on the new side: {len(comparison.broken)}." if comparison.broken else ""

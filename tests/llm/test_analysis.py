@@ -4,7 +4,7 @@ import pytest
 
 from droidbench.analysis.checks import tokens
 from droidbench.analysis.generation import generation
-from droidbench.analysis.summary import summarise
+from droidbench.analysis.summary import join, summarise
 from droidbench.devices.conditions import with_paging
 from droidbench.record.device import Battery, Conditions
 from droidbench.record.language import Tokens
@@ -124,3 +124,13 @@ def test_paging_is_read_from_the_shell_s_children_and_the_device():
     after = with_paging(Conditions(), said(5, 100), said(905, 164), 16384)
     assert (after.major_faults, after.swapped_in_mb, after.swapped_out_mb) == (900, 1, 0)
     assert with_paging(Conditions(), "", "", 4096) == Conditions()
+
+
+def test_runs_with_different_prompts_are_not_ranked_together():
+    def run(prompt, length):
+        launches = [request("c", block, length, 10 + block / 100) for block in range(5)]
+        return record([case("c", new_tokens=10)], launches, kind="llm", prompt=prompt)
+
+    summary = join({"a": run("Hi", 2), "b": run("A far longer one", 200), "c": run("Hi", 2)})
+    assert [sorted(each.run for each in ranking.results) for ranking in summary.rankings] == [["a", "c"], ["b"]]
+    assert summary.rankings[0].title == "net 10 out, prompt 3639ef on One"

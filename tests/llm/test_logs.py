@@ -72,6 +72,13 @@ def test_each_test_of_a_table_is_a_result_and_a_blend_gives_no_rate(read):
     assert (blend["options"], codes(blend)) == ({"ngl": "0", "fa": "0"}, {"blended_rate"})
 
 
+def test_a_reply_alone_is_not_ranked_against_a_whole_request(tmp_path):
+    (log := tmp_path / "a.log").write_text(TABLE, encoding="utf-8")
+    rankings = load(import_logs([log], out=tmp_path / "run")).analysis.rankings
+    assert [[each.timing.latency_ms for each in ranking.results] for ranking in rankings] == [[2000], [3200], [5000]]
+    assert rankings[1].title == "wee 1B Q4 256 in, 64 out, reply alone"
+
+
 @pytest.mark.parametrize(
     ("text", "expected", "init_ms"),
     [

@@ -1,12 +1,12 @@
 """What a configuration is called over many runs."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 
 from droidbench.analysis import labels
+from droidbench.analysis.requests import request_text
 from droidbench.analysis.result import Result
 from droidbench.record.plan import AXES
 
@@ -25,12 +25,6 @@ def _load(result: Result) -> str:
     return (f"for {seconds:g} s" if seconds else "") + (f" at {rate:g} Hz" if rate else "")
 
 
-def _prompt(result: Result) -> str | None:
-    """By its hash, since names go to other services."""
-    text = result.header.plan.prompt
-    return text and f"prompt {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:6]}"
-
-
 def _distinct(results: Sequence[Result], names: list[str], *more: Callable[[Result], str | None]) -> list[str]:
     """Lengthen the names that are shared on one model of phone, by each of `more` that tells them apart."""
     for text in (*more, *_LAST_RESORTS):
@@ -47,7 +41,8 @@ def _joined(*parts: str | None) -> str:
 
 def _name(result: Result, axes: Sequence[str], with_shape: bool) -> str:
     asked = result.configuration
-    return _joined(labels.model_text(asked, with_shape), labels.settings(asked, axes), _load(result), _prompt(result))
+    parts = labels.model_text(asked, with_shape), labels.settings(asked, axes), _load(result), request_text(result)
+    return _joined(*parts)
 
 
 def _text(axis: str, result: Result) -> str:

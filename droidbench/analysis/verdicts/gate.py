@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from droidbench.analysis import labels
 from droidbench.analysis.checks.handicaps import handicap
+from droidbench.analysis.requests import request_text
 from droidbench.analysis.result import Result, Summary
 from droidbench.analysis.scores import rescored
 from droidbench.analysis.verdicts import budgets, looks
@@ -29,7 +30,7 @@ FAILED, REGRESSION, UNDECIDED = 1, 3, 4  # exit statuses
 _HELD = [name for name in AXES if name not in ("abi", "precision", "batch", "options")]  # those four are below
 _FIELDS: dict[str, Callable[[Result], Hashable]] = {
     "axes": lambda r: (labels.settings(r.configuration, _HELD), r.items, dims_text(r.configuration.vary)),
-    "prompt": lambda r: r.header.plan.prompt,
+    "request": request_text,
     "device": lambda r: r.case.device_id,
     "phone": lambda r: r.device and r.device.phone_model,
     "name": lambda r: (r.configuration.model or "").removesuffix("/model"),  # the first release's net/model is now net

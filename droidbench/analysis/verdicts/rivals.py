@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from droidbench.analysis import labels
 from droidbench.analysis.names import Names
+from droidbench.analysis.requests import request_text
 from droidbench.analysis.result import Ranking, Result
 from droidbench.analysis.series import series_of
 from droidbench.analysis.verdicts.ranking import verdicts
@@ -19,7 +20,8 @@ def _groups(results: Sequence[Result], compare_models: bool) -> list[list[Result
     shapes_seen: defaultdict[Hashable, dict[Hashable, int]] = defaultdict(dict)
     for result in results:
         asked = result.configuration
-        place, shapes = (result.case.device_id, asked.baseline, labels.job_text(asked)), labels.item_shapes(asked)
+        place = result.case.device_id, asked.baseline, labels.job_text(asked), request_text(result)
+        shapes = labels.item_shapes(asked)
         if compare_models:  # one network's shape differs between runtimes, so each model's nth shape meets the others'
             seen = shapes_seen[place, asked.model]
             groups[place, seen.setdefault(shapes, len(seen))].append(result)
