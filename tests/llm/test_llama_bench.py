@@ -44,6 +44,10 @@ def test_a_gpu_is_proved_by_the_weights_that_were_put_on_it(stderr, backend, war
     assert measurement.metrics == {"prefill_tokens_per_s": (40,), "decode_tokens_per_s": (20,)}
 
 
+def test_a_reply_of_eight_tokens_takes_the_prefill_and_seven_steps_as_in_the_plain_loop():
+    assert read("").rounds_ms == (400 + 7 * 50,)
+
+
 @pytest.mark.parametrize(
     ("stderr", "cause"),
     [

@@ -99,7 +99,9 @@ class LlamaBench(stock.Stock):
             raise _explained(output)
         if job.duration_s and _OVER not in output.stdout:
             raise _explained(output, "llama-bench ended before --duration was over.")
-        rounds_ms, measured = tuple(map(sum, zip(prefill_ms, decode_ms, strict=True))), slice(job.warmup, None)
+        # The prefill gives the first token, so a reply takes one step fewer than llama-bench times.
+        rounds_ms = tuple(fed + steps * (new - 1) / new for fed, steps in zip(prefill_ms, decode_ms, strict=True))
+        measured = slice(job.warmup, None)
         effective, notices = _effective(replies[0], output, job)
         return Measurement(
             warmup_ms=rounds_ms[: job.warmup],
