@@ -34,16 +34,16 @@ _OPTIONS: Known = {
 # A depth applies to every test of a process, so the prompt and the reply have one each.
 _TWO_TESTS = '"$@" -p {prompt} -n 0 -r {repeats} && "$@" -p 0 -n {new} -d {prompt} -r {repeats}'
 _OVER = "time-is-up"
-# A phone would cool while the model loads again, so one process goes round both depths until the time is up. Half of
-# its tests are the wrong ones, which only keep the load up. It ends when it next writes to the closed pipe.
+# A phone would cool while the model loads again, so one process goes round both depths until the time is up. Of each
+# four tests the middle two count, and the others only keep the load up. It ends when it next writes to the closed pipe.
 _FOR_A_TIME = " ".join(
     """
-    end=$(($(date +%s) + {seconds})); d=0,{prompt}; for _ in 1 2 3 4 5 6 7 8; do d=$d,$d; done;
+    end=$(($(date +%s) + {seconds})); d={prompt},0; for _ in 1 2 3 4 5 6 7 8; do d=$d,$d; done;
     while "$@" -p {prompt} -n {new} -d $d -r 1 | {{
         n=0;
         while read -r line; do
             echo "$line"; n=$((n + 1));
-            if [ $((n % 4)) = 0 ] && [ $n -gt $((4 * {warmup})) ] && [ "$(date +%s)" -gt $end ]; then
+            if [ $((n % 4)) = 3 ] && [ $n -gt $((4 * {warmup})) ] && [ "$(date +%s)" -gt $end ]; then
                 echo {over}; exit 1;
             fi;
         done;
@@ -106,7 +106,7 @@ class LlamaBench(stock.Stock):
         return Measurement(
             warmup_ms=rounds_ms[: job.warmup],
             rounds_ms=rounds_ms[measured],
-            starts_s=_starts_s(tests[0], prompts)[measured] if job.duration_s else (),
+            starts_s=_starts_s(tests[0], replies)[measured] if job.duration_s else (),
             metrics={
                 PREFILL.name: tuple(1000 * prompt / ms for ms in prefill_ms[measured]),
                 DECODE.name: tuple(1000 * new / ms for ms in decode_ms[measured]),
