@@ -114,6 +114,14 @@ def test_litert_lm_is_fed_the_length_asked_for_and_never_ends_early_in_silence(a
     assert "short_reply" in codes(short)
 
 
+def test_a_prompt_that_is_much_padded_is_warned_of(ask):
+    found = ask(models.litertlm(), prompt_tokens="4,16,17,60", new_tokens=2, repeats=1)
+    said = [[it["message"] for it in each["warnings"] if it["code"] == "padded_prompt"] for each in found]
+    assert [re.findall(r"of (\d+) tokens to (\d+)", "".join(each)) for each in said] == [
+        [("4", "16")], [], [("17", "32")], [],
+    ]  # fmt: skip
+
+
 @pytest.mark.parametrize("length", [250, 300])
 def test_litert_lm_refuses_a_prompt_of_the_user_s_that_does_not_fit(ask, length):
     [result] = ask(models.litertlm(), prompt="a" * length)

@@ -1,6 +1,7 @@
 """Generation, as a Workload: from an empty cache, feed a prompt and choose each token greedily."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import ClassVar
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from droidbench.errors import Cause
 from droidbench.programs.base import Job, Program
 from droidbench.progress import Reporter
+from droidbench.record.base import Notice
 from droidbench.record.language import LanguageModel
 from droidbench.record.launch import Measurement
 from droidbench.record.model import ModelInfo
@@ -21,6 +23,8 @@ from droidbench.runtimes.models import read_model
 from droidbench.runtimes.table import runtime_named
 from droidbench.workloads.base import Convert, Workload
 from droidbench.workloads.generation import prompts
+
+_FULL_ENOUGH = 0.9  # of the tokens that a prefill computes, the share that are the prompt's
 
 
 class Generation(Workload):
@@ -75,7 +79,21 @@ class Generation(Workload):
         if not (tokens := measurement.tokens) or tokens.loop:
             return measurement
         if not runtime_named(job.info.runtime).loop_arguments(job.info):
-            return replace(measurement, tokens=replace(tokens, loop=job.info.runtime))
+            notices = (*measurement.notices, *_padding(tokens.prompt or 0, job.info))
+            return replace(measurement, tokens=replace(tokens, loop=job.info.runtime), notices=notices)
         ends = (job.info.language or LanguageModel()).end_tokens
         text = prompts.decoded(job.info, list(takewhile(lambda token: token not in ends, tokens.ids or ())))
         return replace(measurement, tokens=replace(tokens, text=text, loop="plain"))
+
+
+def _padding(count: int, info: ModelInfo) -> Iterator[Notice]:
+    if not (lengths := (info.language or LanguageModel()).prefill_lengths):
+        return
+    unit = math.gcd(*lengths)
+    padded = max(min(lengths), math.ceil(count / unit) * unit)  # the least, however the runtime cuts it
+    if 0 < count < _FULL_ENOUGH * padded:
+        yield Notice(
+            "padded_prompt",
+            f"{info.name} pads a prompt of {count:,} tokens to {padded:,} or more, which lowers its prefill rate. "
+            f"For its full rate, use --prompt-tokens {padded}.",
+        )
