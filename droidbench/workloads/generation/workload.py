@@ -40,8 +40,7 @@ class Generation(Workload):
     def read(self, spec: ModelSpec, program: Program, reporter: Reporter) -> ModelInfo:
         info = read_model(model_path(spec.path, reporter))
         runtime_named(info.runtime).loop_arguments(info)  # which refuses any other model
-        folders = [part for part in Path(info.path).parts[1:-1] if part != "onnx"]
-        return replace(info, name=folders[-1]) if info.name == "model" and folders else info  # as exporters call it
+        return info
 
     def prepare(self, info: ModelInfo, convert: Convert) -> Loadable:
         return convert(info, may_use_device=False)
