@@ -12,6 +12,7 @@ from droidbench.report import tidy
 from droidbench.report.files.markdown import of_summary
 from droidbench.report.files.page import page
 from droidbench.report.plots.catalogue import plots
+from droidbench.report.tables import token_tables
 from tests.records import HOSTILE, case, codes, launch, only, reading, record
 
 THEIRS = Tokens(generated=10, ids=tuple(range(10)), text="abcdefghij")
@@ -134,3 +135,13 @@ def test_runs_with_different_prompts_are_not_ranked_together():
     summary = join({"a": run("Hi", 2), "b": run("A far longer one", 200), "c": run("Hi", 2)})
     assert [sorted(each.run for each in ranking.results) for ranking in summary.rankings] == [["a", "c"], ["b"]]
     assert summary.rankings[0].title == "net 10 out, prompt 3639ef on One"
+
+
+def test_a_large_sweep_plots_each_length_and_its_table_gives_the_lengths_once():
+    axes = [(threads, prompt) for threads in range(1, 9) for prompt in (16, 64)]
+    cases = [case(f"t{t}p{p}", threads=t, prompt_tokens=p, new_tokens=10) for t, p in axes]
+    summary = summarise(record(cases, [request(f"t{t}p{p}", 0, p, 10 * t) for t, p in axes], kind="llm"))
+    [figure] = (plot.draw() for plot in plots(summary) if plot.kind == "tokens")
+    named = {each.get_text().strip() for each in figure.legends[0].texts}
+    assert {"net 16 in · 8 threads", "net 64 in · 8 threads"} <= named
+    assert [cell.text for cell in token_tables.tables(summary)[0].rows[0][:3]] == ["net · 8 threads", "16", "10"]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from matplotlib import ticker
@@ -23,7 +24,7 @@ Lines = Mapping[str, Sequence[Result]]
 def _sound(summary: Summary) -> dict[str, list[Result]]:
     """By phone, the best of each ranking first."""
     phones, found = labels.device_names(summary.devices), defaultdict[str, list[Result]](list)
-    for result in (each for ranking in summary.rankings for each in ranking.results):
+    for result in (each for rank in zip_longest(*(it.results for it in summary.rankings)) for each in rank if each):
         if result.status == "ok" and generation(result):
             found[phones.get(result.case.device_id, "")].append(result)
     return found

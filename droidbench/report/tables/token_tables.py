@@ -1,8 +1,8 @@
 """The tables of language models: their rates, and their replies."""
 
+import re
 from collections.abc import Callable
 
-from droidbench.analysis import labels
 from droidbench.analysis.generation import Generation, generation
 from droidbench.analysis.result import Result, Summary
 from droidbench.report import words
@@ -10,9 +10,11 @@ from droidbench.report.tables.table import MOST_ROWS, Cell, Column, Table, figur
 
 Row = tuple[Result, Generation]
 _REPLY_LETTERS = 160
+_LENGTHS = re.compile(r"(?:^|,? )\d+ (?:in|out)(?=,| \(| \[|$)")  # which have columns
 _NAME: Column[Row] = Column("configuration", lambda row: row[0].name)
 _LOOPS = {
     "plain": "ONNX models run in a plain loop, which is slower than onnxruntime-genai's on a long prompt.",
+    "litert-lm": "LiteRT-LM shows its first token a step late.",
     "llama-bench": "llama-bench does not time the first token.",
 }
 
@@ -28,8 +30,7 @@ def _figure(title: str, value: Callable[[Generation], float | None], spare: int 
 
 
 def _name_less_lengths(row: Row) -> str:
-    job = labels.job_text(row[0].configuration)
-    parts = (part.replace(job, "").strip() for part in row[0].name.split(" · "))
+    parts = (_LENGTHS.sub("", part) for part in row[0].name.split(" · "))
     return " · ".join(filter(None, parts)) or row[0].name
 
 
@@ -66,11 +67,7 @@ def tables(summary: Summary) -> list[Table]:
     long_runs = [row for row in rows if row[0].header.plan.duration_s and _change(row) is not None]
     found = [
         table("Tokens", rows, rates, " ".join(notes)),
-        table(
-            "Tokens over time",
-            long_runs,
-            over_time,
-        ),
+        table("Tokens over time", long_runs, over_time),
         table("Replies", [row for row in rows if row[0].header.plan.prompt], [_NAME, Column("text", _reply)]),
     ]
     return [each.head(MOST_ROWS) for each in found if each.rows]
