@@ -23,7 +23,8 @@ _FEATURES = {"abi": None, "opencl_threads": "threads", "option": "options", "sav
 _FEATURES |= {"samples": "samples", "reference": "samples"}
 _FEATURES |= {"dim": "input_shape", "vary": "vary", "carry": "carry", "audio": "outputs"}
 _FEATURES |= {name: name for name in ("input_shape", "input", "warmup", "duration", "rate", "prompt")}
-_ONLY_TIMES = "Leave it out. It feeds random tokens back to back, and keeps no reply."
+_WHY_NOT = dict.fromkeys(("prompt", "tokens"), " It feeds random tokens, and keeps no reply.")
+_WHY_NOT["precision"] = " To compare quantisations, name a .gguf of each, with --compare-models."
 
 
 def check_features(plan: Plan, spec: ModelSpec, program: str, features: Collection[str]) -> None:
@@ -40,7 +41,8 @@ def check_features(plan: Plan, spec: ModelSpec, program: str, features: Collecti
         if feature not in features:
             if plan.command:
                 raise UsageError(f"--command has no place for {given}.", "Add its {placeholder}, or leave it out.")
-            cure = _ONLY_TIMES if plan.kind == "llm" else "Leave it out, or use --program runner."
+            why = _WHY_NOT.get(feature, "")
+            cure = f"Leave it out.{why}" if plan.kind == "llm" else "Leave it out, or use --program runner."
             raise UsageError(f"{program} has nothing for {given}.", cure)
 
 

@@ -136,7 +136,8 @@ def batch_of(info: ModelInfo, shapes: Sequence[Shape]) -> int:
 
 
 def _ask_for(info: ModelInfo, unknown: Sequence[tuple[TensorInfo, Shape | None]], typed: str | None) -> UsageError:
-    declared = ", ".join(f"{t.name} is {'undeclared' if t.shape is None else t.shape_text}" for t, _ in unknown)
+    each = [f"{t.name} is {'undeclared' if t.shape is None else t.shape_text}" for t, _ in unknown]
+    declared = ", ".join(each if len(each) <= 8 else [*each[:4], f"and {len(each) - 4} more inputs"])
     free = [
         (t.dim_names or [None] * 99)[n] for t, shape in unknown for n, size in enumerate(shape or (-1,)) if size < 0
     ]

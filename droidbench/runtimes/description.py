@@ -1,7 +1,8 @@
 """A model's facts, as `droidbench inspect` prints them."""
 
+import re
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import zip_longest
 from pathlib import Path
 
@@ -51,10 +52,11 @@ def lines(info: ModelInfo) -> list[str]:
         info.signatures if len(info.signatures) > 1 else [Signature(name="", inputs=info.inputs, outputs=info.outputs)]
     ):
         for side, tensors in (("inputs", each.inputs), ("outputs", each.outputs)):
+            rows = list(map(_row, tensors))
             found += [
                 "",
                 side + f" of the signature {each.name}" * bool(each.name),
-                *_columns(list(map(_row, tensors))),
+                *_columns(_by_layer(rows) if language else rows),
             ]
     found += ["", f"operators ({operators.total()})"]
     found += _columns([(kind, str(number)) for kind, number in operators.most_common()])
@@ -105,6 +107,14 @@ def _backend(info: ModelInfo) -> str | None:
 
 def _row(tensor: TensorInfo) -> tuple[str, ...]:
     return tensor.name, tensor.dtype or "?", tensor.shape_text
+
+
+def _by_layer(rows: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """A cache has the same tensors for each of its layers."""
+    alike = defaultdict[tuple[str, ...], list[str]](list)
+    for name, *rest in rows:
+        alike[re.sub(r"\d+", "N", name), *rest].append(name)
+    return [(f"{name} (x{len(names)})" if names[1:] else names[0], *rest) for (name, *rest), names in alike.items()]
 
 
 def _columns(rows: list[tuple[str, ...]]) -> list[str]:

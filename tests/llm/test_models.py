@@ -14,7 +14,9 @@ from msgspec.structs import replace
 from droidbench import api
 from droidbench.errors import UsageError
 from droidbench.models.binary import Binary, Malformed
+from droidbench.plan.shapes import resolve_shapes
 from droidbench.prepare import memory
+from droidbench.record.model import TensorInfo
 from droidbench.record.plan import Configuration
 from droidbench.runtimes import description, samples
 from droidbench.runtimes.models import read_model
@@ -65,6 +67,22 @@ def test_a_damaged_header_is_read_or_refused(model, changes):
         assert description.lines(formats()[model().suffix[1:]].read(Binary(bytes(data)), model()))
 
 
+def test_a_cache_of_many_layers_is_told_in_a_line():
+    layers = [TensorInfo(name=f"past_key_values.{n}.key", dtype="float32", shape=(1, 3, -1, 64)) for n in range(30)]
+    info = replace(read_model(models.onnx()), inputs=tuple(layers))
+    assert [line for line in description.lines(info) if "past_" in line] == [
+        "  past_key_values.N.key (x30)  float32  1x3x?x64"
+    ]
+    with pytest.raises(UsageError, match=r"past_key_values\.3\.key is 1x3x\?x64, and 26 more inputs\."):
+        resolve_shapes(info, None, {}, None, {})
+
+
+def test_a_hub_s_checkpoint_is_told_to_be_converted(tmp_path):
+    (weights := tmp_path / "model.safetensors").write_bytes(struct.pack("<Q", 2) + b"{}")
+    for path in (weights, tmp_path):
+        assert "convert it to a .gguf" in refusal("llm", path)
+
+
 def test_one_part_of_a_split_gguf_says_how_to_join_them(tmp_path):
     key = b"split.count"
     (part := tmp_path / "a.gguf").write_bytes(
@@ -89,6 +107,7 @@ def test_run_points_to_llm_and_a_prompt_past_the_context_is_refused(model):
         ("llm", models.onnx, {"prompt": "a" * 250}, "a prompt of 250 with 64 new ones"),
         ("llm", models.onnx, {"backend": "opencl"}, "has no OpenCL backend"),
         ("llm", models.gguf, {"prompt": "a"}, "llama-bench has nothing for --prompt"),
+        ("llm", models.gguf, {"precision": "fp16"}, "name a .gguf of each"),
         ("llm", models.onnx, {"backend": "nnapi"}, "NNAPI needs fixed shapes"),
         ("llm", models.onnx, {"binary": "llama-bench"}, "runs none of these models"),
         ("llm", models.gguf, {"option": "n-depth=0"}, "has no option 'n-depth'"),
