@@ -19,13 +19,14 @@ from tests.llm import models
 ON_THE_GPU = "load_tensors: offloaded {}/17 layers to GPU\nload_tensors:       OpenCL model buffer size = 500 MiB\n"
 
 
-def read(stderr, tests=((16, 0, 0), (0, 8, 16)), duration_s=None):
-    asked = Configuration(backend="opencl", threads=4, prompt_tokens=16, new_tokens=8)
+def read(stderr, tests=((16, 0, 0), (0, 8, 16)), duration_s=None, **options):
+    asked = Configuration(backend="opencl", threads=4, prompt_tokens=16, new_tokens=8, options=options)
     job = Job(
         configuration=asked, info=read_model(models.gguf()), binary="b", model="m", scratch="s", warmup=0, repeats=1
     )
     job = replace(job, duration_s=duration_s)
     usual = {"build_commit": "abc", "gpu_info": "Adreno", "backends": "OpenCL", "devices": "GPUOpenCL"}
+    usual["flash_attn"] = False
     counts = (dict(zip(("n_prompt", "n_gen", "n_depth"), test, strict=True)) for test in tests)
     times = ({"samples_ns": [400_000_000], "test_time": f"2026-01-01T00:00:{5 * n:02}Z"} for n in range(len(tests)))
     stdout = "".join(json.dumps(usual | each | time) + "\n" for each, time in zip(counts, times, strict=True))
@@ -50,6 +51,11 @@ def test_a_gpu_is_proved_by_the_weights_that_were_put_on_it(stderr, backend, war
 
 def test_a_reply_of_eight_tokens_takes_the_prefill_and_seven_steps_as_in_the_plain_loop():
     assert read("").rounds_ms == (400 + 7 * 50,)
+
+
+def test_a_build_that_has_no_automatic_flash_attention_gives_no_result_under_that_label():
+    with pytest.raises(Failed, match="takes flash-attn=auto for off"):
+        read("", **{"flash-attn": "auto"})
 
 
 def test_a_long_run_dates_each_decode_rate_by_the_test_that_gave_it():

@@ -152,6 +152,19 @@ def test_llama_bench_on_a_phone_decodes_at_the_prompt_s_depth_and_never_takes_th
     assert (on_gpu["status"], on_gpu["failure"]["cause"]) == ("failed", "no_opencl")
 
 
+def test_llama_bench_s_flash_attention_is_as_its_label_says(llama_bench, tmp_path):
+    settings = BRIEF | {"device": "local", "prompt_tokens": 4, "repeats": 1, "binary": llama_bench}
+    sweep = {"sweep": "flash-attn=on,off", "option": "cache-type-v=q8_0"}  # which works only with it
+    on, off = results(measure(tmp_path, model=models.gguf(), **settings, **sweep))
+    assert (on["status"], off["status"]) == ("ok", "failed")
+    assert "requires flash_attn" in off["failure"]["message"]
+
+
+def test_litert_lm_says_that_speculative_decoding_needs_a_drafter(ask):
+    [result] = ask(models.litertlm(), option="speculative_decoding=true")
+    assert (result["status"], "drafter" in result["failure"]["hint"]) == ("failed", True)
+
+
 def test_each_runtime_runs_for_a_duration_side_by_side(ask, llama_bench):
     every = [models.gguf(), models.litertlm(), models.onnx()]
     found = ask(every, prompt_tokens=16, duration=1, warmup=2, repeats=None, compare_models=True, binary=llama_bench)

@@ -31,6 +31,7 @@ _OPTIONS: Known = {
     "poll": range(101),
     **dict.fromkeys(("mmap", "no-kv-offload", "no-op-offload"), _SWITCH),
 }
+_DIGITS = {"on": "1", "off": "0"}  # a build that knows only digits reads any word as 0
 # A depth applies to every test of a process, so the prompt and the reply have one each.
 _TWO_TESTS = '"$@" -p {prompt} -n 0 -r {repeats} && "$@" -p 0 -n {new} -d {prompt} -r {repeats}'
 _OVER = "time-is-up"
@@ -83,7 +84,7 @@ class LlamaBench(stock.Stock):
         words = ["-m", job.model, "-t", str(threads), "-dev", _DEVICES[asked.runs_on]]
         words += ["-ngl", "0" if asked.runs_on is CPU else "999", "-o", "jsonl", "-v"]
         words += ["--no-warmup"] * (asked.warmup == 0)
-        words += [word for key, value in asked.options.items() for word in (f"--{key}", value)]
+        words += [word for key, value in asked.options.items() for word in (f"--{key}", _DIGITS.get(value, value))]
         return Invocation(wrapper=("sh", "-c", script, self.name), argv=(job.binary, *words))
 
     def read(self, output: Output, job: Job) -> Measurement:
@@ -99,6 +100,8 @@ class LlamaBench(stock.Stock):
             raise _explained(output)
         if job.duration_s and _OVER not in output.stdout:
             raise _explained(output, "llama-bench ended before --duration was over.")
+        if asked.options.get("flash-attn") == "auto" and replies[0].fields.get("flash_attn") == "False":
+            raise Failed("no_result", "This llama-bench takes flash-attn=auto for off.", "Give it on or off.")
         # The prefill gives the first token, so a reply takes one step fewer than llama-bench times.
         rounds_ms = tuple(fed + steps * (new - 1) / new for fed, steps in zip(prefill_ms, decode_ms, strict=True))
         measured = slice(job.warmup, None)
@@ -164,4 +167,6 @@ def _explained(output: Output, lacking: str = "llama-bench did not finish both o
         return Failed("out_of_memory", "llama.cpp cannot allocate the model or its cache.", hint("out_of_memory"), text)
     if reason := re.search(r"error loading model[^\n]{0,300}", text):
         return Failed("bad_model", f"llama.cpp: {reason[0]}", hint("bad_model"), text)
+    if reason := re.search(r"llama_init_from_model: ([^\n]{1,300})\n[^\n]{0,20}error: failed to create context", text):
+        return Failed("no_result", f"llama.cpp: {reason[1]}.", "Check --option and --sweep.", text)
     return failed(output, lacking)

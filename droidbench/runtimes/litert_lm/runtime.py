@@ -46,6 +46,11 @@ class LiteRtLm(Runtime):
             return measurement
         return replace(measurement, effective=gpu_log.on_opencl(measurement.effective, output))
 
+    def cure(self, error: Failed, job: Job) -> str | None:
+        if error.cause == "bad_model" and job.configuration.options.get("speculative_decoding") == "true":
+            return "Only a model that holds a drafter can decode speculatively. Try it without speculative_decoding."
+        return None
+
     def explain(self, error: Failed, output: Output) -> Failed:
         message = " ".join(_PLACES.sub(" ", error.message).split())
         message += " it could not load the model." * message.endswith(":")
