@@ -128,7 +128,7 @@ def _explain_mistake(head: bytes, graph: Path) -> None:
         runtime.explain_mistake(graph, head)
     if any(file.suffix == ".safetensors" for file in (files_in(graph) if graph.is_dir() else [graph])):
         cure = f"{_EXPORT} For `droidbench llm`, convert it to a .gguf, a .litertlm or an ONNX decoder."
-        raise UsageError(f"{graph} holds a checkpoint's weights, which no phone's runtime loads.", cure)
+        raise UsageError(f"{graph} holds a checkpoint's weights, which droidbench cannot run.", cure)
     if head[257:262] == b"ustar":
         raise UsageError(f"{graph} is an archive.", "Unpack it, and name the model inside.")
     for starts, what, cure in _MISTAKES:
