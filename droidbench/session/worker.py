@@ -159,7 +159,7 @@ class Worker:
                     why = f"its {what} changed" if (what := self.schedule.change_in(step.block)) else "it throttled"
                     self._reporter.say(f"{self.device.id}: redoing block {step.block + 1}, since {why}.")
                     self._watch.try_again()
-            self._launch(step, task, check_lock)
+            began += self._launch(step, task, check_lock)
             self._finished, self._retries = self._finished + 1, 0
             task.advance()
             # A launch over the samples is no guide to the others.
@@ -171,13 +171,15 @@ class Worker:
                 estimate = " to ".join(dict.fromkeys(duration_text(max(1, number * each_s)) for number in counts))
                 self._reporter.say(f"{self.device.id}: about {estimate} for the other {span_of(*counts, 'launch')}.")
 
-    def _launch(self, step: Step, task: Task, check_lock: Callable[[], None]) -> None:
-        prepared = self._cases[step.case]
+    def _launch(self, step: Step, task: Task, check_lock: Callable[[], None]) -> float:
+        """Return the seconds that went on checking its output, which a case's later launches are spared."""
+        prepared, began = self._cases[step.case], time.monotonic()
         launchable, status = prepared.launchables[step.purpose], f"{prepared.model.info.name}: "
         checks = step.purpose == "timed" and step.case not in self._checked and launchable.gives_outputs
         if checks:
             task.update(status=status + "reference output")
             self._checker.get_references(prepared)
+        checking_s = time.monotonic() - began
         job = replace(launchable.job(step.purpose, step.block), save_outputs=checks)
         is_untimed = step.purpose == "samples"
         waited_s = 0 if is_untimed else self._watch.cool(self._launcher.clusters_of(job), task, self._time_left_s())
@@ -191,7 +193,7 @@ class Worker:
         if isinstance(outcome, Failed):
             check_lock()
             self._fail({step.case}, outcome)
-            return
+            return checking_s
         launch = outcome.launch
         if failure := launch.failure:
             # None of these is the configuration's own fault, so none goes into the journal.
@@ -200,10 +202,11 @@ class Worker:
                 self._time_left_s()  # raises if it was --max-time that cut the launch short
             if failure.cause in _NOT_ITS_OWN:
                 self._fail({step.case}, Failed(failure.cause, failure.message, failure.hint, outcome.log))
-                return
+                return checking_s
             self._reporter.say(f"{step.case} failed: {failure.message}")
         name = f"{step.case}-{step.purpose}{step.block + 1}" + f"-redo{step.attempt}" * bool(step.attempt)
         name += f"-retry{self.schedule.failures[step]}" * (step in self.schedule.failures)
+        began = time.monotonic()
         launch = structs.replace(
             self._watch.judged(launch),
             log=self._ledger.folder.write_log(name, outcome.log),
@@ -214,3 +217,4 @@ class Worker:
         self._ledger.append(launch, needs_format=2 if self.schedule.states.changed else 1)
         if launch.check:
             self._checked.add(step.case)
+        return checking_s + time.monotonic() - began

@@ -4,7 +4,9 @@ import json
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +14,8 @@ import droidbench
 from droidbench.progress import Reporter
 from droidbench.provision import downloads
 from droidbench.runtimes.models import read_model
+from droidbench.session import worker
+from droidbench.session.launcher import Launcher
 from droidbench.workloads.generation import prompts
 from tests.llm import models
 from tests.opencl import gpu
@@ -82,6 +86,23 @@ def test_agreement_with_a_reference_is_counted_on_the_reference_s_own_tokens(ask
     assert (noisy["llm"]["tokens"], noisy["llm"]["token_agreement"]) == (free, shares[0])
     assert (noisy["status"], "inaccurate" in codes(noisy)) == ("invalid", True)
     assert (stuck["status"], "wrong_output" in codes(stuck)) == ("invalid", True)
+
+
+def test_the_estimate_leaves_out_the_launches_that_check_a_reply(tmp_path, monkeypatch):
+    clock_s, launch = [time.monotonic()], Launcher.launch
+
+    def takes_a_minute(*given, **named):
+        clock_s[0] += 60
+        return launch(*given, **named)
+
+    monkeypatch.setattr(Launcher, "launch", takes_a_minute)
+    monkeypatch.setattr(worker, "time", SimpleNamespace(monotonic=lambda: clock_s[0]))
+    reporter, said = Reporter(), []
+    reporter.say = said.append
+    settings = BRIEF | {"device": "local", "prompt": PROMPT, "new_tokens": 40, "launches": 3}
+    run = measure(tmp_path, model=models.onnx("noisy", 0.3), reference=models.onnx(), reporter=reporter, **settings)
+    assert len(list((run.folder / "logs").iterdir())) == 3 + 2  # the reference's, and one that is fed its tokens
+    assert "local: about 2 min for the other 2 launches." in said
 
 
 def test_replies_to_other_tokens_are_not_compared(ask):
