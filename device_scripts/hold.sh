@@ -14,6 +14,20 @@ tidy() {
     rm -rf "$root/scratch" "$root/incoming"
 }
 
+# Settings are changed by this shell alone, so that no change can land after its undoing. Arguments: COMMAND UNDO
+change() {
+    # The newest change is undone first, and one that fails does not hold up the others.
+    # shellcheck disable=SC2016  # for the shell that runs the file
+    if ! { printf '( %s ) || failed=1\n' "$2" && { cat "$root/undo" 2>/dev/null || echo 'exit $failed'; }; } \
+        >"$root/undo.new" || ! { fsync "$root/undo.new" 2>/dev/null; mv -f "$root/undo.new" "$root/undo"; }; then
+        echo "@@unsaved"
+        return
+    fi
+    undo=$(cat "$root/undo")
+    sh -c "$1" </dev/null
+    echo "@@status $?"
+}
+
 # The lock's file is never deleted: a second holder could then lock a new one.
 mkdir -p "$root" && : >>"$root/lock" || exit 1
 exec 4<"$root/lock"
@@ -27,8 +41,8 @@ trap '' HUP PIPE
 printf '%s\n' "$holder" >"$root/lock" 2>/dev/null
 tidy
 echo "@@held"
-while read -r -t "$silence" word && [ "$word" != release ]; do
-    [ "$word" != remember ] || undo=$(cat "$root/undo" 2>/dev/null)
+while read -r -t "$silence" line && [ "$line" != release ]; do
+    [ -z "$line" ] || { eval "change $line" 2>&1; echo "@@done"; }
 done
 tidy
 [ ! -e "$root/undo" ] || echo "@@unrestored"

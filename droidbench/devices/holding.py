@@ -1,9 +1,10 @@
-"""The lock on a phone, which keeps two users from timing on it at once."""
+"""The lock on a phone, which keeps two users from timing on it at once, and undoes what its holder changed."""
 
 import contextlib
 import getpass
 import os
 import re
+import shlex
 import socket
 import threading
 import time
@@ -11,7 +12,7 @@ from datetime import datetime
 
 from droidbench.devices import base
 from droidbench.devices.adb_sync import refusal
-from droidbench.devices.base import EXIT, HEARTBEAT_S, SILENCE_S, Device, Disconnected, script
+from droidbench.devices.base import EXIT, HEARTBEAT_S, SILENCE_S, Device, Disconnected, Reply, script
 from droidbench.errors import Failed
 
 
@@ -73,16 +74,28 @@ class Hold:
             with self._lock:
                 self._shell.write(b"\n")
 
-    def remember(self) -> None:
-        """Have the phone keep the way back in memory too, once the settings are changed."""
+    def change(self, command: str, undo: str) -> Reply:
+        """Change a setting. The phone first saves `undo`, which it runs when the lock is let go."""
+        line = shlex.join((command, undo)).replace("\n", r"'$'\n''")
         with self._lock:
-            self._shell.write(b"remember\n")
+            self._shell.write(f"{line}\n".encode())
+            said, done, _ = self._listen(until="@@done").partition("@@done")
+        if not done:
+            raise self._lapsed()
+        if "@@unsaved" in said:
+            reason = said.partition("@@unsaved")[0]
+            raise refusal("The phone's settings were left alone, since their way back cannot be saved", reason)
+        text, _, status = said.rpartition("@@status")
+        return Reply(text, "", int(status))
+
+    def _lapsed(self) -> Disconnected:
+        return Disconnected(f"The lock on {self._device.id} lapsed.")
 
     def check(self) -> None:
         """Raise Disconnected if the lock has lapsed, as it does while this computer sleeps."""
         with self._lock:
             if self._shell.read(0):
-                raise Disconnected(f"The lock on {self._device.id} lapsed.")
+                raise self._lapsed()
 
     def drop(self) -> None:
         """Hang up, and leave the phone to tidy itself."""

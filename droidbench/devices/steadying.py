@@ -6,7 +6,7 @@ from collections.abc import Callable
 from droidbench.devices import dumps
 from droidbench.devices.base import Device, script
 from droidbench.devices.conditions import Sensors
-from droidbench.devices.undoing import note_undo
+from droidbench.devices.holding import Hold
 from droidbench.errors import Failed
 
 _FIXED_PERFORMANCE = "cmd power set-fixed-performance-mode-enabled"
@@ -15,9 +15,8 @@ _SHARE_OF_PEAK = 0.5
 _WAYS_TO_ROOT = ("sh -c", "su -c", "su 0 sh -c")  # adb root; Magisk; AOSP's own su
 
 
-def fix_performance(device: Device) -> None:
-    note_undo(device, f"{_FIXED_PERFORMANCE} false; true")
-    reply = device.run(f"{_FIXED_PERFORMANCE} true")
+def fix_performance(device: Device, hold: Hold) -> None:
+    reply = hold.change(f"{_FIXED_PERFORMANCE} true", f"{_FIXED_PERFORMANCE} false; true")
     if reply.status or reply.text:
         raise Failed(
             "permission",
@@ -37,7 +36,7 @@ def _as_root(device: Device) -> Callable[[str], str]:
     return lambda command: f"{way} {shlex.quote(command)} </dev/null"
 
 
-def lock_clocks(device: Device, sensors: Sensors) -> None:
+def lock_clocks(device: Device, hold: Hold, sensors: Sensors) -> None:
     """Pin each cluster's clock, and read it back."""
     as_root = _as_root(device)
     cure = "Leave out --lock-clocks, or stop whatever sets the clocks on this phone."
@@ -59,6 +58,6 @@ def lock_clocks(device: Device, sensors: Sensors) -> None:
         lock += [folder, floor, pinned, pinned]
     if not lock:
         raise Failed("permission", f"{device.id} shows no CPU clocks to lock.", cure)
-    note_undo(device, as_root(script("clocks", "unchecked", *undo)))
-    if (reply := device.run(as_root(script("clocks", "exact", *lock)))).status:
+    reply = hold.change(as_root(script("clocks", "exact", *lock)), as_root(script("clocks", "unchecked", *undo)))
+    if reply.status:
         raise Failed("permission", f"The clocks did not stay locked: {reply.text}.", cure)

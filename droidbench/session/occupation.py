@@ -39,12 +39,11 @@ def occupied(
         return
     hold = _hold(device, wait_s, task)
     try:
-        screen.keep(device, on=not plan.screen_off)
+        screen.keep(device, hold, on=not plan.screen_off)
         if plan.fixed_performance:
-            steadying.fix_performance(device)
+            steadying.fix_performance(device, hold)
         if plan.lock_clocks:
-            steadying.lock_clocks(device, device.probe.sensors)
-        hold.remember()
+            steadying.lock_clocks(device, hold, device.probe.sensors)
         yield hold.check
     except BaseException as error:
         if isinstance(error, Disconnected) and not isinstance(error, Tampered):

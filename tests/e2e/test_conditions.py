@@ -2,15 +2,19 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from droidbench.devices import screen
+from droidbench.devices.base import Disconnected
+from droidbench.devices.holding import Hold
 from droidbench.prepare import attached
 from droidbench.progress import Reporter, Task
 from droidbench.record.plan import Plan
 from droidbench.session import heat
 from droidbench.session.occupation import occupied
-from tests.sweeps import codes, measure, results, scripted
+from tests.sweeps import codes, measure, results, scripted, wait_for
 
 POLICY = "/sys/devices/system/cpu/cpufreq/policy1"
 ZONE = "/sys/class/thermal/thermal_zone1/temp"
@@ -110,6 +114,26 @@ def test_settings_that_a_restart_left_are_put_back_as_they_first_were(rack, tmp_
     assert timeout.read_text() != "30000\n"
     measure(tmp_path, **scripted(tmp_path), launches=1)
     assert timeout.read_text() == "30000\n"
+
+
+def test_a_cable_pulled_in_the_middle_of_a_change_leaves_no_setting_changed(rack, tmp_path):
+    (slow := rack.files() / "fake/slow_put").touch()
+    with ThreadPoolExecutor() as pool:
+        pulled = pool.submit(lambda: (wait_for(lambda: not slow.exists()), rack.unplug()))
+        measure(tmp_path, **scripted(tmp_path), launches=1, reconnect=0)
+    assert pulled.result() and rack.processes() == []
+    assert (rack.files() / "fake/settings/stay_on_while_plugged_in").read_text() == "0\n"
+
+
+def test_no_setting_is_changed_once_the_lock_has_lapsed(rack):
+    device = attached.select((), (), Reporter())[0][0]
+    hold = Hold(device)
+    rack.restart_server()
+    assert rack.processes() == []
+    with pytest.raises(Disconnected):
+        screen.keep(device, hold, on=True)
+    hold.drop()
+    assert (rack.files() / "fake/settings/stay_on_while_plugged_in").read_text() == "0\n"
 
 
 def test_other_processes_show_even_beside_launches_too_short_to_tell(rack, tmp_path):
