@@ -43,6 +43,20 @@ def test_a_reply_is_held_to_the_reference_s(ours, fed, same_weights, expected):
 
 
 @pytest.mark.parametrize(
+    ("ids", "same_weights", "verdict"),
+    [
+        ((0,) * 10, True, "wrong"),  # as from a GPU that computes nothing
+        ((0,) * 10, False, "doubtful"),
+        ((5,) + (0,) * 9, True, "doubtful"),
+        ((5,) + (7,) * 9, True, "match"),
+    ],
+)
+def test_a_loop_in_the_cpu_s_reply_excuses_no_other_from_the_first_token(ids, same_weights, verdict):
+    ours, theirs = Tokens(generated=10, ids=ids), Tokens(generated=10, ids=(5,) + (7,) * 9)
+    assert tokens.compare(ours, None, theirs, "the CPU's", same_weights=same_weights).verdict == verdict
+
+
+@pytest.mark.parametrize(
     ("text", "is_degenerate"),
     [
         ("\n" * 64, True),

@@ -61,12 +61,15 @@ def compare(ours: Tokens, fed: Tokens | None, theirs: Tokens, whose: str, *, sam
     """`fed` are our choices when fed their tokens, where the runtime allows that."""
     if same_weights and ours.text == "" and theirs.text:  # as from a GPU that computes nothing
         return OutputCheck(verdict="wrong", message=f"The reply is empty, and {whose} is not.", token_agreement=0.0)
-    if (what := degenerate(ours)) and not degenerate(theirs) and theirs.ids:
+    share, what = _share(ours, fed, theirs), degenerate(ours)
+    # A sound reply to a made-up prompt may loop too. That excuses no other loop from the very first token.
+    is_excused = degenerate(theirs) and (share or not same_weights or what == degenerate(theirs))
+    if what and theirs.ids and not is_excused:
         message = f"The reply holds {what}, and {whose} does not. Try another backend. Try --precision fp32."
-        return OutputCheck(verdict="wrong", message=message, token_agreement=_share(ours, fed, theirs))
+        return OutputCheck(verdict="wrong", message=message, token_agreement=share)
     if not theirs.ids or ours.ids is None:
         return OutputCheck(verdict="unchecked", message=f"There are no tokens in {whose} reply to compare with.")
-    share, count = _share(ours, fed, theirs), len(theirs.ids)
+    count = len(theirs.ids)
     agreed = round(share * count)
     if share == 1:
         return OutputCheck(verdict="match", message=f"All {count} tokens are {whose}.", token_agreement=1.0)
