@@ -55,6 +55,8 @@ def environment(fault=None):
         "OCL_ICD_VENDORS": str(_POCL),
         "POCL_CACHE_DIR": str(cache.entry("generated", "pocl-kernels", None)),
         "POCL_WORK_GROUP_SPECIALIZATION": "0",
+        "POCL_MAX_PTHREAD_COUNT": "1",
+        "MALLOC_PERTURB_": "255",  # new memory is zeros, so an output that is never written is the same each time
         **({"TEST_GPU_FAULT": fault} if fault else {}),
     }
 
