@@ -84,7 +84,9 @@ class _Common(TypedDict, total=False):
     backend: Annotated[Words, Setting(values.backends, "LIST", tuple(BACKENDS)), f"{_BACKENDS}. Default: cpu."]
     threads: Annotated[Threads, "Like 1,2,4 or 1-4. Default: 1."]
     input_shape: Annotated[Shapes, "Like 1,3,224,224:1,5 or x=1x3x224x224; repeat it to sweep. Default: the model's."]
-    launches: Annotated[Launches, "Launches of each configuration, in all. Default: 8, or 1 with --duration."]
+    launches: Annotated[
+        Launches, "Launches of each configuration, in all (with --duration, 1 unless given). Default: 8."
+    ]
     quick: Annotated[Switch, "One launch; no waiting, plots or verdict."]
     compare_models: Annotated[Switch, "Rank all the models together."]
 

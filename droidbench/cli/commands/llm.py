@@ -18,7 +18,7 @@ Example:
 class _ForRequests(Command):
     own_help: ClassVar[dict[str, str]] = {
         "threads": "Like 2,4 or 1-4. Default: 4, or fewer if the power mode has fewer cores.",
-        "launches": "Launches of each configuration, in all. Default: 5, or 1 with --duration.",
+        "launches": "Launches of each configuration, in all (with --duration, 1 unless given). Default: 5.",
         "warmup": "Unmeasured requests. Default: 1; for a .gguf, llama-bench's own.",
         "repeats": "Measured requests in a launch. Default: 3.",
         "reference": "Hold every result's tokens to this model's on the CPU. Default: each model's own.",
