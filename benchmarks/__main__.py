@@ -1,10 +1,8 @@
 """Run every benchmark, or those named: python -m benchmarks [NAME...]. Exits with 1 if a figure is missed."""
 
-import importlib
 import os
+import subprocess
 import sys
-
-from benchmarks.figure import show
 
 NAMES: tuple[str, ...] = (
     "launches",
@@ -22,6 +20,8 @@ NAMES: tuple[str, ...] = (
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from {', '.join(NAMES)}.")
-print("| what | against | ratio | reach | detail |\n|---|---|---|---|---|")
-held = [show(importlib.import_module(f"benchmarks.{name}").measure()) for name in sys.argv[1:] or NAMES]
-sys.exit(not all(held))
+print("| what | against | ratio | reach | detail |\n|---|---|---|---|---|", flush=True)
+# Each has a process of its own, since a child's peak memory starts from its parent's.
+_ONE = "from benchmarks import figure, {0}; raise SystemExit(not figure.show({0}.measure()))"
+missed = [subprocess.call([sys.executable, "-c", _ONE.format(name)]) for name in sys.argv[1:] or NAMES]
+sys.exit(any(missed))

@@ -30,8 +30,8 @@ def measure() -> Iterator[Figure]:
             _, first, *_, last = store.read(out).launches
             assert first.started and last.started and last.measurement
             ours.append((last.started - first.started) / LAUNCHES)
-            commands = f'{script("readings", *sensors.files)}\nread_files "$@"; x=$(taskset -p 2 $BASHPID)'
-            commands += f'; {last.command}; read_files "$@"; ask_services {sensors.asking()}'
+            commands = f'{script("readings", *sensors.files)}\nread_files "$@"; read_swap; x=$(taskset -p 2 $BASHPID)'
+            commands += f'; {last.command}; read_files "$@"; read_swap; ask_services {sensors.asking()}'
             argv = [rack.env["ADBUTILS_ADB_PATH"], "shell", commands]
             theirs.append(statistics.fmean(_by_hand(argv, out / f"{n}.txt") for n in range(LAUNCHES)))
     ratio = statistics.median(one / other for one, other in zip(ours, theirs, strict=True))

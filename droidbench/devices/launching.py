@@ -18,6 +18,7 @@ SAMPLE_EVERY_S = 5.0
 _SAMPLES_A_STATUS = 4  # asking a service takes up to 0.1 s of the phone's time, so most samples read files alone
 _FRESH_S = 0.5
 _LINGER_S = 0.5
+_MARKS = re.compile(rb"(@[0-9a-f]{16}) (\w+)[^@\n]*\n")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,15 +42,15 @@ class _Transcript:
 
     def __init__(self) -> None:
         self.mark = f"@{secrets.token_hex(8)}"
-        self._marks = re.compile(rf"{self.mark} (\w+).*\n".encode())
         self.streams = {STDOUT: bytearray(), STDERR: bytearray()}
         self.times = {"opened": time.monotonic()}
 
     def add(self, stream: int, data: bytes) -> None:
         start = max(0, len(self.streams[stream]) - 64)  # a mark may be split between frames
         self.streams[stream] += data
-        for found in self._marks.finditer(self.streams[stream], start):
-            self.times.setdefault(found[1].decode(), time.monotonic())
+        for found in _MARKS.finditer(self.streams[stream], start):
+            if found[1].decode() == self.mark:
+                self.times.setdefault(found[2].decode(), time.monotonic())
 
     @property
     def is_running(self) -> bool:
