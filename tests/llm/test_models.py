@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import struct
+import sys
 from pathlib import Path
 
 import pytest
@@ -118,7 +119,7 @@ def test_a_refusal_names_its_cause(kind, model, settings, words):
     assert words in refusal(kind, model(), **settings)
 
 
-def test_an_onnx_decoder_says_which_file_it_lacks_and_reads_a_hub_s_config(tmp_path):
+def test_an_onnx_decoder_says_which_file_it_lacks_and_reads_a_hub_s_config(tmp_path, monkeypatch):
     (graph := tmp_path / "onnx/model.onnx").parent.mkdir()
     shutil.copy(models.onnx(), graph)
     assert "genai_config.json or config.json" in refusal("llm", graph)
@@ -127,6 +128,8 @@ def test_an_onnx_decoder_says_which_file_it_lacks_and_reads_a_hub_s_config(tmp_p
     assert "needs a tokenizer.json" in refusal("llm", graph, prompt="a")
     (tmp_path / "tokenizer.json").write_text("{")
     assert "Cannot read" in refusal("llm", graph, prompt="a")
+    monkeypatch.setitem(sys.modules, "tokenizers", None)
+    assert "pip install tokenizers" in refusal("llm", graph, prompt="a")
 
 
 def test_a_plan_file_gives_the_lengths_and_the_defaults_suit_long_rounds(tmp_path):

@@ -32,8 +32,11 @@ def _tokenizer(info: ModelInfo) -> Any:
 
 @functools.lru_cache(maxsize=8)
 def _loaded(path: str, _changed: int) -> Any:
-    from tokenizers import Tokenizer
-
+    try:
+        from tokenizers import Tokenizer
+    except ImportError:
+        cure = "Run `pip install tokenizers`. On Windows on ARM, that needs Python 3.12 or later."
+        raise UsageError(f"Reading {path} needs the tokenizers package.", cure) from None
     try:
         whole = json.loads(Path(path).read_bytes()) | {"truncation": None, "padding": None}
         tokenizer = Tokenizer.from_str(json.dumps(whole))
