@@ -23,7 +23,7 @@ from droidbench.record.device import Conditions
 from droidbench.record.launch import Launch
 from droidbench.record.run import Case, Record
 
-PHONES, MODELS, TRIES = 32, 4, 3
+PHONES, MODELS, TRIES = 32, 4, 9
 _SETTINGS = [*itertools.product(["cpu"], (1, 2, 3, 4), ("fp32", "fp16")), ("opencl", 1, "fp32"), ("opencl", 1, "fp16")]
 
 
@@ -78,9 +78,10 @@ def measure() -> list[Figure]:
         tries = [(timed_report(demo)[0], *timed_report(large, "--out", out)) for out in outs]
         page_mb = (outs[0] / "report.html").stat().st_size / 1e6
     demo_s, large_s, peak_mb = map(statistics.median, zip(*tries, strict=True))
+    ratio = statistics.median(other / one for one, other, _ in tries)
     what, detail = f"report of {results:,} results, {launches:,} launches", f"{large_s:.1f} s against {demo_s:.1f} s"
     return [
-        Figure(what, "the demo's report", large_s / demo_s, 5, detail),
+        Figure(what, "the demo's report", ratio, 5, detail),
         Figure("its memory", "1 GB", peak_mb / 1000, 1, f"{peak_mb:.0f} MB"),
         Figure("its page", "5 MB", page_mb / 5, 1, f"{page_mb:.2f} MB"),
     ]
