@@ -129,7 +129,8 @@ def test_a_log_with_no_completed_turn_is_no_result(read, text):
 
 
 @pytest.mark.parametrize("form", ["md", "csv", "json", "jsonl"])
-def test_each_form_of_the_real_llama_bench_gives_what_it_says_in_json(read, form):
+def test_each_form_of_the_real_llama_bench_gives_what_it_says_in_json(read, form, monkeypatch):
+    monkeypatch.setenv("VK_LOADER_DRIVERS_DISABLE", "*")  # or it names Vulkan wherever the machine has a driver
     need(shutil.which("llama-bench"), "llama.cpp's llama-bench on the PATH")
     words = ["llama-bench", "-m", models.gguf(), *"-p 8 -n 4 -t 1 -r 1 -ngl 99 -oe jsonl -o".split(), form]  # noqa: SIM905
     done = subprocess.run(words, capture_output=True, encoding="utf-8", check=True)
